@@ -1,0 +1,1 @@
+"""FHIR resources in, predictors with their evidence out."""

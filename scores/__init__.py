@@ -1,0 +1,1 @@
+"""Published risk scores as plain functions: numbers in, numbers out."""
