@@ -1,0 +1,144 @@
+"""Code systems: their URIs, the ways that records spell them, and the form of their codes."""
+
+import re
+
+NAME = "name"
+"""The pseudo-system of map rows that hold a name in place of a code."""
+
+_HL7_OID = "2.16.840.1.113883."
+
+# The canonical URI comes first. The systems after the gap are standard, but no map covers them.
+_SPELLINGS = {
+    "snomed": ("http://snomed.info/sct", _HL7_OID + "6.96", "snomed.info", "snomed-ct", "sct"),
+    "dmd": ("https://dmd.nhs.uk", "dm+d"),
+    "icd10cm": ("http://hl7.org/fhir/sid/icd-10-cm", _HL7_OID + "6.90", "icd-10-cm"),
+    "icd10": ("http://hl7.org/fhir/sid/icd-10", _HL7_OID + "6.3", "icd-10"),
+    "icd9cm": (
+        "http://hl7.org/fhir/sid/icd-9-cm",
+        "http://hl7.org/fhir/sid/icd-9-cm/diagnosis",
+        _HL7_OID + "6.103",
+        "icd-9-cm",
+    ),
+    "icd10pcs": (
+        "http://www.cms.gov/Medicare/Coding/ICD10",
+        "http://hl7.org/fhir/sid/icd-10-pcs",
+        _HL7_OID + "6.4",
+        "icd-10-pcs",
+    ),
+    "loinc": ("http://loinc.org", _HL7_OID + "6.1"),
+    "rxnorm": ("http://www.nlm.nih.gov/research/umls/rxnorm", _HL7_OID + "6.88"),
+    "atc": ("http://www.whocc.no/atc", _HL7_OID + "6.73"),
+    "cdcrec": ("urn:oid:" + _HL7_OID + "6.238",),
+    "ukethnic": (
+        "https://fhir.hl7.org.uk/CodeSystem/UKCore-EthnicCategoryEngland",
+        "https://fhir.hl7.org.uk/CodeSystem/UKCore-EthnicCategory",
+    ),
+    #
+    "cpt": ("http://www.ama-assn.org/go/cpt", _HL7_OID + "6.12"),
+    "ctv3": ("http://read.info/ctv3",),
+    "icd11": ("http://id.who.int/icd/release/11/mms",),
+    "ndc": ("http://hl7.org/fhir/sid/ndc", _HL7_OID + "6.69"),
+    "readv2": ("http://read.info/readv2",),
+}
+
+URIS = {name: spellings[0] for name, spellings in _SPELLINGS.items()}
+HIERARCHICAL = frozenset({"icd10cm", "icd10", "icd9cm", "icd10pcs", "atc"})
+"""Systems whose codes start with their category, so that a map may list `I48*`."""
+
+_SCHEME = re.compile(r"^(?:https?:/*|urn:oid:)?(?:www\.)?")
+# A SNOMED CT edition or release, or the version of a FHIR canonical.
+_VERSION = re.compile(r"(?<=^snomed\.info/sct)/\d+(?:/version/\d+)?$|\|.*")
+
+
+def system_key(system: str) -> str:
+    """What the spellings of one system share: its short name if standard, else its bare URI."""
+    bare = _bare(system)
+    return _SHORT_NAMES.get(bare, bare)
+
+
+def _bare(system: str) -> str:
+    return _VERSION.sub("", _SCHEME.sub("", "".join(system.lower().split())).rstrip("/"))
+
+
+_SHORT_NAMES = {_bare(each): name for name, spellings in _SPELLINGS.items() for each in spellings}
+
+
+def code_key(system: str, code: str) -> str:
+    """What the spellings of one code share. Local and Read codes keep their case and dots."""
+    if system not in HIERARCHICAL:
+        return code.strip().upper() if system in ("loinc", "ukethnic") else code.strip()
+    code = "".join(code.upper().split()).rstrip("†")
+    # ICD-9-CM procedures share the URI of its diagnoses. Without its dot, 41.01 (a marrow
+    # transplant) would read as 410.1 (an infarction).
+    if system == "icd9cm" and code[2:3] == ".":
+        return code
+    return code.replace(".", "")
+
+
+_FORMS = {
+    "snomed": r"[1-9]\d{2,14}[01]0\d",
+    "dmd": r"[1-9]\d{2,14}[01]0\d",
+    "loinc": r"(?:L[APGL])?\d{1,7}-\d",
+    "rxnorm": r"[1-9]\d{0,7}",
+    "icd10cm": r"[A-Z]\d[\dA-Z]{1,5}",
+    "icd10": r"[A-Z]\d[\dA-Z]{1,5}",
+    "icd9cm": r"\d{3,5}|V\d{2,4}|E\d{3,4}|\d\d\.\d{0,2}",
+    "icd10pcs": r"[\dA-HJ-NP-Z]{3,7}",
+    "atc": r"[A-Z]\d\d(?:[A-Z](?:[A-Z](?:\d\d)?)?)?",
+    "cdcrec": r"\d{4}-\d",
+}
+_FORM = {system: re.compile(form, re.ASCII) for system, form in _FORMS.items()}
+
+
+def code_fault(system: str, code: str) -> str | None:
+    """Why this cannot be a code of the system, or None if it can be."""
+    key = code_key(system, code.removesuffix("*") if system in HIERARCHICAL else code)
+    if system in _FORM and not _FORM[system].fullmatch(key):
+        return f"does not have the form of a code in {system}"
+    if system in ("snomed", "dmd") and not _passes_verhoeff(key):
+        return "fails its check digit"
+    if system == "loinc" and key[0] != "L" and not _passes_mod_10(key.replace("-", "")):
+        return "fails its check digit"
+    return None
+
+
+def _passes_verhoeff(digits: str) -> bool:
+    """Verhoeff's check: a product in the dihedral group D5 of digits permuted by position."""
+    product = 0
+    for position, character in enumerate(reversed(digits)):
+        digit = int(character)
+        for _ in range(position % 8):
+            digit = (1, 5, 7, 6, 2, 8, 3, 0, 9, 4)[digit]
+        turn = (product + digit if product < 5 else product - digit) % 5
+        product = turn + 5 * ((product < 5) != (digit < 5))
+    return product == 0
+
+
+def _passes_mod_10(digits: str) -> bool:
+    doubled = (int(digit) * (1 + position % 2) for position, digit in enumerate(reversed(digits)))
+    return sum(value // 10 + value % 10 for value in doubled) % 10 == 0
+
+
+_UK_DRUG_NAMESPACE = "1000001"
+_PLACEHOLDERS = {
+    "74964007": "Other",
+    "105590001": "Substance",
+    "261665006": "Unknown",
+    "373873005": "Pharmaceutical / biologic product",
+    "410942007": "Drug or medicament",
+    "763158003": "Medicinal product",
+}
+
+
+def is_medicine_code(system: str, code: str) -> bool:
+    """Whether the code stands for one particular medicine, in a system that the maps cover."""
+    if system not in ("rxnorm", "dmd", "snomed", "atc") or code_fault(system, code):
+        return False
+    key = code_key(system, code)
+    if system == "atc":
+        return len(key) == len("B01AA03")
+    if system == "rxnorm":
+        return True
+    # An extension's id ends in its namespace, "10" and a check digit. Other countries' drug
+    # extensions are not covered, and the UK's "degraded medication" is in its clinical one.
+    return key[-10:-3] == _UK_DRUG_NAMESPACE if key[-3] == "1" else key not in _PLACEHOLDERS
