@@ -1,0 +1,203 @@
+"""One HTTP exchange over the process's connection pool.
+
+There is no requests Session, so no cookie, .netrc entry or redirect can carry anything from one
+call to another. The usual proxy variables and `REQUESTS_CA_BUNDLE` are honoured.
+"""
+
+import http.client
+import io
+import logging
+import os
+import re
+import socket
+import ssl
+import time
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from contextvars import ContextVar
+from functools import cache
+from pathlib import Path
+from typing import Any
+
+import requests
+import urllib3
+from requests.adapters import HTTPAdapter
+from requests.utils import DEFAULT_CA_BUNDLE_PATH, get_environ_proxies
+
+from fhir_mapping.sources.bases import is_loopback
+
+FHIR_JSON = "application/fhir+json"
+TIMED_OUT = "timed out"
+MAX_REDIRECTS = 5
+CHUNK_BYTES = 256 * 1024
+_SILENCE_SECONDS = 300.0  # the longest wait for one byte, however distant the deadline
+_POOLED_HOSTS = _POOLED_CONNECTIONS = 32
+
+# Set, on the monotonic clock, for as long as this thread is inside an exchange.
+_expiry: ContextVar[float | None] = ContextVar("expiry", default=None)
+
+
+class TransportError(Exception):
+    """An exchange failed. The message is a plain cause, with no URL, id or token."""
+
+
+class ConnectionLost(TransportError):
+    """The server hung up, as it may on a pooled connection that has been idle."""
+
+
+@contextmanager
+def exchange(
+    method: str, url: str, headers: Mapping[str, str], expiry: float, body: bytes | None = None
+) -> Iterator[requests.Response]:
+    """Send one request and yield its unread response, following no redirect.
+
+    Sending or reading raises `TransportError`, at the latest when `time.monotonic()` passes
+    `expiry`. Only the system's name lookup cannot be cut short.
+    """
+    entered = _expiry.set(expiry)
+    try:
+        headers = {"User-Agent": "riskcards", "Accept-Encoding": "gzip", **headers}
+        request = requests.Request(method, url, headers, data=body).prepare()
+        proxies = {} if is_loopback(url) else get_environ_proxies(url)
+        timeout = _seconds_left(expiry)
+        with _adapter().send(request, stream=True, timeout=timeout, proxies=proxies) as response:
+            yield response
+    except (requests.RequestException, urllib3.exceptions.HTTPError, UnicodeError) as error:
+        # The library's own messages quote the URL, and so a patient's id.
+        raise _plain(error, expiry) from None
+    finally:
+        _expiry.reset(entered)
+
+
+def bearer(token: str | None) -> dict[str, str]:
+    """The header that carries `token`, if there is one."""
+    if token is None:
+        return {}
+    if not re.fullmatch(r"[!-~]+", token):
+        raise TransportError("the access token is not valid in a header")
+    return {"Authorization": f"Bearer {token}"}
+
+
+def _plain(error: Exception, expiry: float) -> TransportError:
+    reason = error.args[0] if error.args else None
+    if (
+        time.monotonic() >= expiry
+        or isinstance(error, requests.Timeout)
+        or isinstance(reason, urllib3.exceptions.ReadTimeoutError)
+    ):
+        return TransportError(TIMED_OUT)
+    if isinstance(error, requests.exceptions.SSLError):
+        untrusted = "CERTIFICATE_VERIFY_FAILED" in str(error)
+        return TransportError(
+            "the server's certificate is not trusted" if untrusted else "the TLS connection failed"
+        )
+    if isinstance(error, requests.exceptions.ProxyError):
+        return TransportError("the proxy could not be used")
+    if isinstance(error, requests.exceptions.ContentDecodingError):
+        return TransportError("the reply could not be decompressed")
+    if isinstance(reason, urllib3.exceptions.ProtocolError):
+        return ConnectionLost("the connection was cut short")
+    if isinstance(error, ValueError):
+        return TransportError("an address or header was not valid")
+    return TransportError("the server could not be reached")
+
+
+def _seconds_left(expiry: float) -> float:
+    left = expiry - time.monotonic()
+    if left <= 0:
+        raise requests.Timeout
+    return min(left, _SILENCE_SECONDS)
+
+
+class _ExpiringReader(io.RawIOBase):
+    """A socket's timeout is for each read, so a drip never trips it: shorten it before each."""
+
+    def __init__(self, raw: io.RawIOBase, sock: socket.socket, expiry: float) -> None:
+        self._raw, self._sock, self._expiry = raw, sock, expiry
+
+    def readable(self) -> bool:
+        return True
+
+    def readinto(self, buffer: Any) -> int | None:
+        self._sock.settimeout(_seconds_left(self._expiry))
+        return self._raw.readinto(buffer)
+
+    def close(self) -> None:
+        self._raw.close()
+        super().close()
+
+
+class _ExpiringResponse(http.client.HTTPResponse):
+    def __init__(self, sock: socket.socket, *args: Any, **kwargs: Any) -> None:
+        super().__init__(sock, *args, **kwargs)
+        if (expiry := _expiry.get()) is not None:
+            raw: Any = self.fp.detach()
+            self.fp = io.BufferedReader(_ExpiringReader(raw, sock, expiry))
+
+
+class _Connection(urllib3.connection.HTTPConnection):
+    response_class = _ExpiringResponse
+
+
+class _TlsConnection(urllib3.connection.HTTPSConnection):
+    response_class = _ExpiringResponse
+
+
+class _Pool(urllib3.HTTPConnectionPool):
+    ConnectionCls = _Connection
+
+
+class _TlsPool(urllib3.HTTPSConnectionPool):
+    ConnectionCls = _TlsConnection
+
+
+class _Adapter(HTTPAdapter):
+    def init_poolmanager(self, *args: Any, **kwargs: Any) -> None:
+        super().init_poolmanager(*args, **kwargs)
+        self.poolmanager.pool_classes_by_scheme = {"http": _Pool, "https": _TlsPool}
+
+    def proxy_manager_for(self, proxy: str, **kwargs: Any) -> Any:
+        manager = super().proxy_manager_for(proxy, **kwargs)
+        if isinstance(manager, urllib3.ProxyManager):
+            manager.pool_classes_by_scheme = self.poolmanager.pool_classes_by_scheme
+        return manager
+
+    def build_connection_pool_key_attributes(self, *args: Any, **kwargs: Any) -> Any:
+        host, pool = super().build_connection_pool_key_attributes(*args, **kwargs)
+        if host["scheme"] == "https":
+            authorities = os.environ.get("REQUESTS_CA_BUNDLE") or DEFAULT_CA_BUNDLE_PATH
+            return host, {**pool, "ssl_context": _tls_context(authorities)}
+        return host, pool
+
+    def cert_verify(self, *args: Any, **kwargs: Any) -> None:
+        """The shared context verifies. requests would reload every authority per connection."""
+
+
+@cache
+def _tls_context(authorities: str) -> ssl.SSLContext:
+    context = urllib3.util.create_urllib3_context(cert_reqs=ssl.CERT_REQUIRED)
+    try:
+        context.load_verify_locations(
+            **{"capath" if Path(authorities).is_dir() else "cafile": authorities}
+        )
+    except OSError:
+        raise TransportError("REQUESTS_CA_BUNDLE names no readable certificates") from None
+    return context
+
+
+@cache
+def _adapter() -> _Adapter:
+    return _Adapter(pool_connections=_POOLED_HOSTS, pool_maxsize=_POOLED_CONNECTIONS)
+
+
+def _outside_an_exchange(record: logging.LogRecord) -> bool:
+    return _expiry.get() is None
+
+
+# urllib3 logs whole URLs, which hold patients' ids and the signatures of signed links.
+for _name in ("connection", "connectionpool", "poolmanager", "response", "util.retry"):
+    logging.getLogger(f"urllib3.{_name}").addFilter(_outside_an_exchange)
+
+# A child that shared its parent's sockets could read another patient's reply.
+if hasattr(os, "register_at_fork"):
+    os.register_at_fork(after_in_child=_adapter.cache_clear)
