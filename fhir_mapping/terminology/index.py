@@ -61,8 +61,8 @@ class _Memo(dict[_Key, _Value]):
 class Terminology:
     """Answers which concepts a code or a name stands for. Safe to share between threads.
 
-    `excluded` takes codes out of a category that a map lists by prefix. `aliases` gives the short
-    name of the standard system that a local URI stands for.
+    `excluded` holds what a site removed, which a listed category may still cover. `aliases`
+    gives the short name of the standard system that a local URI stands for.
     """
 
     def __init__(
@@ -101,6 +101,15 @@ class Terminology:
         """The concepts of a coding, with its system and code spelt as the record has them."""
         return self._concepts[system][code]
 
+    def removed(self, system: str | None, code: str) -> frozenset[str]:
+        """The concepts that the site took this code out of. Its name must not put it back."""
+        if not self._unlisted:
+            return _NONE
+        name = self._system[system]
+        unlisted = self._unlisted.get(_table_name(name), {})
+        found = _NONE.union(*(unlisted.get(key, _NONE) for key in _keys(name, code)))
+        return found - self.concepts(system, code)
+
     def diagnosis_named(self, text: str) -> frozenset[str]:
         """The concepts, other than drugs, that have the whole of this text as a name."""
         return self._diagnoses[text]
@@ -137,7 +146,7 @@ class Terminology:
         return [entry.code for entry in self._maps[concept] if entry.system == NAME]
 
     def excluded(self, concept: str) -> Sequence[Entry]:
-        """The codes that the site has taken out of one of the map's categories."""
+        """The codes that the site has taken out of a map."""
         return self._excluded.get(concept, ())
 
     @staticmethod
@@ -195,6 +204,9 @@ class Terminology:
         for concept, entry in self._rows(drugs=False):
             if key := name_key(entry.code if entry.system == NAME else entry.display):
                 names[key] = names.get(key, _NONE) | {concept}
+        for concept, entries in self._excluded.items():
+            for key in (name_key(entry.code) for entry in entries if entry.system == NAME):
+                names[key] = names.get(key, _NONE) - {concept}
         return names
 
     @cached_property

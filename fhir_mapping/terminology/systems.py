@@ -7,7 +7,7 @@ NAME = "name"
 
 _HL7_OID = "2.16.840.1.113883."
 
-# The canonical URI comes first. The systems after the gap are standard, but no map covers them.
+# The canonical URI comes first. The last five are standard, but no map covers them.
 _SPELLINGS = {
     "snomed": ("http://snomed.info/sct", _HL7_OID + "6.96", "snomed.info", "snomed-ct", "sct"),
     "dmd": ("https://dmd.nhs.uk", "dm+d"),
@@ -33,7 +33,6 @@ _SPELLINGS = {
         "https://fhir.hl7.org.uk/CodeSystem/UKCore-EthnicCategoryEngland",
         "https://fhir.hl7.org.uk/CodeSystem/UKCore-EthnicCategory",
     ),
-    #
     "cpt": ("http://www.ama-assn.org/go/cpt", _HL7_OID + "6.12"),
     "ctv3": ("http://read.info/ctv3",),
     "icd11": ("http://id.who.int/icd/release/11/mms",),
@@ -97,6 +96,9 @@ def code_fault(system: str, code: str) -> str | None:
         return f"does not have the form of a code in {system}"
     if system in ("snomed", "dmd") and not _passes_verhoeff(key):
         return "fails its check digit"
+    # One id in ten passes by chance once a spreadsheet has rounded it to 15 digits.
+    if system in ("snomed", "dmd") and len(key) > 15 and key.endswith("000"):
+        return "has been rounded"
     if system == "loinc" and key[0] != "L" and not _passes_mod_10(key.replace("-", "")):
         return "fails its check digit"
     return None
@@ -120,6 +122,8 @@ def _passes_mod_10(digits: str) -> bool:
 
 
 _UK_DRUG_NAMESPACE = "1000001"
+# A member that no map lists is a rare anticoagulant, not some other medicine.
+_ORAL_ANTICOAGULANT_CLASSES = ("B01AA", "B01AE", "B01AF")
 _PLACEHOLDERS = {
     "74964007": "Other",
     "105590001": "Substance",
@@ -127,6 +131,8 @@ _PLACEHOLDERS = {
     "373873005": "Pharmaceutical / biologic product",
     "410942007": "Drug or medicament",
     "763158003": "Medicinal product",
+    "372862008": "Anticoagulant",
+    "81839001": "Medicinal product acting as anticoagulant agent",
 }
 
 
@@ -136,7 +142,7 @@ def is_medicine_code(system: str, code: str) -> bool:
         return False
     key = code_key(system, code)
     if system == "atc":
-        return len(key) == len("B01AA03")
+        return len(key) == len("B01AA03") and not key.startswith(_ORAL_ANTICOAGULANT_CLASSES)
     if system == "rxnorm":
         return True
     # An extension's id ends in its namespace, "10" and a check digit. Other countries' drug

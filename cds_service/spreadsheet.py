@@ -1,0 +1,22 @@
+"""Keeps text from a record as text when a CSV is opened in a spreadsheet."""
+
+# What OWASP lists as starting a formula, with the full-width forms, and the mark itself.
+_NEEDS_MARK = ("=", "+", "-", "@", "\uff1d", "\uff0b", "\uff0d", "\uff20", "'")
+
+
+def text_cell(text: str) -> str:
+    """The text on one line, with an apostrophe before it if it would run as a formula.
+
+    A semicolon or tab starts a new cell where that is the list separator, so what follows one
+    is guarded too.
+    """
+    parts = " ".join(text.split()).split(";")
+    return ";".join(
+        f"'{part}" if part.lstrip(' "').startswith(_NEEDS_MARK) else part for part in parts
+    )
+
+
+def code_cell(code: str) -> str:
+    """As `text_cell`, and also stops 18 digits being rounded or 2093-3 becoming a date."""
+    cell = text_cell(code)
+    return f"'{cell}" if cell[:1].isdigit() else cell
