@@ -1,0 +1,47 @@
+"""Turns site settings into the `Site` that the engine takes."""
+
+from functools import cache
+from typing import Any
+
+from cds_service.advice.site import Site
+from cds_service.settings import SettingsError
+from cds_service.settings.schema import SiteSettings
+from fhir_mapping.terminology.site import SiteFileError, load_terminology
+from fhir_mapping.terminology.townsend import load_townsend
+
+
+class SiteBuilder:
+    """Sites from one builder share the maps and tables that they have in common."""
+
+    def __init__(self) -> None:
+        self._townsend = cache(load_townsend)
+        self._terminology = cache(lambda files, aliases: load_terminology(files, dict(aliases)))
+
+    def build(self, settings: SiteSettings) -> Site:
+        chosen: dict[str, Any] = settings.model_dump(
+            include={"guideline", "label", "copd_cut_point", "fetch_deadline"}, exclude_none=True
+        )
+        mistakes = []
+        if settings.code_files or settings.system_aliases:
+            aliases = tuple(settings.system_aliases.items())
+            try:
+                chosen["terminology"] = self._terminology(settings.code_files, aliases)
+            except SiteFileError as error:
+                mistakes.append(str(error))
+        if settings.townsend_file:
+            try:
+                chosen["townsend"] = self._townsend(settings.townsend_file)
+            except SiteFileError as error:
+                mistakes.append(str(error))
+        if mistakes:
+            raise SettingsError(*mistakes)
+        return Site(
+            order_codes={
+                suggestion: (order.system, order.code)
+                for suggestion, order in settings.order_codes.items()
+            },
+            prefetch_aliases=settings.prefetch_aliases,
+            fhir_bases=settings.fhir_bases,
+            disabled_findings=frozenset(settings.disabled_findings),
+            **chosen,
+        )

@@ -1,0 +1,94 @@
+"""The kinds of value that settings take, each with its check."""
+
+from collections.abc import Callable, Collection
+from difflib import get_close_matches
+from ipaddress import ip_address
+from pathlib import Path
+from typing import Annotated
+from urllib.parse import urlsplit
+
+from pydantic import AfterValidator, BaseModel, ConfigDict, Field, SecretStr, ValidationInfo
+
+
+class Section(BaseModel):
+    model_config = ConfigDict(
+        extra="forbid", frozen=True, hide_input_in_errors=True, allow_inf_nan=False
+    )
+
+
+def is_loopback(host: str) -> bool:
+    try:
+        address = ip_address(host)
+    except ValueError:
+        return host.lower() == "localhost"
+    return (getattr(address, "ipv4_mapped", None) or address).is_loopback
+
+
+def did_you_mean(word: str, known: Collection[str]) -> str:
+    close = get_close_matches(word, known, n=1)
+    return f"; did you mean {close[0]}?" if close else ""
+
+
+def one_of(known: Callable[[], Collection[str]]) -> AfterValidator:
+    """The choices are a function so that their module is imported only if the key is set."""
+
+    def check(value: str) -> str:
+        if value not in known():
+            raise ValueError(f"{value!r} is not one of {', '.join(sorted(known()))}")
+        return value
+
+    return AfterValidator(check)
+
+
+def beside_settings(path: Path, info: ValidationInfo) -> Path:
+    folder: Path = info.context or Path.cwd()
+    return folder / path.expanduser()
+
+
+def _existing_file(path: Path) -> Path:
+    if not path.is_file():
+        raise ValueError(f"there is no file {path}")
+    return path
+
+
+def _web_url(url: str) -> str:
+    parts = urlsplit(url)
+    if parts.scheme not in ("http", "https") or not parts.hostname or parts.port == 0:
+        raise ValueError("must be a URL that starts with https://")
+    if parts.username is not None or parts.fragment or any(c.isspace() for c in url):
+        raise ValueError("must have no user name, password, space or #fragment")
+    return url
+
+
+def _secure(url: str) -> str:
+    parts = urlsplit(url)
+    if parts.scheme != "https" and not is_loopback(parts.hostname or ""):
+        raise ValueError(f"{url} must use https; http is for loopback only")
+    return url
+
+
+def _base(url: str) -> str:
+    if "?" in url:
+        raise ValueError("must have no ?query")
+    return url.rstrip("/")
+
+
+def _origin(url: str) -> str:
+    parts = urlsplit(url)
+    if parts.path or "*" in url:
+        raise ValueError(f"{url} must be a scheme, host and port only, with no wildcard")
+    return url.lower().removesuffix(":443" if parts.scheme == "https" else ":80")
+
+
+def _long_enough(secret: SecretStr) -> SecretStr:
+    if len(secret.get_secret_value()) < 32:
+        raise ValueError("must be at least 32 characters; `openssl rand -hex 32` makes one")
+    return secret
+
+
+Text = Annotated[str, Field(min_length=1)]
+File = Annotated[Path, AfterValidator(beside_settings), AfterValidator(_existing_file)]
+SecureUrl = Annotated[str, AfterValidator(_web_url), AfterValidator(_secure)]
+BaseUrl = Annotated[SecureUrl, AfterValidator(_base)]
+Origin = Annotated[str, AfterValidator(_web_url), AfterValidator(_base), AfterValidator(_origin)]
+Secret = Annotated[SecretStr, AfterValidator(_long_enough)]
