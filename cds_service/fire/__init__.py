@@ -1,0 +1,21 @@
+"""A stand-in EHR for testing any CDS Hooks service, from the command line or from pytest."""
+
+from cds_service.fire.calls import Call
+from cds_service.fire.checks import check_discovery, check_reply
+from cds_service.fire.client import Harness
+from cds_service.fire.records import FireError, Records
+from cds_service.fire.request import build_request
+from cds_service.fire.signing import Signer, new_key, read_key
+
+__all__ = [
+    "Call",
+    "FireError",
+    "Harness",
+    "Records",
+    "Signer",
+    "build_request",
+    "check_discovery",
+    "check_reply",
+    "new_key",
+    "read_key",
+]

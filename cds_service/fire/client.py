@@ -1,0 +1,218 @@
+"""A CDS client, over HTTP or straight into a WSGI app."""
+
+import time
+from collections.abc import Sequence
+from contextlib import ExitStack
+from functools import cached_property
+from secrets import token_urlsafe
+from typing import Any, Self
+from urllib.parse import quote, urlsplit
+
+import msgspec
+import requests
+import urllib3
+from werkzeug.test import Client
+
+from cds_service.fire import calls
+from cds_service.fire.calls import Call
+from cds_service.fire.checks import check_discovery, check_reply, is_callable
+from cds_service.fire.ehr import Chart, Ehr, fires
+from cds_service.fire.records import FireError, Json, at
+from cds_service.fire.request import CLIENT_ID, ORDER_HOOKS, as_chart, build_request
+from cds_service.fire.server import records_app, serving
+from cds_service.fire.signing import Signer
+
+LARGEST_REPLY = 8 * 2**20
+_SLOW_SECONDS = 0.5
+
+
+class Harness:
+    """An EHR that calls one CDS service: a URL, a WSGI app or a Flask test client.
+
+    Close it, or use it in a `with`, to stop the FHIR server that a vendor's `ehr` or a
+    `fhir_port` starts. Without those it listens on no socket.
+    """
+
+    def __init__(
+        self,
+        target: Any,
+        *,
+        ehr: Ehr = "standard",
+        signer: Signer | None = None,
+        base_url: str = "http://localhost",
+        discovery_url: str | None = None,
+        prefetch: dict[str, str] | None = None,
+        fhir_port: int | None = None,
+        fhir_url: str | None = None,
+        timeout: float = 10,
+    ) -> None:
+        self._closing = ExitStack()
+        self._client: Client | requests.Session
+        if isinstance(target, str):
+            base_url, self._client = target, self._closing.enter_context(requests.Session())
+        else:
+            self._client = target if isinstance(target, Client) else Client(target)
+        self.url = base_url.rstrip("/").removesuffix("/cds-services") + "/cds-services"
+        self.ehr, self.signer, self.timeout = ehr, signer, timeout
+        self._discovery_url = discovery_url or self.url
+        self._prefetch = prefetch or {}
+        self._fhir_port, self._fhir_url = fhir_port, fhir_url
+        self._open_charts: dict[str, Chart] = {}
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
+
+    def close(self) -> None:
+        self._closing.close()
+
+    @cached_property
+    def discovery(self) -> Call:
+        """The discovery request, with any problems in its answer."""
+        call = Call("discovery", "", {})
+        if self._exchange(call, self._discovery_url, None):
+            call.problems += check_discovery(call.reply)
+        return call
+
+    @property
+    def services(self) -> list[Json]:
+        if self.discovery.status != 200 or self.discovery.reply is None:
+            raise FireError(f"Discovery at {self._discovery_url}: {self.discovery.problems[0]}")
+        return list(filter(is_callable, at(self.discovery.reply, "services")))
+
+    def select(
+        self, ids: Sequence[str] = (), hook: str | None = None, orders: bool = False
+    ) -> list[Json]:
+        """The services that are called on opening a chart or, with `orders`, on ordering."""
+        hooks = (hook,) if hook else ORDER_HOOKS if orders else ("patient-view",)
+        chosen = [s for s in self.services if s["hook"] in hooks and (not ids or s["id"] in ids)]
+        missing = sorted(set(ids) - {service["id"] for service in chosen})
+        if missing or not chosen:
+            offered = ", ".join(f"{s['id']} ({s['hook']})" for s in self.services) or "nothing"
+            wanted = f"{' or '.join(hooks)} service {', '.join(missing)}".rstrip()
+            raise FireError(f"There is no {wanted}. Discovery lists {offered}.")
+        if not fires(self.ehr, hooks[0]):
+            raise FireError(f"The {self.ehr} EHR does not fire {hooks[0]}.")
+        return chosen
+
+    def fire(
+        self,
+        service: str | Json,
+        records: Any,
+        *,
+        hook: str | None = None,
+        expect: str | None = None,
+        **context: Any,
+    ) -> Call:
+        """Call one service, by id or discovery entry. `context` goes to `build_request`."""
+        if isinstance(service, str):
+            service = self.select([service], hook, context.get("draft_orders") is not None)[0]
+        service = {**service, "prefetch": (service.get("prefetch") or {}) | self._prefetch}
+        chart, token = as_chart(records, self.ehr), token_urlsafe()
+        call = Call(service["id"], service["hook"], {})
+        if "fhir_server" not in context:
+            context |= {"fhir_server": self._fhir_server, "access_token": token}
+            if not self._fhir_server and self.ehr != "standard":
+                call.notes.append("No fhirServer was sent: the service cannot reach this machine.")
+        call.request = build_request(service, chart, notes=call.notes, **context)
+        self._open_charts[token] = chart
+        try:
+            if self._exchange(call, self._service_url(call.service), call.request):
+                call.problems += check_reply(call.reply, self.ehr)
+        finally:
+            del self._open_charts[token]
+        if call.status and call.seconds > _SLOW_SECONDS:
+            call.notes.append("The spec asks for an answer in about 500 ms.")
+        if expect:
+            calls.expect([call], expect)
+        return call
+
+    def feedback(self, service: str, items: list[Json]) -> Call:
+        """Send feedback items, as CDS Hooks defines them, about a service's cards."""
+        call = Call(service, "feedback", {"feedback": items})
+        self._exchange(call, f"{self._service_url(service)}/feedback", call.request, False)
+        return call
+
+    def _service_url(self, service: str) -> str:
+        return f"{self.url}/{quote(service)}"
+
+    @cached_property
+    def _fhir_server(self) -> str | None:
+        local = urlsplit(self.url).hostname in ("localhost", "127.0.0.1", "::1")
+        in_process = isinstance(self._client, Client)
+        if self._fhir_port is None and (self.ehr == "standard" or not (local or in_process)):
+            return self._fhir_url
+        app = records_app(self._open_charts, lambda: self._fhir_server or "")
+        port = self._closing.enter_context(serving(app, self._fhir_port or 0))
+        return self._fhir_url or f"http://127.0.0.1:{port}/fhir"
+
+    def _exchange(self, call: Call, url: str, body: Json | None, needs_json: bool = True) -> bool:
+        """Fill in the call's answer. True if it is a JSON 200, ready to be checked."""
+        headers = {"Accept": "application/json"}
+        if body is not None:
+            headers["Content-Type"] = "application/json"
+        if self.signer:
+            extra = {"sub": CLIENT_ID, "nbf": int(time.time())} if self.ehr == "epic" else {}
+            headers["Authorization"] = f"Bearer {self.signer.token(url, **extra)}"
+        data = None if body is None else msgspec.json.encode(body)
+        started = time.perf_counter()
+        try:
+            call.status, content_type, content = self._send(url, headers, data)
+        except FireError as error:
+            call.problems.append(str(error))
+            return False
+        finally:
+            call.seconds = time.perf_counter() - started
+        try:
+            call.reply = msgspec.json.decode(content)
+        except (msgspec.DecodeError, UnicodeDecodeError, RecursionError) as error:
+            if call.status == 200 and needs_json:
+                call.problems.append(f"The reply is not JSON: {error}")
+                return False
+        if not (call.status == 200 if needs_json else 200 <= call.status < 300):
+            call.problems.append(self._refusal(call))
+            return False
+        if needs_json and "json" not in content_type.lower():
+            call.problems.append(f"Content-Type is {content_type!r}, not application/json")
+        return True
+
+    def _refusal(self, call: Call) -> str:
+        said = at(call.reply, "issue", "diagnostics") or at(call.reply, "issue", "details", "text")
+        if call.status == 401:
+            said = ["the service refused the JWT" if self.signer else "no JWT was sent"]
+        return ": ".join([f"HTTP {call.status}", *map(str, said[:3])])
+
+    def _send(
+        self, url: str, headers: dict[str, str], data: bytes | None
+    ) -> tuple[int, str, bytes]:
+        method = "GET" if data is None else "POST"
+        if isinstance(self._client, Client):
+            local = self._client.open(url, method=method, headers=headers, data=data)
+            return local.status_code, local.content_type or "", local.data
+        deadline, content = time.monotonic() + self.timeout, bytearray()
+        try:
+            with self._client.request(
+                method,
+                url,
+                headers=headers,
+                data=data,
+                timeout=self.timeout,
+                allow_redirects=False,
+                stream=True,
+            ) as response:
+                while chunk := response.raw.read1(2**16, decode_content=True):
+                    content += chunk
+                    if len(content) > LARGEST_REPLY:
+                        raise FireError(f"The reply is over {LARGEST_REPLY >> 20} MB")
+                    if time.monotonic() > deadline:
+                        raise requests.Timeout
+        except (requests.Timeout, urllib3.exceptions.TimeoutError):
+            raise FireError(f"No full answer within {self.timeout:g} s") from None
+        except (requests.RequestException, urllib3.exceptions.HTTPError) as error:
+            cause: BaseException = error
+            while cause.__context__:
+                cause = cause.__context__
+            raise FireError(f"No answer: {cause}") from None
+        return response.status_code, response.headers.get("Content-Type", ""), bytes(content)
