@@ -9,13 +9,15 @@ from typing import Any, Literal, Protocol
 
 from msgspec import Struct
 
+from scores.checks import ADULT_AGES
+
 
 class Input(Protocol):
     """One predictor's value for one patient."""
 
     @property
     def value(self) -> Any:
-        """The recorded or assumed value. None means unknown: one of `options`, we cannot say which."""
+        """The recorded or assumed value. None means unknown: any one of `options`."""
 
     @property
     def options(self) -> tuple[Any, ...]:
@@ -33,6 +35,9 @@ class Requirement:
     predictor: str
     must_be: bool
     reason: str
+    """Why the score does not apply when the predictor has the other value."""
+    doubt: str = "Could not establish whether the score applies"
+    """What to say when the predictor is unknown."""
 
 
 @dataclass(frozen=True)
@@ -44,6 +49,8 @@ class Rate:
     per_100_years: float
     cohort: str
     band: str | None = None
+    with_af: bool = True
+    """Whether the cohort had atrial fibrillation."""
 
 
 @dataclass(frozen=True)
@@ -62,12 +69,20 @@ class Score:
     limits: tuple[str, ...]
     renamed: Mapping[str, str] = field(default_factory=dict)
     """Keyword to predictor id, where the two differ."""
-    ages: tuple[int, int] = (18, 130)
+    ages: tuple[int, int] = ADULT_AGES
     requires: tuple[Requirement, ...] = ()
     rates: tuple[Rate, ...] = ()
     notice: str | None = None
     """Must be shown wherever the value is."""
     version: str = "1"
+    points: Callable[..., int] | None = None
+    """The paper's points, for a score whose value is a risk. Takes the formula's keywords."""
+    points_risks: tuple[int, ...] = ()
+    """The paper's risk in % at 0, 1, 2... of those points."""
+    modifiable: tuple[str, ...] = ()
+    """The predictors that treatment or a change of habit can improve."""
+    turning_points: Mapping[str, Callable[[int, bool], float]] = field(default_factory=dict)
+    """For a measurement whose effect changes direction: where it does, given age and `female`."""
 
     @cached_property
     def predictors(self) -> Mapping[str, str]:
@@ -76,6 +91,27 @@ class Score:
         return {
             p.name: self.renamed.get(p.name, p.name) for p in parameters if p.default is p.empty
         }
+
+    @cached_property
+    def unchecked(self) -> Callable[..., float]:
+        """The formula without its input checks, for rerunning it on inputs that have passed."""
+        formula: Callable[..., float] = inspect.unwrap(self.formula)
+        return formula
+
+    def rate(self, points: float, *, with_af: bool = True) -> Rate | None:
+        """The published rate at these points. None where none was published."""
+        for rate in self.rates:
+            if rate.lowest <= points <= rate.highest and rate.with_af == with_af:
+                return rate
+        return None
+
+    def band(self, points: float) -> str | None:
+        """The risk band. The top band also covers points too rare to have a published rate."""
+        return next((rate.band for rate in reversed(self.rates) if rate.lowest <= points), None)
+
+    def points_risk(self, points: int) -> int | None:
+        """The risk in % that the paper's table gives for these points. None beyond the table."""
+        return self.points_risks[points] if 0 <= points < len(self.points_risks) else None
 
 
 class Status(StrEnum):
@@ -92,8 +128,10 @@ class Result(Struct, frozen=True):
     range: tuple[float, float] | None = None
     """How far the assumed and unknown inputs could move it. Set when estimated or unknown."""
     ends: tuple[float, float] | None = None
-    """The same, moving the unknown inputs only. Advice must agree at both. Unset if not applicable."""
+    """The same for the unknown inputs only. Advice must agree at both. Unset if not applicable."""
     reason: str | None = None
     """Why it does not apply, or may not."""
     unsure: tuple[str, ...] = ()
     """The assumed and unknown predictors that could move it."""
+    points: int | None = None
+    """Set with `value` when the score has a points version of its risk."""

@@ -1,0 +1,1 @@
+"""Scores for the chance of undiagnosed COPD."""

@@ -1,0 +1,1 @@
+"""Scores for the risk of stroke without anticoagulation."""
