@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 
+from scores.bleeding import atria_bleeding, has_bled, orbit
 from scores.copd import haroon_2015, targetcopd
 from scores.model import Score
 from scores.stroke import (
@@ -27,6 +28,9 @@ SCORES: tuple[Score, ...] = (
     multimorbid.SCORE,
     targetcopd.SCORE,
     haroon_2015.SCORE,
+    has_bled.SCORE,
+    orbit.SCORE,
+    atria_bleeding.SCORE,
 )
 
 BY_ID: Mapping[str, Score] = {score.id: score for score in SCORES}

@@ -1,0 +1,1 @@
+"""Scores for the risk of major bleeding on anticoagulation."""
