@@ -17,11 +17,12 @@ class Allowed(NamedTuple):
 
 
 @dataclass(frozen=True)
-class _FiniteAbove:
+class _Between:
     floor: float
+    ceiling: float = inf
 
     def __contains__(self, value: Any) -> bool:
-        return isinstance(value, (float, int, Real)) and self.floor < float(value) < inf
+        return isinstance(value, (float, int, Real)) and self.floor < float(value) < self.ceiling
 
 
 def whole(lowest: int, highest: int) -> Allowed:
@@ -33,8 +34,9 @@ ADULT_AGES = (18, 130)
 
 AdultAge = Annotated[int, whole(*ADULT_AGES)]
 Count = Annotated[int, whole(0, 100_000)]
-Positive = Annotated[float, Allowed(_FiniteAbove(0), "a number above 0")]
-Finite = Annotated[float, Allowed(_FiniteAbove(-inf), "a finite number")]
+Positive = Annotated[float, Allowed(_Between(0), "a number above 0")]
+Finite = Annotated[float, Allowed(_Between(-inf), "a finite number")]
+Systolic = Annotated[float, Allowed(_Between(0, 500), "above 0 and under 500 mmHg")]
 
 
 def _allowed(annotation: Any) -> Allowed:

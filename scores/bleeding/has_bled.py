@@ -1,6 +1,6 @@
 """HAS-BLED (Pisters 2010)."""
 
-from scores.checks import AdultAge, Positive, checked
+from scores.checks import AdultAge, Systolic, checked
 from scores.model import Rate, Score
 from scores.populations import HAS_AF
 
@@ -22,7 +22,7 @@ RATES = (
 def has_bled(
     *,
     age: AdultAge,
-    systolic_bp: Positive,
+    systolic_bp: Systolic,
     severe_kidney_disease: bool,
     liver_disease: bool,
     any_stroke: bool,

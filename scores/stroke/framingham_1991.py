@@ -3,7 +3,7 @@
 from math import exp, expm1, log
 from typing import Annotated
 
-from scores.checks import Positive, checked, whole
+from scores.checks import Positive, Systolic, checked, whole
 from scores.model import Score
 from scores.populations import NO_STROKE
 
@@ -16,7 +16,7 @@ def framingham_1991(
     *,
     age: Annotated[int, whole(*AGES)],
     female: bool,
-    systolic_bp: Positive,
+    systolic_bp: Systolic,
     cholesterol_ratio: Positive,
     current_smoker: bool,
     diabetes: bool,

@@ -4,7 +4,7 @@ from bisect import bisect_right
 from math import exp, pow
 from typing import Annotated
 
-from scores.checks import Positive, checked, whole
+from scores.checks import Systolic, checked, whole
 from scores.model import Requirement, Score
 from scores.populations import HAS_AF
 
@@ -34,7 +34,7 @@ FIGURE_2_RISKS = (
 
 @checked
 def stroke(
-    *, age: Age, female: bool, systolic_bp: Positive, diabetes: bool, stroke_or_tia: bool
+    *, age: Age, female: bool, systolic_bp: Systolic, diabetes: bool, stroke_or_tia: bool
 ) -> float:
     """The 5-year risk of stroke in %, by the Cox model."""
     x = (
@@ -49,7 +49,7 @@ def stroke(
 
 @checked
 def stroke_points(
-    *, age: Age, female: bool, systolic_bp: Positive, diabetes: bool, stroke_or_tia: bool
+    *, age: Age, female: bool, systolic_bp: Systolic, diabetes: bool, stroke_or_tia: bool
 ) -> int:
     """0 to 31 points, by Figure 1."""
     return (
@@ -65,7 +65,7 @@ def stroke_points(
 def stroke_or_death(
     *,
     age: Age,
-    systolic_bp: Positive,
+    systolic_bp: Systolic,
     diabetes: bool,
     current_smoker: bool,
     heart_failure_or_infarction: bool,
@@ -89,7 +89,7 @@ def stroke_or_death(
 def stroke_or_death_points(
     *,
     age: Age,
-    systolic_bp: Positive,
+    systolic_bp: Systolic,
     diabetes: bool,
     current_smoker: bool,
     heart_failure_or_infarction: bool,
@@ -119,8 +119,8 @@ _CITATION = (
 _LIMITS = (
     "Derived at the onset of atrial fibrillation, in people who had no stroke or TIA and did not "
     "die in its first 30 days. It may not hold for long-standing atrial fibrillation.",
-    "The value is the Cox model's risk. Its coefficients are not in the paper: they come from a "
-    "public implementation that credits the Framingham study's spreadsheet.",
+    "The value is the Cox model's risk. Its coefficients come from a public implementation "
+    "that credits the Framingham study's spreadsheet.",
 )
 _REQUIRES = (
     HAS_AF,

@@ -4,7 +4,7 @@ from functools import cache
 from math import exp, expm1, inf, log
 from typing import Annotated, Literal
 
-from scores.checks import Finite, Positive, checked, whole
+from scores.checks import Finite, Positive, Systolic, checked, whole
 from scores.model import Score
 from scores.populations import NO_STROKE
 from scores.stroke.qstroke_coefficients import MEN, WOMEN
@@ -40,7 +40,7 @@ def qstroke(
     ethnicity: Ethnicity,
     smoking: Smoking,
     bmi: Positive,
-    systolic_bp: Positive,
+    systolic_bp: Systolic,
     cholesterol_ratio: Positive,
     townsend: Finite,
     atrial_fibrillation: bool,
@@ -81,7 +81,7 @@ def qstroke(
         + beta["rheumatoid_arthritis"] * rheumatoid_arthritis
         + beta["family_history_chd"] * family_history_chd
     )
-    return -100 * expm1(log(model.survival[years - 1]) * exp(a))
+    return -100 * expm1(log(model.survival[int(years) - 1]) * exp(a))
 
 
 @cache
