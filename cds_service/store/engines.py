@@ -1,0 +1,81 @@
+"""How SQLite and PostgreSQL are connected to, and where they differ."""
+
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any
+
+from sqlalchemy import Engine, Insert, Table, create_engine, event, make_url
+from sqlalchemy.dialects import postgresql, sqlite
+from sqlalchemy.exc import ArgumentError, DBAPIError
+
+from cds_service.settings import SettingsError
+
+# A card must not wait long for the store. Feedback may.
+_QUICK = {
+    "sqlite": ("PRAGMA busy_timeout=1000", "PRAGMA synchronous=NORMAL"),
+    "postgresql": ("SET statement_timeout=1000", "SET synchronous_commit=off"),
+}
+_DURABLE = {
+    "sqlite": ("PRAGMA busy_timeout=10000", "PRAGMA synchronous=FULL"),
+    "postgresql": ("SET lock_timeout=10000",),
+}
+_NETWORK = {"connect_timeout": "2", "tcp_user_timeout": "2000"}
+
+
+def sqlite_file(url: str) -> Path | None:
+    return Path(url.removeprefix("sqlite:///")) if url.startswith("sqlite:") else None
+
+
+def quick_engine(url: str) -> Engine:
+    """Each statement commits by itself, without waiting for the disk.
+
+    SQLite's write lock is then never held while a thread waits for the interpreter.
+    """
+    return _engine(url, _QUICK, isolation_level="AUTOCOMMIT", pool_reset_on_return=None)
+
+
+def durable_engine(url: str) -> Engine:
+    """Transactions, on disk once committed."""
+    return _engine(url, _DURABLE, pool_pre_ping=True)
+
+
+def upsert(engine: Engine, table: Table) -> sqlite.Insert | postgresql.Insert:
+    """An insert that can be told what to do on a conflict."""
+    return sqlite.insert(table) if engine.name == "sqlite" else postgresql.insert(table)
+
+
+def insert_new(engine: Engine, table: Table) -> Insert:
+    """An insert that skips a row whose key is already there."""
+    return upsert(engine, table).on_conflict_do_nothing()
+
+
+def cause(error: Exception) -> str:
+    """The driver's first line. Later lines may quote a row."""
+    reported = error.orig if isinstance(error, DBAPIError) else error
+    return str(reported).partition("\n")[0]
+
+
+def _engine(url: str, set_up: Mapping[str, tuple[str, ...]], **options: Any) -> Engine:
+    try:
+        if file := sqlite_file(url):
+            address = make_url("sqlite://").set(database=str(file))
+        else:
+            address = make_url(url)
+            address = address.set(query={**_NETWORK, **address.query})
+        engine = create_engine(address, hide_parameters=True, max_overflow=-1, **options)
+    except (ArgumentError, ValueError):
+        raise SettingsError(
+            "database_url: cannot be read; percent-encode any @, : or / in the password"
+        ) from None
+    except ImportError:
+        raise SettingsError(
+            "database_url: PostgreSQL needs the postgres extra: pip install '.[postgres]'"
+        ) from None
+
+    @event.listens_for(engine, "connect")
+    def prepare(connection: Any, _: object) -> None:
+        for statement in set_up[engine.name]:
+            connection.execute(statement)
+        connection.commit()
+
+    return engine

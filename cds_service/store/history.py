@@ -1,0 +1,96 @@
+"""The cards that were made, the feedback on them, and the silences that it began."""
+
+from collections.abc import Collection, Sequence
+from typing import Literal, NamedTuple
+
+from sqlalchemy import bindparam, select, update
+
+from cds_service.store.database import Database
+from cds_service.store.engines import insert_new
+from cds_service.store.tables import cards, feedback
+
+Fate = Literal["shown", "silenced", "silent-mode"]
+
+
+class CardRow(NamedTuple):
+    uuid: str
+    made: int
+    fate: Fate
+    issuer: str
+    tenant: str
+    service: str
+    topic: str
+    outcome: str
+    rank: int
+    silenceable: bool
+    patient: bytes
+    viewer: bytes | None
+    factors: list[str]
+    suggestions: dict[str, str]
+    guideline: str
+    rules_version: str
+    terminology_version: str
+
+
+class FeedbackRow(NamedTuple):
+    card: str
+    outcome: str
+    detail: str
+    """The override reason's code, or the kind of suggestion accepted."""
+    given: int
+    patient: bytes
+    only_viewer: bytes | None
+    silent_until: int
+
+
+class Silence(NamedTuple):
+    card: str
+    topic: str
+    rank: int
+    factors: list[str]
+    only_viewer: bytes | None
+
+
+_SILENCES = (
+    select(feedback.c.card, cards.c.topic, cards.c.rank, cards.c.factors, feedback.c.only_viewer)
+    .join(cards, cards.c.uuid == feedback.c.card)
+    .where(feedback.c.patient == bindparam("patient"), feedback.c.silent_until > bindparam("now"))
+)
+_SHOWN = select(cards).where(cards.c.uuid.in_(bindparam("uuids")), cards.c.fate == "shown")
+
+
+class History:
+    """Each method raises `StoreDown` when the store is."""
+
+    def __init__(self, database: Database) -> None:
+        self._database = database
+        self._add_cards = insert_new(database.engine, cards)
+        self._add_feedback = insert_new(database.engine, feedback)
+
+    def silences(self, patient: bytes, now: int) -> list[Silence]:
+        with self._database.quick() as connection:
+            rows = connection.execute(_SILENCES, {"patient": patient, "now": now})
+            return [Silence._make(row) for row in rows]
+
+    def end_silences(self, card_uuids: Collection[str]) -> None:
+        with self._database.quick() as connection:
+            ended = update(feedback).where(feedback.c.card.in_(card_uuids)).values(silent_until=0)
+            connection.execute(ended)
+
+    def add_cards(self, rows: Sequence[CardRow]) -> None:
+        with self._database.quick() as connection:
+            connection.execute(self._add_cards, [row._asdict() for row in rows])
+
+    def shown(self, uuids: Collection[str], issuer: str, tenant: str) -> dict[str, CardRow]:
+        """Those of the cards that were shown at this site. Another site's are not found."""
+        query = _SHOWN.where(cards.c.issuer == issuer, cards.c.tenant == tenant)
+        with self._database.durable() as connection:
+            rows = connection.execute(query, {"uuids": list(uuids)})
+            return {row.uuid: CardRow._make(row) for row in rows}
+
+    def add_feedback(self, rows: Sequence[FeedbackRow]) -> None:
+        """On disk when this returns. Feedback that is already there is left as it is."""
+        # One order of locking, so that two batches cannot deadlock.
+        ordered = sorted(rows, key=lambda row: row[:3])
+        with self._database.durable() as connection:
+            connection.execute(self._add_feedback, [row._asdict() for row in ordered])

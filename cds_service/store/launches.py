@@ -1,0 +1,43 @@
+"""Short-lived state of SMART launches, shared between workers. The caller encrypts it."""
+
+import time
+
+from sqlalchemy import ColumnElement, delete, select
+
+from cds_service.store.database import Database
+from cds_service.store.engines import upsert
+from cds_service.store.tables import launches
+
+
+class Launches:
+    """Each method raises `StoreDown` when the store is. An expired entry reads as None."""
+
+    def __init__(self, database: Database) -> None:
+        self._database = database
+
+    def put(self, key: str, data: bytes, expires: float) -> None:
+        """Replaces any entry under the key. `expires` is in seconds since 1970."""
+        values = {"data": data, "expires": int(expires)}
+        statement = upsert(self._database.engine, launches).values(key=key, **values)
+        with self._database.durable() as connection:
+            connection.execute(statement.on_conflict_do_update(index_elements=["key"], set_=values))
+
+    def get(self, key: str) -> bytes | None:
+        with self._database.quick() as connection:
+            data: bytes | None = connection.scalar(select(launches.c.data).where(_live(key)))
+        return data
+
+    def take(self, key: str) -> bytes | None:
+        """Read and remove in one step: of several callers, only one gets the data."""
+        taken = delete(launches).where(_live(key)).returning(launches.c.data)
+        with self._database.durable() as connection:
+            data: bytes | None = connection.scalar(taken)
+        return data
+
+    def delete(self, key: str) -> None:
+        with self._database.durable() as connection:
+            connection.execute(delete(launches).where(launches.c.key == key))
+
+
+def _live(key: str) -> ColumnElement[bool]:
+    return (launches.c.key == key) & (launches.c.expires > int(time.time()))

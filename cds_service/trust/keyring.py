@@ -1,0 +1,71 @@
+"""The secret key, and the keys derived from it."""
+
+import hmac
+import os
+import secrets
+import tempfile
+from contextlib import suppress
+from hashlib import blake2b
+from pathlib import Path
+
+import msgspec
+
+from cds_service.settings import SettingsError
+from cds_service.settings.schema import Settings
+from cds_service.store.engines import sqlite_file
+
+
+class Keyring:
+    def __init__(self, secret: str) -> None:
+        self._secret = secret.encode()
+        self._pseudonyms = self.derive("pseudonyms")
+        self.fingerprint = self.derive("fingerprint")[:8].hex()
+
+    def derive(self, purpose: str) -> bytes:
+        """32 bytes for one purpose, the same on every worker and node."""
+        return hmac.digest(self._secret, f"riskcards {purpose}".encode(), "sha256")
+
+    def pseudonym(self, *parts: str | bytes) -> bytes:
+        """A keyed hash: without the secret, a guess at the parts cannot be tested."""
+        return blake2b(msgspec.json.encode(parts), key=self._pseudonyms, digest_size=16).digest()
+
+
+def key_file(settings: Settings) -> Path | None:
+    """Where the key is kept, if it is kept in a file."""
+    if settings.secret_key or not settings.store:
+        return None
+    database = sqlite_file(settings.database_url.get_secret_value())
+    if database is None:
+        raise SettingsError(
+            "secret_key: PostgreSQL needs RISKCARDS_SECRET_KEY, the same on every node; "
+            "`openssl rand -hex 32` makes one"
+        )
+    return database.with_name(f"{database.name}.key")
+
+
+def load_keyring(settings: Settings) -> Keyring:
+    """With no store, nothing outlives the process, and so neither need the key."""
+    if settings.secret_key:
+        return Keyring(settings.secret_key.get_secret_value())
+    path = key_file(settings)
+    if path is None:
+        return Keyring(secrets.token_hex(32))
+    try:
+        if not path.exists():
+            _create(path)
+        secret = path.read_text(encoding="ascii", errors="ignore").strip()
+    except OSError as error:
+        raise SettingsError(f"secret_key: cannot use {path}: {error.strerror}") from None
+    if len(secret) < 32:
+        raise SettingsError(f"secret_key: {path} does not hold a key; restore it from a backup")
+    return Keyring(secret)
+
+
+def _create(path: Path) -> None:
+    """Linked into place whole, so that of several processes starting together one key wins."""
+    path.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
+    with tempfile.NamedTemporaryFile("w", dir=path.parent) as owner_only:
+        print(secrets.token_hex(32), file=owner_only, flush=True)
+        os.fsync(owner_only.fileno())
+        with suppress(FileExistsError):
+            os.link(owner_only.name, path)
