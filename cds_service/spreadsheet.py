@@ -5,12 +5,13 @@ _NEEDS_MARK = ("=", "+", "-", "@", "\uff1d", "\uff0b", "\uff0d", "\uff20", "'")
 
 
 def text_cell(text: str) -> str:
-    """The text on one line, with an apostrophe before it if it would run as a formula.
+    """The printable text on one line, with an apostrophe before it if it would run as a formula.
 
-    A semicolon or tab starts a new cell where that is the list separator, so what follows one
+    A semicolon starts a new cell where that is the list separator, so what follows one
     is guarded too.
     """
-    parts = " ".join(text.split()).split(";")
+    line = " ".join(text.split())
+    parts = (line if line.isprintable() else "".join(filter(str.isprintable, line))).split(";")
     return ";".join(
         f"'{part}" if part.lstrip(' "').startswith(_NEEDS_MARK) else part for part in parts
     )

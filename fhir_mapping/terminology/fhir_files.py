@@ -11,7 +11,7 @@ from fhir.resources.R4B.valueset import ValueSet, ValueSetComposeInclude, ValueS
 from pydantic import ValidationError
 
 from fhir_mapping.terminology.changes import Change
-from fhir_mapping.terminology.index import OTHER_MEDICINE, Entry, Terminology, is_drug
+from fhir_mapping.terminology.index import OTHER_MEDICINE, REMOVED, Entry, Terminology, is_drug
 from fhir_mapping.terminology.systems import HIERARCHICAL, system_key
 from fhir_mapping.terminology.tables import SiteFileError
 
@@ -114,7 +114,7 @@ def _concept_map(path: Path, concept_map: ConceptMap, known: Terminology) -> Ite
 def _target_concepts(known: Terminology, system: str, code: str) -> list[str]:
     if system == CONCEPT_SYSTEM:
         return [code]
-    concepts = sorted(known.concepts(system, code))
+    concepts = sorted(known.concepts(system, code) - {REMOVED})
     # A SNOMED CT id may be a diagnosis, so it does not show that the source is a medicine.
     medicine = known.system_name(system) != "snomed" and known.identifies_medicine(system, code)
     return concepts or ([OTHER_MEDICINE] if medicine else [])

@@ -7,7 +7,7 @@ from functools import cache, cached_property, partial
 from pathlib import Path
 from typing import Any, NamedTuple, TypeVar
 
-from fhir_mapping.terminology.names import MedicineNames, name_key, words
+from fhir_mapping.terminology.names import Phrases, medicines_in, name_key, words
 from fhir_mapping.terminology.systems import (
     HIERARCHICAL,
     NAME,
@@ -20,6 +20,8 @@ from fhir_mapping.terminology.systems import (
 MAPS = Path(__file__).with_name("maps")
 OTHER_MEDICINE = "other_medicine"
 """Where a site maps its own code for a medicine that is in none of the drug maps."""
+REMOVED = "removed_by_site"
+"""What is left of a code that a site took out. Having matched, it is not tried by name."""
 
 _NONE: frozenset[str] = frozenset()
 _LONGEST_CATEGORY = 7
@@ -86,7 +88,9 @@ class Terminology:
         self._diagnoses = _Memo[str, frozenset[str]](
             lambda text: self._whole_names.get(name_key(text), _NONE)
         )
-        self._medicines = _Memo[str, frozenset[str]](lambda text: self._medicine_names.find(text))
+        self._medicines = _Memo[str, frozenset[str]](
+            lambda text: medicines_in(text, self._medicine_names)
+        )
         identified = {
             system: _Memo[str, bool](partial(self._identifies, system)) for system in by_code
         }
@@ -100,15 +104,6 @@ class Terminology:
     def concepts(self, system: str | None, code: str) -> frozenset[str]:
         """The concepts of a coding, with its system and code spelt as the record has them."""
         return self._concepts[system][code]
-
-    def removed(self, system: str | None, code: str) -> frozenset[str]:
-        """The concepts that the site took this code out of. Its name must not put it back."""
-        if not self._unlisted:
-            return _NONE
-        name = self._system[system]
-        unlisted = self._unlisted.get(_table_name(name), {})
-        found = _NONE.union(*(unlisted.get(key, _NONE) for key in _keys(name, code)))
-        return found - self.concepts(system, code)
 
     def diagnosis_named(self, text: str) -> frozenset[str]:
         """The concepts, other than drugs, that have the whole of this text as a name."""
@@ -181,11 +176,13 @@ class Terminology:
     def _in_table(self, system: str, code: str) -> frozenset[str]:
         listed = self._listed.get(_table_name(system), {})
         unlisted = self._unlisted.get(_table_name(system), {})
-        found = _NONE
+        found, removed = _NONE, False
         for key in _keys(system, code):
-            if key in listed or key in unlisted:
-                found = (found | listed.get(key, _NONE)) - unlisted.get(key, _NONE)
-        return found
+            if key in listed:
+                found |= listed[key]
+            if key in unlisted:
+                found, removed = found - unlisted[key], True
+        return frozenset({REMOVED}) if removed and not found else found
 
     def _identifies(self, system: str, code: str) -> bool:
         return is_medicine_code(system, code) or any(
@@ -210,13 +207,13 @@ class Terminology:
         return names
 
     @cached_property
-    def _medicine_names(self) -> MedicineNames:
+    def _medicine_names(self) -> Phrases:
         names: dict[tuple[str, ...], frozenset[str]] = {}
         for concept, entry in self._rows(drugs=True):
             if entry.system == NAME:
                 key = words(entry.code)
                 names[key] = names.get(key, _NONE) | {concept}
-        return MedicineNames(names)
+        return Phrases(names)
 
     @cached_property
     def _displays(self) -> dict[tuple[str, str], str]:

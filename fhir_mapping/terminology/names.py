@@ -44,24 +44,16 @@ _ALWAYS_SYSTEMIC = frozenset(
 )
 
 
-class MedicineNames:
-    """Finds ingredient and brand names, of one word or several, in a medicine's text."""
+class Phrases:
+    """Finds names, of one word or several, among the words of a text."""
 
     def __init__(self, concepts: Mapping[tuple[str, ...], frozenset[str]]) -> None:
-        self._concepts = concepts
+        self._concepts = dict(concepts)
         self._longest: dict[str, int] = {}
         for name in filter(None, concepts):
             self._longest[name[0]] = max(len(name), self._longest.get(name[0], 0))
 
-    def find(self, text: str) -> frozenset[str]:
-        plain = _WITHOUT.sub("", " ".join(words(text)))
-        found = self._longest_matches(tuple(plain.split()))
-        if found and _LOCAL_FORM.search(plain) and not _SWALLOWED.search(plain):
-            return found & _ALWAYS_SYSTEMIC
-        # An NSAID patch acts locally; a clonidine patch does not.
-        return found - {"drug_nsaid"} if "patch" in plain else found
-
-    def _longest_matches(self, text: tuple[str, ...]) -> frozenset[str]:
+    def find(self, text: tuple[str, ...]) -> frozenset[str]:
         """The longest name wins, so "low molecular weight heparin" is not also "heparin"."""
         found: frozenset[str] = frozenset()
         matched_to = 0
@@ -74,3 +66,13 @@ class MedicineNames:
                     matched_to = start + length
                     break
         return found
+
+
+def medicines_in(text: str, names: Phrases) -> frozenset[str]:
+    """The drugs that a medicine's text names, unless it shows a form that acts only locally."""
+    plain = _WITHOUT.sub("", " ".join(words(text)))
+    found = names.find(tuple(plain.split()))
+    if found and _LOCAL_FORM.search(plain) and not _SWALLOWED.search(plain):
+        return found & _ALWAYS_SYSTEMIC
+    # An NSAID patch acts locally; a clonidine patch does not.
+    return found - {"drug_nsaid"} if "patch" in plain else found

@@ -155,10 +155,8 @@ class _Draft:
 
 
 def _named(concept: str, entry: Entry) -> bool:
-    shipped = default_terminology()
-    if is_drug(concept):
-        return entry.system != NAME and concept in shipped.medicine_named(entry.display)
-    return concept in shipped.diagnosis_named(entry.code if entry.system == NAME else entry.display)
+    name = entry.code if entry.system == NAME else entry.display
+    return concept in default_terminology().diagnosis_named(name)
 
 
 def _with_wider(concept: str) -> Iterator[str]:

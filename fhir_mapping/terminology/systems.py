@@ -127,6 +127,7 @@ _ORAL_ANTICOAGULANT_CLASSES = ("B01AA", "B01AE", "B01AF")
 _PLACEHOLDERS = {
     "74964007": "Other",
     "105590001": "Substance",
+    "196421000000109": "Transfer-degraded medication entry",
     "261665006": "Unknown",
     "373873005": "Pharmaceutical / biologic product",
     "410942007": "Drug or medicament",
@@ -136,9 +137,15 @@ _PLACEHOLDERS = {
 }
 
 
+def is_placeholder(system: str, code: str) -> bool:
+    """Whether it stands where a code should be, for things that have nothing in common."""
+    generic = system in ("snomed", "dmd") and code_key(system, code) in _PLACEHOLDERS
+    return generic or code_fault(system, code) is not None
+
+
 def is_medicine_code(system: str, code: str) -> bool:
     """Whether the code stands for one particular medicine, in a system that the maps cover."""
-    if system not in ("rxnorm", "dmd", "snomed", "atc") or code_fault(system, code):
+    if system not in ("rxnorm", "dmd", "snomed", "atc") or is_placeholder(system, code):
         return False
     key = code_key(system, code)
     if system == "atc":
@@ -146,5 +153,5 @@ def is_medicine_code(system: str, code: str) -> bool:
     if system == "rxnorm":
         return True
     # An extension's id ends in its namespace, "10" and a check digit. Other countries' drug
-    # extensions are not covered, and the UK's "degraded medication" is in its clinical one.
-    return key[-10:-3] == _UK_DRUG_NAMESPACE if key[-3] == "1" else key not in _PLACEHOLDERS
+    # extensions are not covered.
+    return key[-3] == "0" or key[-10:-3] == _UK_DRUG_NAMESPACE

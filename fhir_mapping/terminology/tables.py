@@ -99,7 +99,7 @@ def _rows(
 
 
 def _text(cell: str) -> str:
-    cell = cell.strip()
+    cell = cell.replace("\0", "").strip()
     if cell.startswith(("'", "=")) and (marked := _MARKED_AS_TEXT.fullmatch(cell)):
         return (marked[1] or marked[2] or "").strip()
     return cell

@@ -13,6 +13,7 @@ _COLUMNS = {
     "townsend": {"townsendscore", "townsenddeprivationscore", "townsendindex", "tds", "score"},
 }
 _NO_SCORE = frozenset({"", "na", "n/a", "#n/a", "nan", "null", "none", "-"})
+_SUMMARY_ROWS = frozenset({"total", "grand total", "average", "mean"})
 # No score reaches a thousand, so a comma can only be a decimal mark.
 _NUMBER = re.compile(r"[-+]?(?:\d+[.,]?\d*|[.,]\d+)(?:[eE][-+]?\d+)?")
 # Our own bounds, well outside QStroke's -7 to 11, to catch a column of ranks or percentages.
@@ -35,11 +36,12 @@ def load_townsend(path: Path) -> TownsendTable:
     """Reads a CSV of scores. A row with a postcode is filed under that, any other by its area."""
     tables: dict[str, dict[str, float]] = {"postcode": {}, "area": {}}
     for where, row in read_table(path, _COLUMNS, [("postcode", "area"), ("townsend",)]):
-        if row["townsend"].lower() in _NO_SCORE:
+        kind = "postcode" if row.get("postcode") else "area"
+        place = row.get(kind, "")
+        if row["townsend"].lower() in _NO_SCORE or place.lower() in _SUMMARY_ROWS:
             continue
         score = _score(where, row["townsend"])
-        kind = "postcode" if row.get("postcode") else "area"
-        if not (place := row.get(kind)):
+        if not place:
             raise SiteFileError(where, "the row has a score but no postcode or area.")
         earlier = tables[kind].setdefault(_key(place), score)
         if earlier != score:

@@ -1,0 +1,144 @@
+"""The terminology commands."""
+
+import sys
+from collections import Counter
+from collections.abc import Iterable, Sequence
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+from typer import Argument, Option
+
+from cds_service.cli.options import Config, fail
+
+if TYPE_CHECKING:
+    from cds_service.terminology.audit import Audit, Finding
+    from fhir_mapping.terminology import Terminology
+
+app = typer.Typer(
+    help="Look up codes, audit a site's records, export the maps.", no_args_is_help=True
+)
+
+_CAUSES_SHOWN = 10
+
+
+@app.command()
+def lookup(
+    query: Annotated[
+        str | None,
+        Argument(
+            metavar="[CODE-OR-WORD]",
+            help="A code, SYSTEM|CODE, a name or a concept id. Leave out to list the concepts.",
+        ),
+    ] = None,
+    show_all: Annotated[bool, Option("--all", help="List every row that mentions it.")] = False,
+    config: Config = None,
+) -> None:
+    """Show what maps where."""
+    from cds_service.terminology.lookup import first_of_each_concept
+    from cds_service.terminology.lookup import lookup as find
+
+    terminology = _terminology(config)
+    if query is None:
+        typer.echo(f"Maps, version {terminology.version}:")
+        _columns(
+            (each, f"{len(terminology.codes(each))} codes, {len(terminology.names(each))} names")
+            for each in sorted(terminology.concept_ids)
+        )
+        return
+    read_as, mentions = find(terminology, query)
+    if not read_as and not mentions:
+        fail(f"No map has {query!r} as a code or in a name.")
+    if read_as:
+        typer.echo("Read as:")
+        _columns(read_as)
+    if mentions:
+        whole_map = query.strip() in terminology.concept_ids
+        shown = mentions if show_all or whole_map else first_of_each_concept(mentions)
+        typer.echo("In the map:" if whole_map else "Mentioned in:")
+        _columns(shown)
+        if len(shown) < len(mentions):
+            typer.echo(f"{len(mentions) - len(shown)} more rows: add --all to see them.", err=True)
+
+
+@app.command()
+def audit(
+    paths: Annotated[list[Path], Argument(help="Bundles, NDJSON, hook requests or folders.")],
+    out: Annotated[
+        Path | None, Option(metavar="FILE", help="Write the CSV to this new file, not to stdout.")
+    ] = None,
+    config: Config = None,
+) -> None:
+    """Report the codes, units and medicines in a site's records that the maps would miss."""
+    from cds_service.terminology.exports import audit_files
+    from cds_service.terminology.report import write_report
+
+    # An earlier report may hold hours of someone's decisions.
+    if out and out.exists():
+        fail(f"{out} exists. Choose another name, or delete it first.")
+    result = audit_files(paths, _terminology(config))
+    findings = result.findings()
+    if result.resources and out:
+        try:
+            # Excel reads a CSV as UTF-8 only if it starts with a byte-order mark.
+            with out.open("x", encoding="utf-8-sig", newline="") as file:
+                write_report(findings, file)
+        except OSError as error:
+            fail(f"{out} cannot be written: {error.strerror}.")
+    elif result.resources:
+        write_report(findings, sys.stdout)
+    _summarise(result, findings)
+
+
+@app.command()
+def export(
+    folder: Annotated[Path, Argument(metavar="DIR", help="A new or empty folder.")],
+    config: Config = None,
+) -> None:
+    """Write each map as a FHIR R4 ValueSet."""
+    from fhir_mapping.terminology.fhir_files import value_set
+
+    terminology = _terminology(config)
+    files = {concept: folder / f"{concept}.json" for concept in sorted(terminology.concept_ids)}
+    # A site's own ValueSets have these same names.
+    if taken := next((path for path in files.values() if path.exists()), None):
+        fail(f"{taken} exists. Choose an empty folder.")
+    try:
+        folder.mkdir(parents=True, exist_ok=True)
+        for concept, path in files.items():
+            text = value_set(terminology, concept).model_dump_json(indent=2)
+            path.write_text(text + "\n", encoding="utf-8")
+    except OSError as error:
+        fail(f"{error.filename} cannot be written: {error.strerror}.")
+    typer.echo(f"Wrote {len(files)} ValueSets, version {terminology.version}.", err=True)
+
+
+def _terminology(config: Path | None) -> "Terminology":
+    from cds_service.settings import SettingsError, load_site
+
+    try:
+        return load_site(config).terminology
+    except SettingsError as error:
+        fail(str(error))
+
+
+def _summarise(result: "Audit", findings: Sequence[tuple["Finding", int]]) -> None:
+    from cds_service.terminology.audit import FINDINGS
+
+    rows = Counter(row.finding for row, _ in findings)
+    if result.resources:
+        typer.echo(f"Read {result.resources:,} resources. Rows in the report:", err=True)
+        _columns(((f"{rows[kind]:>5,}", kind, text) for kind, text in FINDINGS.items()), err=True)
+    if result.unreadable:
+        causes = result.unreadable.most_common(_CAUSES_SHOWN)
+        listed = "".join(f"\n  {cause}" + (f" ({n} times)" if n > 1 else "") for cause, n in causes)
+        fail(f"{result.unreadable.total():,} could not be read, and were not audited:{listed}")
+    if not result.resources:
+        fail("The files hold no FHIR resources.")
+
+
+def _columns(rows: Iterable[Sequence[str]], *, err: bool = False) -> None:
+    table = list(rows)
+    widths = [max(map(len, column)) for column in zip(*table, strict=True)]
+    lines = ("  ".join(map(str.ljust, row, widths)).rstrip() for row in table)
+    typer.echo("\n".join(f"  {line}" for line in lines), err=err)

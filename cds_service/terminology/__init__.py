@@ -1,0 +1,1 @@
+"""What is behind `riskcards terminology`: looking up the maps, and auditing an export."""

@@ -1,0 +1,164 @@
+import csv
+import io
+import json
+from pathlib import Path
+
+import pytest
+
+from cds_service.spreadsheet import code_cell, text_cell
+from cds_service.terminology.exports import audit_files
+from cds_service.terminology.report import write_report
+from fhir_mapping.terminology import default_terminology
+from fhir_mapping.terminology.site import load_terminology
+
+RECORDS = Path(__file__).parents[4] / "shared" / "records"
+LOCAL = "urn:oid:1.2.3"
+SNOMED = "http://snomed.info/sct"
+LOINC = "http://loinc.org"
+
+
+def code(system, value, display=None):
+    return {"coding": [{"system": system, "code": value, "display": display}]}
+
+
+def condition(coded):
+    return {"resourceType": "Condition", "code": coded}
+
+
+def order(coded):
+    return {"resourceType": "MedicationRequest", "medicationCodeableConcept": coded}
+
+
+def referring(reference, **more):
+    link = {"reference": reference}
+    return {"resourceType": "MedicationRequest", "medicationReference": link, **more}
+
+
+def observation(coded, **value):
+    return {"resourceType": "Observation", "code": coded, **value}
+
+
+@pytest.fixture
+def audit(tmp_path):
+    def audit(*resources, terminology=None):
+        path = tmp_path / "export.ndjson"
+        path.write_text("\n".join(map(json.dumps, resources)))
+        return audit_files([path], terminology or default_terminology()).findings()
+
+    return audit
+
+
+@pytest.mark.parametrize(
+    ("resource", "expected"),
+    [
+        (condition({"text": "AFib"}), ("name-only", "name", "AFib", "", "atrial_fibrillation")),
+        (
+            condition({"text": "Atrial fibrilation, new"}),
+            ("unmapped", "name", "Atrial fibrilation, new", "", "atrial_fibrillation"),
+        ),
+        (order({"text": "Warfrin"}), ("unmapped", "name", "Warfrin", "", "drug_warfarin")),
+        (order(code(LOCAL, "7")), ("unidentified-medicine", LOCAL, "7", "", "")),
+        (referring("Medication/absent"), ("unidentified-medicine", "name", "", "", "")),
+        (
+            order(code(SNOMED, "196421000000109") | {"text": "Eliquis"}),
+            ("name-only", "name", "Eliquis", "", "drug_apixaban"),
+        ),
+        (
+            observation(code(LOCAL, "C", "CREATININE, POC")),
+            ("unmapped", LOCAL, "C", "CREATININE, POC", "obs_creatinine"),
+        ),
+        (
+            observation(code(LOINC, "2160-0"), valueQuantity={"value": 1, "unit": "mg%%"}),
+            ("unknown-unit", "", "mg%%", "Creatinine", ""),
+        ),
+        (
+            observation(code(LOINC, "72166-2"), valueString="Sometimes"),
+            ("unknown-answer", "name", "Sometimes", "", ""),
+        ),
+        (condition(code(LOCAL, "I4891")), ("unknown-system", LOCAL, "", "", "alias of icd10cm")),
+    ],
+)
+def test_each_kind_of_finding(audit, resource, expected):
+    assert audit(resource, resource)[0] == (expected, 2)
+
+
+def test_what_is_read_well_is_not_reported(audit):
+    both = {"coding": [{"system": LOCAL, "code": "1"}, {"system": SNOMED, "code": "49436004"}]}
+    warfarin = {"resourceType": "Medication", "id": "m", "code": code(SNOMED, "319733000")}
+    found = audit(
+        condition(both),
+        condition({"text": "Sprained ankle"}),
+        order({"text": "Diclofenac gel"}),
+        referring("Medication/m"),
+        warfarin,
+        referring("#c", contained=[warfarin | {"id": "c"}]),
+        observation(code(LOINC, "2160-0"), valueQuantity={"value": 80, "unit": "µmol/L"}),
+    )
+    assert found == []
+
+
+def test_a_hook_requests_prefetch_is_audited(audit):
+    bundle = {"resourceType": "Bundle", "entry": [{"resource": condition({"text": "HTN"})}]}
+    prefetch = {"a": bundle, "b": {"resource": bundle}, "c": None}
+    [(finding, count)] = audit({"hook": "patient-view", "prefetch": prefetch})
+    assert (finding.code, count) == ("HTN", 2)
+
+
+def test_a_report_can_be_filled_in_and_loaded_back(audit, tmp_path):
+    resources = [condition(code(LOCAL, "007", "=AF, lone")), order(code(LOCAL, "-9"))]
+    report = io.StringIO()
+    write_report(audit(*resources), report)
+    path = tmp_path / "codes.csv"
+    path.write_text(report.getvalue())
+    assert load_terminology([path], {}).version == default_terminology().version
+
+    rows = list(csv.DictReader(report.getvalue().splitlines()))
+    assert [(row["code"], row["display"]) for row in rows[:2]] == [
+        ("'-9", ""),
+        ("'007", "'=AF, lone"),
+    ]
+    rows[0]["concept"], rows[1]["concept"] = "other_medicine", rows[1]["suggestion"]
+    with path.open("w", newline="") as file:
+        csv.writer(file).writerows([rows[0], *(row.values() for row in rows)])
+    site = load_terminology([path], {})
+    assert site.concepts(LOCAL, "007") == {"atrial_fibrillation"}
+    assert audit(*resources, terminology=site) == []
+
+
+@pytest.mark.parametrize(
+    ("text", "cell"),
+    [
+        ("=1+1", "'=1+1"),
+        ("\t\r@SUM(A1)", "'@SUM(A1)"),
+        ("\0+1", "'+1"),
+        ("AF;=1+1", "AF;'=1+1"),
+        ("Ex-smoker\n20 a day", "Ex-smoker 20 a day"),
+        ("", ""),
+    ],
+)
+def test_chart_text_never_becomes_a_formula(text, cell):
+    assert text_cell(text) == code_cell(text) == cell
+
+
+# Each of these was read, and is rightly in no map.
+LOOK_ALIKES = {
+    *("8462-4", "1091811000000102", "314465004", "1104341000000101"),  # diastolic; a NEWS2 score
+    *("18262-6", "22748-8", "2089-1"),  # LDL
+    *("4548-4", "17856-6", "5794-3", "57905-2", "103228002"),  # HbA1c; urine, stool; saturation
+    *("2885-2", "5770-3", "20505-4", "2164-2", "442407001"),  # another specimen; clearance
+    *("59576-9", "1259000006", "170804003"),  # a percentile, a device, an ideal
+    *("395123002", "118001005", "103750000", "82808001", "252160004"),  # tests
+    *("423475008", "698560000", "306185001", "10383002", "440546007"),  # advice and referrals
+    *("11687002", "386394001", "714812005", "79586000", "161744009", "198992004"),  # obstetric
+}
+
+
+@pytest.mark.skipif(not RECORDS.is_dir(), reason="needs the shared records")
+def test_the_shared_records_have_no_relevant_code_left_unmapped():
+    result = audit_files([RECORDS], default_terminology())
+    rows = [row for row, _ in result.findings()]
+    assert result.resources > 50_000
+    assert [r for r in rows if r.finding == "unmapped" and r.code not in LOOK_ALIKES] == []
+    assert [
+        r for r in rows if r.finding in ("unidentified-medicine", "unknown-answer") and r.code
+    ] == []
