@@ -31,6 +31,7 @@ TIMED_OUT = "timed out"
 MAX_REDIRECTS = 5
 CHUNK_BYTES = 256 * 1024
 _SILENCE_SECONDS = 300.0  # the longest wait for one byte, however distant the deadline
+_CONNECT_SECONDS = 20.0
 _POOLED_HOSTS = _POOLED_CONNECTIONS = 32
 
 # Set, on the monotonic clock, for as long as this thread is inside an exchange.
@@ -59,7 +60,8 @@ def exchange(
         headers = {"User-Agent": "riskcards", "Accept-Encoding": "gzip", **headers}
         request = requests.Request(method, url, headers, data=body).prepare()
         proxies = {} if is_loopback(url) else get_environ_proxies(url)
-        timeout = _seconds_left(expiry)
+        left = _seconds_left(expiry)
+        timeout = (min(left, _CONNECT_SECONDS), left)
         with _adapter().send(request, stream=True, timeout=timeout, proxies=proxies) as response:
             yield response
     except (requests.RequestException, urllib3.exceptions.HTTPError, UnicodeError) as error:
@@ -79,7 +81,9 @@ def bearer(token: str | None) -> dict[str, str]:
 
 
 def _plain(error: Exception, expiry: float) -> TransportError:
-    reason = error.args[0] if error.args else None
+    # requests wraps urllib3's errors, except those from reading `response.raw`.
+    wrapped = isinstance(error, requests.RequestException) and error.args
+    reason = error.args[0] if wrapped else error
     if (
         time.monotonic() >= expiry
         or isinstance(error, requests.Timeout)

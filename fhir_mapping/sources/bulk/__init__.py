@@ -1,0 +1,8 @@
+"""A FHIR Bulk Data client: run `$export` and bring the files into a private folder."""
+
+from fhir_mapping.sources.bulk.credentials import BackendCredentials
+from fhir_mapping.sources.bulk.errors import BulkError
+from fhir_mapping.sources.bulk.exporting import Export, export
+from fhir_mapping.sources.bulk.medications import fetch_medications
+
+__all__ = ["BackendCredentials", "BulkError", "Export", "export", "fetch_medications"]

@@ -1,0 +1,73 @@
+"""The private folder of an export: files that appear whole, and the state that resumes it."""
+
+import os
+import tempfile
+from collections.abc import Collection, Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import BinaryIO
+
+import msgspec
+
+from fhir_mapping.sources.bulk.errors import BulkError
+
+FILE_PREFIX = "riskcards-export."
+_STATE = ".riskcards-export"
+
+
+class State(msgspec.Struct):
+    """An export that is under way. The files themselves show how far the download has got."""
+
+    base: str
+    request: str
+    status_url: str
+    left_out: list[str]
+    failed_files: int | None = None  # at the end of the last run that got that far
+
+
+@contextmanager
+def private_folder(folder: Path) -> Iterator[None]:
+    """Make `folder` owner-only, and report any failure to write within the block."""
+    try:
+        folder.mkdir(mode=0o700, parents=True, exist_ok=True)
+        folder.chmod(0o700)
+        yield
+    except OSError as error:
+        raise BulkError(f"cannot write to {folder}: {error.strerror}") from None
+
+
+@contextmanager
+def whole_file(path: Path) -> Iterator[BinaryIO]:
+    """Write an owner-only file that gets its name only once all of it is on disk."""
+    descriptor, name = tempfile.mkstemp(".part", FILE_PREFIX, path.parent)
+    try:
+        with os.fdopen(descriptor, "wb") as file:
+            yield file
+            file.flush()
+            os.fsync(descriptor)
+        Path(name).replace(path)
+    finally:
+        Path(name).unlink(missing_ok=True)
+
+
+def remove_other_exports(folder: Path, keep: Collection[Path]) -> None:
+    """Files of an earlier export must not mix with this one's. No one else's are touched."""
+    for path in folder.glob(f"{FILE_PREFIX}*"):
+        if path not in keep:
+            path.unlink()
+
+
+def load_state(folder: Path) -> State | None:
+    try:
+        return msgspec.json.decode((folder / _STATE).read_bytes(), type=State)
+    except (FileNotFoundError, msgspec.DecodeError, UnicodeError):
+        return None
+
+
+def save_state(folder: Path, state: State) -> None:
+    with whole_file(folder / _STATE) as file:
+        file.write(msgspec.json.encode(state))
+
+
+def forget_state(folder: Path) -> None:
+    (folder / _STATE).unlink(missing_ok=True)

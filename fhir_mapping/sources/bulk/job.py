@@ -1,0 +1,177 @@
+"""An export on the server: starting it, waiting for its manifest and deleting it."""
+
+import itertools
+import re
+import time
+from collections.abc import Callable, Collection, Sequence
+from dataclasses import dataclass
+
+import msgspec
+
+from fhir_mapping.sources.bulk.connection import Connection, Reply, absolute, back_off, retry_after
+from fhir_mapping.sources.bulk.errors import BulkError, Refused, Transient, printable
+from fhir_mapping.sources.transport import FHIR_JSON
+
+_MAX_MANIFEST_PAGES = 10_000
+_MAY_WANT_POST = {400, 404, 405, 501}
+_MAY_REFUSE_A_TYPE = {400, 403, 422, 501}
+# Not "exception": FHIR files it under transient, but servers use it for a job that has died.
+_PASSING_CODES = {"transient", "throttled", "timeout", "lock-error", "no-store"}
+_OUTAGE_STATUSES = {408, 502, 503, 504}
+_MAX_OUTAGES = 10  # polls in a row, each with its own retries: several minutes
+
+
+class JobFailed(BulkError):
+    """The server has given up on this export or forgotten it, so it cannot be resumed."""
+
+
+class Item(msgspec.Struct):
+    url: str
+    type: str = ""
+    count: int | str | None = None
+
+
+class _Link(msgspec.Struct):
+    relation: str
+    url: str
+
+
+class _Page(msgspec.Struct, rename="camel"):
+    transaction_time: str
+    requires_access_token: bool | None = None
+    output: list[Item] | None = None
+    error: list[Item] | None = None
+    outcome: list[Item] | None = None  # version 4's name for `error`
+    link: list[_Link] | None = None
+
+
+@dataclass(frozen=True, slots=True)
+class Manifest:
+    transaction_time: str
+    requires_access_token: bool | None
+    output: list[Item]
+    outcomes: list[Item]
+
+
+def kick_off(
+    connection: Connection, url: str, types: Sequence[str], optional: Collection[str]
+) -> tuple[str, list[str]]:
+    """Start an export; return its status URL and the `optional` types that had to be left out."""
+    asked = list(types)
+    while True:
+        try:
+            reply = _start(connection, url, asked)
+            break
+        except Refused as error:
+            spare = [name for name in asked if name in optional]
+            named = [name for name in spare if re.search(rf"\b{name}\b", error.said)]
+            # Oracle Health refuses Medication, and a refusal need not say which type was at fault.
+            left = [name for name in asked if name not in (named or set(spare) & {"Medication"})]
+            if error.status not in _MAY_REFUSE_A_TYPE or not left or left == asked:
+                raise BulkError(f"the export was refused: {error.explained}") from None
+            asked = left
+    if reply.status != 202 or not reply.headers.get("Content-Location"):
+        raise BulkError(
+            f"no export was started: the server answered {reply.status} with no status URL"
+        )
+    return absolute(reply.headers["Content-Location"], url), [t for t in types if t not in asked]
+
+
+def _start(connection: Connection, url: str, types: Sequence[str]) -> Reply:
+    """Up to version 3 a server must take GET; from version 4, only POST."""
+    headers = {"Accept": FHIR_JSON, "Prefer": "respond-async"}
+    query = f"{url}?_type={','.join(types)}"  # Oracle Health refuses a repeated `_type`
+    try:
+        return connection.retrying(lambda: connection.call("GET", query, headers))
+    except Refused as error:
+        if error.status not in _MAY_WANT_POST:
+            raise
+        refusal = error
+    parameters = [{"name": "_type", "valueString": name} for name in types]
+    body = msgspec.json.encode({"resourceType": "Parameters", "parameter": parameters})
+    headers["Content-Type"] = FHIR_JSON
+    try:
+        return connection.retrying(lambda: connection.call("POST", url, headers, body))
+    except Refused as error:
+        takes_post = refusal.status == 405 or (refusal.status, error.status) == (404, 400)
+        raise (error if takes_post else refusal) from None
+
+
+def wait_for_manifest(
+    connection: Connection, status_url: str, max_wait: float, progress: Callable[[str], None]
+) -> Manifest:
+    """Poll until the export is done, then join the pages of its manifest."""
+    pages: dict[str, _Page] = {}
+    url: str | None = status_url
+    while url is not None:
+        if url in pages or len(pages) == _MAX_MANIFEST_PAGES:
+            raise JobFailed("the pages of the manifest never end")
+        reply = _poll(connection, url, max_wait, progress)
+        try:
+            page = pages[url] = reply.parse(_Page, "the manifest")
+        except BulkError as error:
+            raise JobFailed(str(error)) from None
+        following = [link.url for link in page.link or () if link.relation == "next"]
+        url = absolute(following[0], url) if following else None
+    output: dict[str, Item] = {}
+    outcomes: dict[str, Item] = {}
+    for url, page in pages.items():
+        for found, items in (
+            (output, page.output),
+            (outcomes, page.error),
+            (outcomes, page.outcome),
+        ):
+            for item in items or ():
+                item.url = absolute(item.url, url)
+                found[item.url] = item
+    first = pages[status_url]
+    return Manifest(
+        first.transaction_time,
+        first.requires_access_token,
+        list(output.values()),
+        list(outcomes.values()),
+    )
+
+
+def _poll(
+    connection: Connection, url: str, max_wait: float, progress: Callable[[str], None]
+) -> Reply:
+    started, slept, outages = time.monotonic(), 0.0, 0
+    for count in itertools.count():
+        try:
+            reply = connection.get(url, "application/json")
+        except Transient as error:
+            wait, state, outages = None, str(error), outages + 1
+        except Refused as error:
+            if error.status in _OUTAGE_STATUSES:
+                outages += 1
+            elif error.status != 429 and not error.codes & _PASSING_CODES:
+                # With better credentials, the export may still be there to resume.
+                kind = BulkError if error.status in (401, 403) else JobFailed
+                raise kind(f"the export failed: {error.explained}") from None
+            wait, state = error.retry_after, str(error)
+        else:
+            outages = 0
+            if reply.status != 202:
+                return reply
+            wait, state = retry_after(reply.headers), printable(reply.headers.get("X-Progress", ""))
+        if outages == _MAX_OUTAGES:
+            raise BulkError(f"lost touch with the export: {state}")
+        if max(slept, time.monotonic() - started) >= max_wait:
+            break
+        progress(f"Waiting for the server: {state}" if state else "Waiting for the server")
+        wait = wait or back_off(count)
+        connection.sleep(wait)
+        slept += wait
+    raise BulkError(f"the server had not finished the export after {max_wait / 3600:g} hours")
+
+
+def delete(connection: Connection, status_url: str) -> str | None:
+    """Cancel the export or free its files. Returns the cause if the server may still hold it."""
+    try:
+        connection.call("DELETE", status_url, {"Accept": FHIR_JSON})
+    except Refused as error:
+        return None if error.status in (404, 410) else str(error)
+    except BulkError as error:
+        return str(error)
+    return None
