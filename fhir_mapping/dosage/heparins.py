@@ -6,6 +6,7 @@ The doses are those of the labels and guidelines, from secondary copies:
 [3] https://www.guwsmedical.info/venous-thrombosis/table-222-agents-and-dosing.html
 [4] McMaster Textbook of Internal Medicine, table 3.19-10 (empendium.com).
 [5] Am J Med 2001;110:641-50 (PMID 11382373).
+[6] Clexane prescribing information (vtematters.co.uk).
 """
 
 import re
@@ -37,7 +38,7 @@ _LOW_MOLECULAR_WEIGHT = (
     (re.compile("tinzaparin|innohep", re.I), _TINZAPARIN),
     (re.compile("nadroparin|fraxiparin", re.I), _NADROPARIN),
 )
-ENOXAPARIN_UNITS_PER_MG = 100  # European packs give both: 4,000 IU (40 mg)
+ENOXAPARIN_UNITS_PER_MG = 100  # [6]
 INFUSION_UNITS_PER_KG_HOUR = 12  # [5]
 INFUSION_UNITS_PER_HOUR = 1000  # [3]
 FONDAPARINUX_PROPHYLAXIS_MG = 2.5  # [1]

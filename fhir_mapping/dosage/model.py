@@ -42,6 +42,7 @@ class Says(Flag):
     UNREAD = auto()  # a taper, a range, a number that we cannot place
     # In "2 tablets (5 mg)", only the product can tell whether 5 mg is one tablet or both.
     NEEDS_STRENGTH = auto()
+    STRANGE_WORDS = auto()  # one of them could be the count, in another language perhaps
 
 
 class Claims(msgspec.Struct, frozen=True):

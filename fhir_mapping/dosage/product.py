@@ -11,7 +11,7 @@ from fhir_mapping.dosage.text import mentions_frequency, read_text
 
 _STRENGTH = re.compile(rf"({NUMBER}) ?(mg|mcg|g|units)\b\)?(?:/({NUMBER})? ?([a-z]+))?")
 _VOLUME = re.compile(rf"(?<!/)({NUMBER}) ?ml\b")
-_COMBINATION = re.compile(r"\d ?[-/+] ?[\d.]+ ?(?:mg|mcg)\b|\+|[a-z]{3}/[a-z]{3}")
+_COMBINATION = re.compile(r"\d ?[-/+] ?[\d.]+ ?(?:mg|mcg)\b|\+|[a-z]{2}/(?!item)[a-z]{3}")
 _STARTER_PACK = re.compile(r"\b(?:start(?:er)?|initiation|titration|dose ?pac?k)\b|\) pack\b")
 _MANY_DOSES = re.compile(r"\b(?:oral|suspension|syrup|multi\w*|vials?|bags?|infusion|premix)\b")
 _TOPICAL = re.compile(
@@ -41,7 +41,7 @@ def _read(name: str) -> Product:
     for value, unit, volume, per in _STRENGTH.findall(text):
         if not float(value):
             return Product(UNREAD)
-        if not per:
+        if per in ("", "item"):
             strengths.add(amount(float(value), unit))
         elif per == "ml" and float(volume or 1):
             concentration = float(value) / float(volume or 1)

@@ -100,6 +100,8 @@ def _each(
     if stated is None:
         return None
     if not stated and claims.per_day and strengths:
+        if Says.STRANGE_WORDS in claims.says:
+            return None
         stated = {"item": 1.0}
     count = stated.get("item")
     if count is not None and (count > MAX_ITEMS_A_DOSE or count % 0.25):

@@ -39,7 +39,8 @@ _NOISE = re.compile(
             r"\b(?:with|after) or (?:just )?(?:after|without|with)\b",
             r"\b(?:to )?(?:reduce|lower|decrease) (?:the |your )?(?:risk|stroke)",
             r"\bto (?:help )?stop (?:blood )?clot",
-            r"\b12 ?h apart\b|\bsame time (?:each|every) day\b",
+            r"\b12 ?h apart\b|\bsame time\b",
+            rf"\b(?:first|last) dose on {_WEEKDAY} \d+/\d+/\d+(?: at \d{{4}})?",
         )
     )
 )
@@ -85,7 +86,13 @@ _LEFT_OVER = re.compile(
     r"|second|third|except|days|week\w*|wk|fortnight\w*|month\w*|year\w*|mwf|times|divided|split"
     r"|halve\w*|halves|double|extra|additional|another|plus|max\w*|up to|or|not|no|dont|never"
     r"|stop\w*|hold|held|withhold|omit|skip|discontinue\w*|instead|dialysis|sliding|variable"
+    r"|repeat|before and after"
     r"|mg|kg|h|hourly|ii|iii|eleven|hundred|thousand|(?:each|every|all) meals?)\b"
+)
+_FILLER = re.compile(
+    r"\b(?:take|taken|give|inject|swallow|item|dose|a|an|the|to|be|by|in|at|on|each|every|and|with"
+    r"|before|after|under|into|mouth|po|oral|orally|skin|sc|sq|subcut|subcutaneous(?:ly)?|food"
+    r"|meals?|water|whole|scheduled|standard|routine)\b"
 )
 
 
@@ -149,6 +156,8 @@ def _read(original: str) -> Claims:
     amounts += [(count, "item") for count in grid]
     if "total" not in text and any(unit == "item" and count != 1 for count, unit in amounts):
         says |= Says.NEEDS_STRENGTH
+    if any(map(str.isalpha, _FILLER.sub("", rest.text))):
+        says |= Says.STRANGE_WORDS
     return Claims(frozenset(amounts), frozenset(strengths), frozenset(per_day), times, says)
 
 
