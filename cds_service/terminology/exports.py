@@ -3,22 +3,12 @@
 from collections.abc import Iterable
 from pathlib import Path
 
-import msgspec
-
 from cds_service.terminology.audit import Audit
 from fhir_mapping.decoding import NOT_JSON, decode
 from fhir_mapping.resources import Resource, Unreadable
 from fhir_mapping.sources.files import documents
+from fhir_mapping.sources.request import decode_request
 from fhir_mapping.terminology import Terminology
-
-
-class _HookRequest(msgspec.Struct):
-    hook: str
-    prefetch: dict[str, msgspec.Raw] | None = None
-
-
-class _Wrapped(msgspec.Struct):
-    resource: msgspec.Raw
 
 
 def audit_files(paths: Iterable[Path], terminology: Terminology) -> Audit:
@@ -30,20 +20,15 @@ def audit_files(paths: Iterable[Path], terminology: Terminology) -> Audit:
     return audit
 
 
-def _resources(data: bytes | msgspec.Raw) -> list[Resource]:
+def _resources(data: bytes) -> list[Resource]:
     """The resource, or those in a hook request's prefetch."""
     resource = decode(data)
     if not isinstance(resource, Unreadable) or resource.type:
         return [resource]
     try:
-        prefetch = msgspec.json.decode(data, type=_HookRequest).prefetch or {}
+        request = decode_request(data)
     except NOT_JSON:
         return [resource]
-    return [decode(_unwrapped(value)) for value in prefetch.values() if bytes(value) != b"null"]
-
-
-def _unwrapped(value: msgspec.Raw) -> msgspec.Raw:
-    try:
-        return msgspec.json.decode(value, type=_Wrapped).resource
-    except NOT_JSON:
-        return value
+    if not request.hook:
+        return [resource]
+    return [value for value in (request.prefetch or {}).values() if value is not None]

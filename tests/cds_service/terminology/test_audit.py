@@ -125,6 +125,14 @@ def test_a_report_can_be_filled_in_and_loaded_back(audit, tmp_path):
     assert audit(*resources, terminology=site) == []
 
 
+def test_a_removed_code_does_not_come_back_by_its_name(audit, tmp_path):
+    resource = condition(code(LOCAL, "9", "AF"))
+    assert audit(resource)[0][0].finding == "name-only"
+    path = tmp_path / "codes.csv"
+    path.write_text(f"concept,system,code,display,action\natrial_fibrillation,{LOCAL},9,AF,remove")
+    assert audit(resource, terminology=load_terminology([path], {})) == []
+
+
 @pytest.mark.parametrize(
     ("text", "cell"),
     [
