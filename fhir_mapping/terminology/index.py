@@ -80,7 +80,7 @@ class Terminology:
         self._system = _Memo[str | None, str](self._resolve)
         by_code = {
             system: _Memo[str, frozenset[str]](partial(self._find, system))
-            for system in {*self._listed, "dmd", ""}
+            for system in {*self._listed, *self._unlisted, "dmd", ""}
         }
         self._concepts = _Memo[str | None, _Memo[str, frozenset[str]]](
             lambda uri: by_code.get(self._system[uri], by_code[""])
@@ -124,7 +124,8 @@ class Terminology:
 
     def knows_system(self, system: str | None) -> bool:
         """Whether any map, ours or the site's, has codes of this system."""
-        return _table_name(self._system[system]) in self._listed
+        name = _table_name(self._system[system])
+        return name in self._listed or name in self._unlisted
 
     def display(self, system: str | None, code: str) -> str | None:
         """The listed name of a code, or of the nearest category. WHO's systems have none."""
