@@ -2,7 +2,7 @@
 
 import typer
 
-from cds_service.cli import terminology
+from cds_service.cli import config, fire, report, serve, terminology
 
 app = typer.Typer(
     help="Stroke prevention in atrial fibrillation and COPD case-finding, from FHIR records.",
@@ -10,7 +10,12 @@ app = typer.Typer(
     add_completion=False,
     pretty_exceptions_enable=False,
 )
+app.command()(serve.serve)
+app.command()(report.report)
+app.add_typer(config.app, name="config")
 app.add_typer(terminology.app, name="terminology")
+app.command()(fire.fire)
+app.command()(fire.keygen)
 
 
 def main() -> None:

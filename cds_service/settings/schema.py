@@ -12,6 +12,7 @@ from cds_service.settings.values import (
     BaseUrl,
     File,
     Origin,
+    Percentage,
     Secret,
     Section,
     SecureUrl,
@@ -66,6 +67,13 @@ def _prefetch_keys() -> Collection[str]:
     return {key for service in SERVICES.values() for key in service.prefetch(site)}
 
 
+def _resource_types() -> Collection[str]:
+    from fhir_mapping.needs import RESOURCE_TYPES
+
+    # Without these, "not kept" would read as "nothing wrong" or "not treated".
+    return set(RESOURCE_TYPES) - {"Patient", "Condition", "MedicationRequest", "Medication"}
+
+
 class OrderCode(Section):
     system: Text
     code: Text
@@ -76,7 +84,7 @@ class SiteSettings(Section):
 
     guideline: Annotated[str, one_of(_guidelines)] | None = None
     label: Literal["us", "eu"] | None = None
-    copd_cut_point: Annotated[float, Field(ge=1, lt=100)] | None = None
+    copd_cut_point: Percentage | None = None
     townsend_file: File | None = None
     code_files: tuple[File, ...] = ()
     system_aliases: dict[Text, Text] = Field(default_factory=dict)
@@ -84,6 +92,7 @@ class SiteSettings(Section):
     prefetch_aliases: dict[Text, Annotated[str, one_of(_prefetch_keys)]] = Field(
         default_factory=dict
     )
+    unsupported_resources: tuple[Annotated[str, one_of(_resource_types)], ...] = ()
     fhir_bases: tuple[BaseUrl, ...] = ()
     fetch_deadline: Annotated[float, Field(gt=0, le=60)] | None = None
     disabled_findings: tuple[Annotated[str, one_of(_findings)], ...] = ()

@@ -41,6 +41,7 @@ class SiteBuilder:
                 for suggestion, order in settings.order_codes.items()
             },
             prefetch_aliases=settings.prefetch_aliases,
+            unsupported_resources=frozenset(settings.unsupported_resources),
             fhir_bases=settings.fhir_bases,
             disabled_findings=frozenset(settings.disabled_findings),
             **chosen,

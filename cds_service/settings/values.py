@@ -2,26 +2,19 @@
 
 from collections.abc import Callable, Collection
 from difflib import get_close_matches
-from ipaddress import ip_address
 from pathlib import Path
 from typing import Annotated
 from urllib.parse import urlsplit
 
 from pydantic import AfterValidator, BaseModel, ConfigDict, Field, SecretStr, ValidationInfo
 
+from fhir_mapping.sources.bases import is_loopback
+
 
 class Section(BaseModel):
     model_config = ConfigDict(
         extra="forbid", frozen=True, hide_input_in_errors=True, allow_inf_nan=False
     )
-
-
-def is_loopback(host: str) -> bool:
-    try:
-        address = ip_address(host)
-    except ValueError:
-        return host.lower() == "localhost"
-    return (getattr(address, "ipv4_mapped", None) or address).is_loopback
 
 
 def did_you_mean(word: str, known: Collection[str]) -> str:
@@ -61,8 +54,7 @@ def _web_url(url: str) -> str:
 
 
 def _secure(url: str) -> str:
-    parts = urlsplit(url)
-    if parts.scheme != "https" and not is_loopback(parts.hostname or ""):
+    if urlsplit(url).scheme != "https" and not is_loopback(url):
         raise ValueError(f"{url} must use https; http is for loopback only")
     return url
 
@@ -86,6 +78,13 @@ def _long_enough(secret: SecretStr) -> SecretStr:
     return secret
 
 
+def _percentage(value: float) -> float:
+    if not 1 <= value < 100:
+        raise ValueError("is a percentage from 1 to under 100: write 7.5 for 7.5%")
+    return value
+
+
+Percentage = Annotated[float, AfterValidator(_percentage)]
 Text = Annotated[str, Field(min_length=1)]
 File = Annotated[Path, AfterValidator(beside_settings), AfterValidator(_existing_file)]
 SecureUrl = Annotated[str, AfterValidator(_web_url), AfterValidator(_secure)]

@@ -5,7 +5,7 @@ from pathlib import Path
 from alembic import command
 from alembic.config import Config
 from alembic.util import CommandError
-from sqlalchemy import Engine, select
+from sqlalchemy import Connection, Engine, select
 
 from cds_service.settings import SettingsError
 from cds_service.store.engines import insert_new
@@ -34,11 +34,13 @@ def upgrade(engine: Engine, fingerprint: str) -> None:
                 "database_url: this database belongs to a newer riskcards, or to another program"
             ) from None
         connection.execute(insert_new(engine, facts), {"name": _FINGERPRINT, "value": fingerprint})
-        if fingerprint != connection.scalar(
-            select(facts.c.value).where(facts.c.name == _FINGERPRINT)
-        ):
-            raise SettingsError(
-                "secret_key: its fingerprint differs from the store's, so no silence would match. "
-                "Set RISKCARDS_SECRET_KEY to the key that the store was made with, "
-                "or name a new database"
-            )
+        check_fingerprint(connection, fingerprint)
+
+
+def check_fingerprint(connection: Connection, fingerprint: str) -> None:
+    if fingerprint != connection.scalar(select(facts.c.value).where(facts.c.name == _FINGERPRINT)):
+        raise SettingsError(
+            "secret_key: its fingerprint differs from the store's, so no silence would match. "
+            "Set RISKCARDS_SECRET_KEY to the key that the store was made with, "
+            "or name a new database"
+        )

@@ -1,0 +1,69 @@
+"""Decides which cards an earlier answer has silenced, and records every card."""
+
+import time
+
+from cds_service.advice import RULES_VERSION
+from cds_service.hooks.model import Alert, Reply
+from cds_service.store.history import CardRow, Fate, History, Silence
+from cds_service.trust.clients import Caller
+from cds_service.trust.keyring import Keyring
+
+
+def fate_without_memory(caller: Caller) -> Fate:
+    return "silent-mode" if caller.settings.silent_mode else "shown"
+
+
+def remember(
+    history: History, keyring: Keyring, caller: Caller, service_id: str, reply: Reply
+) -> list[Fate]:
+    """The fate of each alert, in order. Time is the real clock's. Raises `StoreDown`."""
+    now = int(time.time())
+    base = (reply.fhir_server or "").rstrip("/")
+    patient = keyring.pseudonym("patient", caller.issuer, caller.tenant, base, reply.patient_id)
+    # Users and factors are hashed with the patient, so that rows cannot be compared across charts.
+    viewer = keyring.pseudonym("user", patient, reply.user_id) if reply.user_id else None
+    rows = [
+        CardRow(
+            uuid=alert.card.uuid,
+            made=now,
+            fate=fate_without_memory(caller),
+            issuer=caller.issuer,
+            tenant=caller.tenant,
+            service=service_id,
+            topic=alert.topic,
+            outcome=alert.outcome,
+            rank=alert.rank,
+            silenceable=_silenceable(alert),
+            patient=patient,
+            viewer=viewer,
+            factors=[keyring.pseudonym("factor", patient, f)[:8].hex() for f in alert.factors],
+            suggestions=dict(alert.suggestion_kinds),
+            guideline=caller.site.guideline,
+            rules_version=RULES_VERSION,
+            terminology_version=caller.site.terminology.version,
+        )
+        for alert in reply.alerts
+    ]
+    silences = history.silences(patient, now) if any(row.silenceable for row in rows) else []
+    outgrown = set()
+    for index, row in enumerate(rows):
+        for silence in silences:
+            if not row.silenceable or silence.topic != row.topic:
+                continue
+            if not _covers(silence, row):
+                outgrown.add(silence.card)
+            elif silence.only_viewer in (None, viewer):
+                rows[index] = row._replace(fate="silenced")
+    if outgrown:
+        history.end_silences(outgrown)
+    history.add_cards(rows)
+    return [row.fate for row in rows]
+
+
+def _silenceable(alert: Alert) -> bool:
+    return alert.silenceable and alert.card.indicator != "critical"
+
+
+def _covers(silence: Silence, card: CardRow) -> bool:
+    """Whether the card says nothing that the clinician had not seen when they answered."""
+    return card.rank <= silence.rank and set(card.factors).issubset(silence.factors)

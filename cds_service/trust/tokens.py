@@ -1,0 +1,118 @@
+"""Checks a CDS client's JWT: https://cds-hooks.hl7.org/2.0/#trusting-cds-clients"""
+
+import time
+
+import msgspec
+from joserfc import jws
+from joserfc.errors import JoseError
+
+from cds_service.trust.clients import Caller, Client, Clients
+from cds_service.trust.keyring import Keyring
+from cds_service.trust.replay import ReplayGuard
+
+ALGORITHMS = tuple(family + bits for family in ("RS", "PS", "ES") for bits in ("256", "384", "512"))
+_SKEW_SECONDS = 60
+_MAX_LIFE_SECONDS = 3600
+_MAX_LENGTH = 16_384
+_MALFORMED = (JoseError, ValueError, TypeError, LookupError, RecursionError, msgspec.MsgspecError)
+
+_REGISTRY = jws.JWSRegistry(algorithms=ALGORITHMS, strict_check_header=False)
+_REGISTRY.max_header_length = _MAX_LENGTH  # The default has no room for a long jku or an x5c.
+
+
+class Refused(Exception):
+    """The reason is for the log and the metrics. The caller is told nothing."""
+
+    def __init__(self, reason: str, **details: object) -> None:
+        super().__init__(reason)
+        self.reason = reason
+        self.details = {name: str(value)[:200] for name, value in details.items() if value}
+
+
+class _Header(msgspec.Struct):
+    alg: str
+    kid: str = ""
+    typ: str = ""
+    jku: str | None = None
+
+
+class _Claims(msgspec.Struct):
+    iss: str
+    aud: str | list[str]
+    exp: float
+    iat: float
+    jti: str
+    nbf: float = 0
+    tenant: str | None = None
+
+
+class Verifier:
+    def __init__(self, clients: Clients, keyring: Keyring, replays: ReplayGuard) -> None:
+        self._clients = clients
+        self._keyring = keyring
+        self._replays = replays
+
+    def verify(self, authorization: str, audience: str) -> Caller:
+        """`authorization` is the header's value, and `audience` the URL that was called."""
+        token, header, claims = _parse(authorization)
+        client = self._clients.find(claims.iss, claims.tenant)
+        if client is None:
+            raise Refused("unlisted-issuer", iss=claims.iss, tenant=claims.tenant)
+        _check_claims(claims, audience, client)
+        _check_signature(token, header, client)
+        tenant = claims.tenant or ""
+        digest = self._keyring.pseudonym("token", claims.iss, tenant, claims.jti)
+        if not self._replays.first_use(digest, int(claims.exp) + _SKEW_SECONDS):
+            raise Refused("replayed", iss=claims.iss)
+        return Caller(claims.iss, tenant, client.settings, client.site)
+
+
+def _parse(authorization: str) -> tuple[jws.CompactSignature, _Header, _Claims]:
+    scheme, _, text = authorization.partition(" ")
+    if scheme.lower() != "bearer":
+        raise Refused("no-token")
+    if len(text) > _MAX_LENGTH:
+        raise Refused("malformed")
+    try:
+        token = jws.extract_compact(text.strip().encode(), registry=_REGISTRY)
+        header = msgspec.convert(token.headers(), _Header)
+        claims = msgspec.json.decode(token.payload, type=_Claims)
+    except msgspec.ValidationError as error:
+        raise Refused("malformed", cause=error) from None
+    except _MALFORMED:
+        raise Refused("malformed") from None
+    if header.alg not in ALGORITHMS:
+        raise Refused("forbidden-algorithm", alg=header.alg)
+    if not (header.kid and claims.jti and header.typ.upper() == "JWT"):
+        raise Refused("malformed", cause="kid, jti and typ JWT are required")
+    if not (claims.tenant or "").isprintable():
+        raise Refused("malformed", cause="tenant holds a control character")
+    return token, header, claims
+
+
+def _check_claims(claims: _Claims, audience: str, client: Client) -> None:
+    now = time.time()
+    named = [claims.aud] if isinstance(claims.aud, str) else claims.aud
+    if audience not in named and set(named).isdisjoint(client.entry.audiences):
+        raise Refused("wrong-audience", iss=claims.iss, aud=claims.aud)
+    if claims.exp <= now:
+        raise Refused("expired", iss=claims.iss)
+    if max(claims.iat, claims.nbf) > now + _SKEW_SECONDS:
+        raise Refused("not-yet-valid", iss=claims.iss)
+    if claims.exp > now + _MAX_LIFE_SECONDS + _SKEW_SECONDS:
+        raise Refused("lives-too-long", iss=claims.iss)
+
+
+def _check_signature(token: jws.CompactSignature, header: _Header, client: Client) -> None:
+    iss = client.entry.iss
+    if header.jku not in (None, client.entry.jwks_url):
+        raise Refused("unlisted-jku", iss=iss, jku=header.jku)
+    key = client.keys.get(header.kid)
+    if key is None:
+        raise Refused("unknown-key", iss=iss, kid=header.kid)
+    try:
+        signed = jws.validate_compact(token, key, registry=_REGISTRY)
+    except _MALFORMED:
+        signed = False
+    if not signed:
+        raise Refused("bad-signature", iss=iss, kid=header.kid)

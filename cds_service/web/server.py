@@ -1,0 +1,88 @@
+"""Runs the app under granian."""
+
+import logging.config
+import multiprocessing
+import os
+import secrets
+import signal
+import socket
+import tempfile
+import threading
+from datetime import date
+from functools import partial
+
+from flask import Flask
+from granian.constants import Interfaces
+from granian.log import LogLevels
+from granian.server import Server
+from pydantic import SecretStr
+
+from cds_service.app import create_app
+from cds_service.settings import SettingsError
+from cds_service.settings.schema import Settings
+from cds_service.web.guards import url_of
+from cds_service.web.logs import log_config
+from cds_service.web.runtime import start
+from fhir_mapping.sources.bases import is_loopback
+
+_DRAIN_SECONDS = 10
+
+log = logging.getLogger(__name__)
+
+
+def serve(settings: Settings, host: str, port: int, workers: int, as_of: date | None) -> None:
+    """Until SIGTERM or SIGINT. Raises `SettingsError`, or `OSError` if the address is no good."""
+    if not settings.issuers and not is_loopback(url_of(host)):
+        raise SettingsError(
+            f"--host {host} needs [[issuers]] in the settings: without them nobody is "
+            "authenticated, so the service listens on loopback only."
+        )
+    address, port = _free_address(host, port)
+    logs = log_config(settings.log_level)
+    logging.config.dictConfig(logs)
+    if not (settings.store or settings.secret_key):
+        settings = settings.model_copy(update={"secret_key": SecretStr(secrets.token_hex(32))})
+    start(settings, as_of).close()  # Find mistakes, and migrate, before any worker starts.
+    server = Server(
+        "riskcards",
+        address=address,
+        port=port,
+        interface=Interfaces.WSGI,
+        websockets=False,
+        workers=workers,
+        blocking_threads=settings.threads,
+        respawn_failed_workers=True,
+        workers_kill_timeout=_DRAIN_SECONDS,
+        log_level=LogLevels.warning,
+        log_dictconfig=logs,
+    )
+    discovery = f"{url_of(address)}:{port}/cds-services"
+    log.info("starting", extra={"fields": {"url": discovery, "workers": workers}})
+    if as_of:
+        log.warning("every patient is assessed as of %s", as_of)
+    with tempfile.TemporaryDirectory(prefix="riskcards-metrics-") as folder:
+        os.environ["PROMETHEUS_MULTIPROC_DIR"] = folder
+        server.serve(target_loader=partial(_worker, settings, as_of), wrap_loader=False)
+    log.info("stopped")
+
+
+def _free_address(host: str, port: int) -> tuple[str, int]:
+    """granian sets SO_REUSEPORT, and would silently share a port with another server."""
+    family = socket.AF_INET6 if ":" in host else socket.AF_INET
+    with socket.create_server((host, port), family=family) as probe:
+        address, port = probe.getsockname()[:2]
+    return address, port
+
+
+def _worker(settings: Settings, as_of: date | None) -> Flask:
+    threading.Thread(target=_stop_with_parent, daemon=True).start()
+    app = create_app(settings, as_of)
+    log.info("worker started", extra={"fields": {"pid": os.getpid()}})
+    return app
+
+
+def _stop_with_parent() -> None:
+    """A worker whose supervisor was killed would otherwise keep the port for ever."""
+    if parent := multiprocessing.parent_process():
+        parent.join()
+        os.kill(os.getpid(), signal.SIGTERM)

@@ -1,0 +1,76 @@
+"""The set-up sheet for an EHR that does not read discovery. No value is wrapped or shortened."""
+
+from collections.abc import Iterator
+
+from cds_service.hooks.overrides import OVERRIDE_REASONS
+from cds_service.hooks.services import SERVICES, discovery
+from cds_service.settings import SettingsError
+from cds_service.settings.schema import Settings
+from cds_service.trust.clients import Caller, load_clients
+from cds_service.trust.tokens import ALGORITHMS
+from fhir_mapping.needs import RESOURCE_TYPES
+
+_LOCAL_URL = "http://127.0.0.1:8080"
+
+
+def sheets(settings: Settings, only_issuer: str | None = None) -> str:
+    """One sheet for each issuer entry, since each may have its own codes and prefetch keys."""
+    clients = load_clients(settings)
+    chosen = [c for c in clients.listed.values() if only_issuer in (None, c.entry.iss)]
+    if only_issuer and not chosen:
+        raise SettingsError(f"{only_issuer} is not a listed issuer.")
+    base = settings.public_url or _LOCAL_URL
+    lines: list[str] = []
+    if not chosen:
+        lines += _heading("riskcards, on this machine only", "=")
+        lines.append("Set public_url and [[issuers]] before connecting an EHR.")
+        lines += _services(clients.anonymous, base)
+    for client in chosen:
+        entry = client.entry
+        lines += _heading(f"riskcards for {entry.iss}", "=")
+        lines += _values(
+            ("JWT issuer (iss)", entry.iss),
+            ("JWT tenant", entry.tenant),
+            ("Key set URL (jku)", entry.jwks_url or "none: the keys are pinned, so send no jku"),
+            ("Algorithms", ", ".join(ALGORITHMS)),
+            *(("Audience, anywhere", audience) for audience in entry.audiences),
+            *(("FHIR base", url) for url in client.site.fhir_bases),
+        )
+        lines += _services(Caller(entry.iss, "", client.settings, client.site), base)
+    lines += _heading("Override reasons")
+    lines += _values(("Code system", OVERRIDE_REASONS[0].system))
+    lines += [f"  {reason.code:<26}{reason.display}" for reason in OVERRIDE_REASONS]
+    lines += _heading("FHIR access (R4), for data that prefetch leaves out")
+    lines += _values(
+        ("SMART v1 scopes", " ".join(f"patient/{name}.read" for name in RESOURCE_TYPES)),
+        ("SMART v2 scopes", " ".join(f"patient/{name}.rs" for name in RESOURCE_TYPES)),
+    )
+    return "\n".join(lines).lstrip()
+
+
+def _services(caller: Caller, base: str) -> Iterator[str]:
+    for service in SERVICES.values():
+        if service.id in caller.settings.disabled_services:
+            continue
+        url = f"{base}/cds-services/{service.id}"
+        yield from _heading(service.title)
+        yield from _values(
+            ("Hooks", ", ".join(service.hooks)),
+            ("Endpoint", url),
+            ("Audience (aud)", url),
+            ("Feedback endpoint", f"{url}/feedback"),
+            ("Feedback audience", f"{url}/feedback"),
+            ("Topic code", service.topic.code),
+            ("Topic system", service.topic.system),
+        )
+        yield "Prefetch, as key and template"
+        for key, template in discovery([service], caller.site)["services"][0]["prefetch"].items():
+            yield f"  {key:<21} {template}"
+
+
+def _heading(title: str, rule: str = "-") -> list[str]:
+    return ["", title, rule * len(title)]
+
+
+def _values(*pairs: tuple[str, str | None]) -> list[str]:
+    return [f"{name:<24}{value}" for name, value in pairs if value]
