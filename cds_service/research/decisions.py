@@ -1,0 +1,134 @@
+"""What acting on a score would have done by the horizon: ROC, cut-points, lift, benefit and NRI."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Self
+
+import numpy as np
+from msgspec import Struct
+
+from cds_service.research.discrimination import ranks_among
+from cds_service.research.resampling import Estimate, Floats, Ints, Resamples, from_the_top, ratio
+from cds_service.research.survival import FollowUp, censoring_weights
+
+TARGETED_PERCENT = (1, 2, 5, 10, 15, 20, 30, 40, 50, 60, 70, 80, 90, 100)
+_ROC_POINTS = 100
+
+
+class CutPoint(Struct, frozen=True):
+    """Flagging everyone who scores this or more. Shares are percentages."""
+
+    cut: float
+    flagged: int
+    flagged_percent: float
+    sensitivity: Estimate
+    specificity: Estimate
+    ppv: Estimate
+    npv: Estimate
+    number_needed_to_test: Estimate
+
+
+class Curve(Struct, frozen=True):
+    name: str
+    x: list[float]
+    y: list[float]
+
+
+class Nri(Struct, frozen=True):
+    """Net percentages moved the right way: events up, and the others down."""
+
+    events: Estimate
+    non_events: Estimate
+    total: Estimate
+
+
+@dataclass(frozen=True)
+class Outcomes:
+    """Cases and non-cases at the horizon, weighted to stand in for the censored."""
+
+    cases: Floats
+    others: Floats
+    resamples: Resamples
+
+    @classmethod
+    def at_horizon(cls, follow_up: FollowUp, score: Floats, resamples: Resamples) -> Self:
+        weights = censoring_weights(follow_up, score)
+        return cls(weights * follow_up.event, weights * ~follow_up.event, resamples)
+
+    def _totals(self, groups: Ints, size: int) -> tuple[Floats, Floats]:
+        totals = self.resamples.totals
+        return totals(groups, size, self.cases), totals(groups, size, self.others)
+
+    def _flagged(self, score: Floats, cuts: Floats) -> tuple[Floats, Floats]:
+        """Cases and non-cases in the sample itself at or above each of the rising cuts."""
+        passed = np.searchsorted(cuts, score, side="right")
+        cases, others = (
+            from_the_top(np.bincount(passed, weights, len(cuts) + 1).astype(float))[1:]
+            for weights in (self.cases, self.others)
+        )
+        return cases, others
+
+    def observed_over_expected(self, risk: Floats) -> Floats:
+        everyone = np.zeros(len(risk), np.intp)
+        totals = self.resamples.totals
+        return ratio(totals(everyone, 1, self.cases), totals(everyone, 1, risk / 100))[0, :]
+
+    def roc_area(self, score: Floats) -> Floats:
+        rank = ranks_among(score, score[self.cases > 0])
+        cases, others = self._totals(rank, int(rank.max()) + 1)
+        beaten = others.cumsum(axis=0) - others / 2
+        return ratio((cases * beaten).sum(axis=0), cases.sum(axis=0) * others.sum(axis=0))
+
+    def roc(self, name: str, score: Floats) -> Curve:
+        """Sensitivity against 100 − specificity."""
+        shares = np.linspace(0, 1, _ROC_POINTS)
+        cuts = [np.quantile(s, shares, method="lower") for s in (score, score[self.cases > 0])]
+        cases, others = self._flagged(score, np.unique(np.concatenate([*cuts, [np.inf]])))
+        x, y = 100 * ratio(others, others[0]), 100 * ratio(cases, cases[0])
+        return Curve(name, x[::-1].tolist(), y[::-1].tolist())
+
+    def lift(self, name: str, score: Floats) -> Curve:
+        """The risk in the top x% over the risk in everyone. Tied patients share their cases."""
+        cases, others = self._flagged(score, np.append(np.unique(score), np.inf))
+        targeted, patients = np.array(TARGETED_PERCENT) / 100, cases + others
+        reached = np.interp(targeted, patients[::-1] / patients[0], cases[::-1] / cases[0])
+        return Curve(name, list(TARGETED_PERCENT), (reached / targeted).tolist())
+
+    def net_benefit(self, name: str, score: Floats, cuts: Floats, thresholds: Floats) -> Curve:
+        """True cases per 100 patients, less the false at the odds of each threshold risk (%).
+
+        `cuts` holds the score acted on at each threshold, or one score for all of them.
+        """
+        cases, others = self._flagged(score, cuts)
+        net = cases - others * thresholds / (100 - thresholds)
+        return Curve(name, thresholds.tolist(), (100 * net / len(score)).tolist())
+
+    def cut_points(self, score: Floats, cuts: Sequence[float]) -> list[CutPoint]:
+        passed = np.searchsorted(cuts, score, side="right")
+        cases, others = self._totals(passed, len(cuts) + 1)
+        rows = []
+        for above, cut in enumerate(cuts, 1):
+            found, missed = cases[above:].sum(axis=0), cases[:above].sum(axis=0)
+            alarms, cleared = others[above:].sum(axis=0), others[:above].sum(axis=0)
+            flagged = int((passed >= above).sum())
+            rows.append(
+                CutPoint(
+                    cut=cut,
+                    flagged=flagged,
+                    flagged_percent=100 * flagged / len(score),
+                    sensitivity=Estimate.of(100 * ratio(found, found + missed)),
+                    specificity=Estimate.of(100 * ratio(cleared, cleared + alarms)),
+                    ppv=(ppv := Estimate.of(100 * ratio(found, found + alarms))),
+                    npv=Estimate.of(100 * ratio(cleared, cleared + missed)),
+                    number_needed_to_test=Estimate(
+                        *(100 / p if p else np.nan for p in (ppv.value, ppv.high, ppv.low))
+                    ),
+                )
+            )
+        return rows
+
+    def nri(self, old_band: Ints, new_band: Ints) -> Nri:
+        cases, others = self._totals(np.sign(new_band - old_band) + 1, 3)
+        events = 100 * ratio(cases[2] - cases[0], cases.sum(axis=0))
+        non_events = 100 * ratio(others[0] - others[2], others.sum(axis=0))
+        return Nri(Estimate.of(events), Estimate.of(non_events), Estimate.of(events + non_events))
