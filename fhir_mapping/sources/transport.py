@@ -62,7 +62,8 @@ def exchange(
         proxies = {} if is_loopback(url) else get_environ_proxies(url)
         left = _seconds_left(expiry)
         timeout = (min(left, _CONNECT_SECONDS), left)
-        with _adapter().send(request, stream=True, timeout=timeout, proxies=proxies) as response:
+        adapter = _adapter(os.getpid())
+        with adapter.send(request, stream=True, timeout=timeout, proxies=proxies) as response:
             yield response
     except (requests.RequestException, urllib3.exceptions.HTTPError, UnicodeError) as error:
         # The library's own messages quote the URL, and so a patient's id.
@@ -190,7 +191,8 @@ def _tls_context(authorities: str) -> ssl.SSLContext:
 
 
 @cache
-def _adapter() -> _Adapter:
+def _adapter(process_id: int) -> _Adapter:
+    """One to a process: a forked child on its parent's sockets could read another's reply."""
     return _Adapter(pool_connections=_POOLED_HOSTS, pool_maxsize=_POOLED_CONNECTIONS)
 
 
@@ -201,7 +203,3 @@ def _outside_an_exchange(record: logging.LogRecord) -> bool:
 # urllib3 logs whole URLs, which hold patients' ids and the signatures of signed links.
 for _name in ("connection", "connectionpool", "poolmanager", "response", "util.retry"):
     logging.getLogger(f"urllib3.{_name}").addFilter(_outside_an_exchange)
-
-# A child that shared its parent's sockets could read another patient's reply.
-if hasattr(os, "register_at_fork"):
-    os.register_at_fork(after_in_child=_adapter.cache_clear)

@@ -19,9 +19,9 @@ from fhir_mapping.sources.bulk.folder import (
     State,
     forget_state,
     load_state,
-    private_folder,
     remove_other_exports,
     save_state,
+    writing_to,
 )
 from fhir_mapping.sources.bulk.tokens import BackendTokens
 
@@ -67,7 +67,8 @@ def export(
     """
     if not types or not all(re.fullmatch(r"[A-Za-z]+", name) for name in types):
         raise BulkError("give the resource types to export")
-    with closing(Connection(base, sleep)) as connection, private_folder(folder):
+    with closing(Connection(base, sleep)) as connection, writing_to(folder):
+        folder.chmod(0o700)
         url = _export_url(connection.base, group, system)
         tokens = None
         if credentials:

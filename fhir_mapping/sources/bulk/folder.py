@@ -26,11 +26,10 @@ class State(msgspec.Struct):
 
 
 @contextmanager
-def private_folder(folder: Path) -> Iterator[None]:
-    """Make `folder` owner-only, and report any failure to write within the block."""
+def writing_to(folder: Path) -> Iterator[None]:
+    """Make `folder` if need be, and report any failure to write within the block."""
     try:
         folder.mkdir(mode=0o700, parents=True, exist_ok=True)
-        folder.chmod(0o700)
         yield
     except OSError as error:
         raise BulkError(f"cannot write to {folder}: {error.strerror}") from None

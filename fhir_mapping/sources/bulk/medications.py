@@ -14,7 +14,7 @@ from fhir_mapping.sources.bases import is_within
 from fhir_mapping.sources.bulk.connection import Connection
 from fhir_mapping.sources.bulk.credentials import BackendCredentials
 from fhir_mapping.sources.bulk.errors import BulkError, Refused, Transient
-from fhir_mapping.sources.bulk.folder import private_folder, whole_file
+from fhir_mapping.sources.bulk.folder import writing_to, whole_file
 from fhir_mapping.sources.bulk.tokens import BackendTokens, SignInError
 from fhir_mapping.sources.transport import FHIR_JSON
 
@@ -46,7 +46,7 @@ def fetch_medications(
     causes: Counter[str] = Counter()
     in_a_row = 0
     with (
-        private_folder(file.parent),
+        writing_to(file.parent),
         whole_file(file) as output,
         ThreadPool(threads) as pool,
         closing(Connection(base, sleep)) as connection,

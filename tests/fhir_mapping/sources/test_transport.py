@@ -8,6 +8,7 @@ import threading
 import time
 
 import pytest
+import responses
 from cryptography import x509
 from cryptography.hazmat.primitives import hashes, serialization
 from cryptography.hazmat.primitives.asymmetric import ec
@@ -77,6 +78,18 @@ def test_a_stuck_name_lookup_does_not_hold_the_caller(monkeypatch):
         assert failure(server.url, deadline=0.1) == "timed out"
         assert time.monotonic() - started < 5
         released.set()
+
+
+@responses.activate
+@pytest.mark.parametrize(
+    ("host", "proxied"), [("ehr.example", True), ("inside.example", False), ("localhost", False)]
+)
+def test_proxy_variables_apply_beyond_this_machine(monkeypatch, host, proxied):
+    monkeypatch.setenv("https_proxy", "http://proxy.example")
+    monkeypatch.setenv("no_proxy", "inside.example")
+    responses.get(f"https://{host}/Patient/p1", json={"resourceType": "Patient"})
+    assert failure(f"https://{host}") is None
+    assert ("https" in responses.calls[0].request.req_kwargs["proxies"]) == proxied
 
 
 def test_a_closed_port():
