@@ -1,0 +1,24 @@
+# From the top of the repository: docker build -f deploy/Dockerfile -t riskcards:0.1.0 .
+FROM python:3.11-slim AS build
+RUN pip install --no-cache-dir uv==0.14.0
+WORKDIR /src
+COPY . .
+RUN UV_PROJECT_ENVIRONMENT=/opt/riskcards uv sync --locked --no-dev --extra postgres \
+    --no-editable --compile-bytecode --link-mode copy --no-python-downloads
+
+FROM python:3.11-slim
+RUN groupadd --gid 10001 riskcards \
+    && useradd --uid 10001 --gid 10001 --no-log-init --home-dir /var/lib/riskcards riskcards \
+    && install -d -m 700 -o riskcards -g riskcards /var/lib/riskcards
+COPY --from=build /opt/riskcards /opt/riskcards
+ENV PATH=/opt/riskcards/bin:$PATH \
+    RISKCARDS_CONFIG=/etc/riskcards/riskcards.toml \
+    XDG_DATA_HOME=/var/lib
+USER 10001:10001
+VOLUME /var/lib/riskcards
+EXPOSE 8080
+HEALTHCHECK --interval=15s --timeout=5s --start-period=30s \
+    CMD ["python", "-c", "import http.client as h; c = h.HTTPConnection('127.0.0.1', 8080); c.request('GET', '/healthz'); assert c.getresponse().status == 200"]
+ENTRYPOINT ["riskcards"]
+# The service refuses this address until the settings list an issuer.
+CMD ["serve", "--host", "0.0.0.0", "--port", "8080", "--workers", "2"]
