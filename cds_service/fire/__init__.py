@@ -3,12 +3,14 @@
 from cds_service.fire.calls import Call
 from cds_service.fire.checks import check_discovery, check_reply
 from cds_service.fire.client import Harness
+from cds_service.fire.files import Case, read_cases
 from cds_service.fire.records import FireError, Records
 from cds_service.fire.request import build_request
 from cds_service.fire.signing import Signer, new_key, read_key
 
 __all__ = [
     "Call",
+    "Case",
     "FireError",
     "Harness",
     "Records",
@@ -17,5 +19,6 @@ __all__ = [
     "check_discovery",
     "check_reply",
     "new_key",
+    "read_cases",
     "read_key",
 ]

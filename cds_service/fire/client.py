@@ -182,6 +182,8 @@ class Harness:
         said = at(call.reply, "issue", "diagnostics") or at(call.reply, "issue", "details", "text")
         if call.status == 401:
             said = ["the service refused the JWT" if self.signer else "no JWT was sent"]
+        elif not said and call.reply:
+            said = [msgspec.json.encode(call.reply).decode()[:200]]
         return ": ".join([f"HTTP {call.status}", *map(str, said[:3])])
 
     def _send(

@@ -64,6 +64,19 @@ class Records:
         self._by_patient: dict[str | None, dict[str, Entry]] = defaultdict(dict)
         self.add(source)
 
+    @classmethod
+    def of_patient(cls, patient_id: str, *sources: "Records") -> "Records":
+        """A patient's own resources, and those of no patient that they refer to."""
+        own = [entry for source in sources for entry in source.about(patient_id)]
+        links = dict.fromkeys(map(str, at([list(e.resource.values()) for e in own], "reference")))
+        linked = [
+            Entry(entry.resource, link if link.startswith("urn:") else entry.full_url)
+            for source in sources
+            for link in links
+            if (entry := source.resolve(link)) and entry.reference in source._by_patient[None]
+        ]
+        return cls([*own, *linked])
+
     def add(self, source: Any) -> None:
         found = list(entries(source))
         for entry in found:

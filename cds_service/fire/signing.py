@@ -1,18 +1,16 @@
 """The JWT with which a CDS client or a SMART client proves who it is."""
 
-import json
 import time
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Literal
+from typing import Literal, cast
 from uuid import uuid4
 
-from cryptography.hazmat.primitives.asymmetric.rsa import RSAPrivateKey
-from cryptography.hazmat.primitives.serialization import load_pem_private_key
 from joserfc import jwk, jwt
-from joserfc.errors import JoseError
 
 from cds_service.fire.records import FireError, Json
+from fhir_mapping.sources.bulk.credentials import BackendCredentials
+from fhir_mapping.sources.bulk.errors import BulkError
 
 Algorithm = Literal["RS384", "ES384"]
 PrivateKey = jwk.RSAKey | jwk.ECKey
@@ -26,27 +24,12 @@ def new_key(algorithm: Algorithm = "ES384") -> PrivateKey:
     return jwk.ECKey.generate_key("P-384", auto_kid=True)
 
 
-def read_key(path: Path) -> PrivateKey:
-    """An RSA or P-384 private key from a PEM, JWK or JWK Set file."""
+def read_key(path: Path, kid: str | None = None) -> PrivateKey:
+    """An RSA or P-384 private key from a PEM, JWK or JWK Set file. `kid` picks from a set."""
     try:
-        data = path.read_bytes()
-        if b"-----BEGIN" in data:
-            key: jwk.Key = jwk.import_key(data, _pem_type(data))
-        else:
-            document = json.loads(data)
-            key = jwk.import_key(next(k for k in document.get("keys", [document]) if "d" in k))
-    except OSError as error:
-        raise FireError(f"{path}: {error.strerror}.") from None
-    except (JoseError, ValueError, TypeError, KeyError, AttributeError, StopIteration):
-        raise FireError(f"{path} is not an unencrypted private key in PEM or JWK form.") from None
-    if isinstance(key, jwk.RSAKey) or (isinstance(key, jwk.ECKey) and key.curve_name == "P-384"):
-        return key
-    raise FireError(f"{path} must hold an RSA key (for RS384) or a P-384 key (for ES384).")
-
-
-def _pem_type(data: bytes) -> Literal["RSA", "EC"]:
-    is_rsa = isinstance(load_pem_private_key(data, None), RSAPrivateKey)
-    return "RSA" if is_rsa else "EC"
+        return cast(PrivateKey, BackendCredentials.from_file("", path, key_id=kid).key)
+    except BulkError as error:
+        raise FireError(str(error)) from None
 
 
 @dataclass(frozen=True)
