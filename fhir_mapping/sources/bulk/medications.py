@@ -14,7 +14,7 @@ from fhir_mapping.sources.bases import is_within
 from fhir_mapping.sources.bulk.connection import Connection
 from fhir_mapping.sources.bulk.credentials import BackendCredentials
 from fhir_mapping.sources.bulk.errors import BulkError, Refused, Transient
-from fhir_mapping.sources.bulk.folder import writing_to, whole_file
+from fhir_mapping.sources.bulk.folder import whole_file, writing_to
 from fhir_mapping.sources.bulk.tokens import BackendTokens, SignInError
 from fhir_mapping.sources.transport import FHIR_JSON
 
