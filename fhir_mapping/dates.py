@@ -1,0 +1,75 @@
+"""FHIR dates as spans, since "2019" and "2019-03" stand for every day in them."""
+
+import calendar
+import re
+from datetime import UTC, date, datetime
+from functools import lru_cache
+
+from msgspec import Struct
+
+_EPOCH = date(1970, 1, 1).toordinal()
+_SECONDS_A_DAY = 86_400
+_FHIR_DATE = re.compile(r"(\d{4})(?:-(\d\d)(?:-(\d\d)(?:[T ].*)?)?)?", re.ASCII)
+_LONGEST_DATE = 40
+
+
+class When(Struct, frozen=True, gc=False, array_like=True, order=True):
+    first: int
+    """The first and last day, as ordinals of the date as the record writes it."""
+    last: int
+    start: float
+    """Timestamps, to put entries in order. They are equal when the time of day is given."""
+    end: float
+    text: str
+    """The date without its time."""
+
+
+def parse_when(text: str | None) -> When | None:
+    """None if absent or not a FHIR date: 03/02/2019 could be in either month."""
+    return _parse(text) if text and len(text) <= _LONGEST_DATE else None
+
+
+@lru_cache(maxsize=8192)
+def _parse(text: str) -> When | None:
+    text = text.strip()
+    match = _FHIR_DATE.fullmatch(text)
+    if not match:
+        return None
+    year, month, day = match.groups()
+    try:
+        first = last = date(int(year), int(month or 1), int(day or 1))
+    except ValueError:
+        return None
+    if not day:
+        last_month = int(month or 12)
+        last = date(first.year, last_month, calendar.monthrange(first.year, last_month)[1])
+    start = end = _instant(text)
+    if start is None or end is None:
+        start = (first.toordinal() - _EPOCH) * _SECONDS_A_DAY
+        end = (last.toordinal() + 1 - _EPOCH) * _SECONDS_A_DAY - 0.001
+    return When(first.toordinal(), last.toordinal(), float(start), end, text[:10])
+
+
+def _instant(text: str) -> float | None:
+    if len(text) <= len("2019-03-02"):
+        return None
+    try:
+        moment = datetime.fromisoformat(text)
+    except ValueError:
+        return None  # a leap second, say: the day still stands
+    return (moment if moment.tzinfo else moment.replace(tzinfo=UTC)).timestamp()
+
+
+@lru_cache(maxsize=256)
+def months_before(day: date, months: int) -> int:
+    """The ordinal of the same day that many months earlier, or the end of a shorter month."""
+    year, month = divmod(day.year * 12 + day.month - 1 - months, 12)
+    if year < 1:
+        return 1
+    return date(year, month + 1, min(day.day, calendar.monthrange(year, month + 1)[1])).toordinal()
+
+
+def age_on(born: int, day: int) -> int:
+    """Completed years between two ordinals."""
+    birth, then = date.fromordinal(born), date.fromordinal(day)
+    return then.year - birth.year - ((then.month, then.day) < (birth.month, birth.day))

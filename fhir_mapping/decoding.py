@@ -1,0 +1,104 @@
+"""Bytes become resources. One that is malformed becomes `Unreadable` and spoils no other."""
+
+from typing import Any, get_args
+
+import msgspec
+from msgspec import Raw
+
+from fhir_mapping.resources import (
+    Bundle,
+    BundleLink,
+    Element,
+    Entry,
+    Resource,
+    Subject,
+    Unreadable,
+    Unused,
+)
+
+MAX_BUNDLE_DEPTH = 4
+"""Our limit. Each level of a damaged Bundle is scanned again, so it bounds the work."""
+
+NOT_JSON = (msgspec.DecodeError, UnicodeDecodeError, RecursionError)
+_READ_TYPES = frozenset(kind.__name__ for kind in get_args(Resource))
+_BY_LOWER_CASE = {name.lower(): name for name in _READ_TYPES}
+_UNUSED = Unused()
+
+
+class _Outline(Element, frozen=True):
+    """Any JSON object."""
+
+    resource_type: Any = None
+    id: Any = None
+    subject: Any = None
+    patient: Any = None
+
+
+class _RawEntry(Element, frozen=True):
+    full_url: Any = None
+    resource: Raw = Raw()
+
+
+class _RawBundle(Element, frozen=True):
+    link: tuple[BundleLink, ...] | None = None
+    entry: tuple[Raw, ...] | None = None
+
+
+_resource = msgspec.json.Decoder(Resource, strict=False).decode
+_outline = msgspec.json.Decoder(_Outline).decode
+_raw_entry = msgspec.json.Decoder(_RawEntry).decode
+_raw_bundle = msgspec.json.Decoder(_RawBundle).decode
+
+
+def why_not_json(error: Exception) -> str:
+    if isinstance(error, RecursionError):
+        return "it is nested too deeply"
+    if isinstance(error, UnicodeDecodeError):
+        return "it is not UTF-8 text"
+    return str(error).replace("`", "")
+
+
+def decode(data: bytes | Raw, depth: int = 0) -> Resource:
+    """Never raises. A sound Bundle takes one pass; a damaged one is read entry by entry."""
+    try:
+        resource: Resource = _resource(data)
+    except (msgspec.ValidationError, UnicodeDecodeError) as error:
+        return _salvage(data, why_not_json(error), depth)
+    except NOT_JSON as error:
+        return Unreadable(cause=why_not_json(error))
+    return resource
+
+
+def _salvage(data: bytes | Raw, cause: str, depth: int) -> Resource:
+    try:
+        outline = _outline(data)
+        if outline.resource_type == "Bundle":
+            return _entry_by_entry(_raw_bundle(data), depth)
+    except NOT_JSON as error:
+        return Unreadable(cause=why_not_json(error))
+    name = _text(outline.resource_type)
+    kind = _BY_LOWER_CASE.get(name.strip().lower()) if name else None
+    if name and not kind:
+        return _UNUSED
+    subject = outline.subject or outline.patient
+    reference = _text(subject.get("reference") if isinstance(subject, dict) else subject)
+    return Unreadable(_text(outline.id), Subject(reference), type=kind, cause=cause)
+
+
+def _entry_by_entry(bundle: _RawBundle, depth: int) -> Resource:
+    if depth >= MAX_BUNDLE_DEPTH:
+        return Unreadable(cause=f"Bundles are nested more than {MAX_BUNDLE_DEPTH} deep")
+    entries = []
+    for raw in bundle.entry or ():
+        try:
+            entry = _raw_entry(raw)
+        except NOT_JSON as error:
+            entries.append(Entry(resource=Unreadable(cause=why_not_json(error))))
+        else:
+            if entry.resource:
+                entries.append(Entry(_text(entry.full_url), decode(entry.resource, depth + 1)))
+    return Bundle(link=bundle.link or (), entry=tuple(entries))
+
+
+def _text(value: object) -> str | None:
+    return value if isinstance(value, str) else None

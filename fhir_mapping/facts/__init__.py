@@ -1,0 +1,1 @@
+"""Resources become small dated facts, each pointing at its resource."""

@@ -1,0 +1,85 @@
+"""Finding the concepts, the name and the status in coded fields."""
+
+from fhir_mapping.resources import Base, CodeableConcept, Quantity, Status
+from fhir_mapping.terminology import Terminology
+
+NONE: frozenset[str] = frozenset()
+LONGEST_LABEL = 120
+NEVER_TRUE = ("refuted", "entered-in-error")
+
+
+def coded(code: CodeableConcept, terminology: Terminology) -> frozenset[str]:
+    """The concepts of all its codings."""
+    found = NONE
+    for coding in code.coding:
+        if coding.code and (concepts := terminology.concepts(coding.system, coding.code)):
+            found = found | concepts if found else concepts
+    return found
+
+
+def diagnosis_by_name(code: CodeableConcept, terminology: Terminology) -> frozenset[str]:
+    """By a coding's whole display or, with no standard coding to say otherwise, the whole text."""
+    found = NONE
+    for coding in code.coding:
+        if coding.display:
+            found |= terminology.diagnosis_named(coding.display)
+    if code.text and not has_standard_coding(code, terminology):
+        found |= terminology.diagnosis_named(code.text)
+    return found
+
+
+def has_standard_coding(code: CodeableConcept, terminology: Terminology) -> bool:
+    return any(c.code and terminology.system_name(c.system) for c in code.coding)
+
+
+def names_of(code: CodeableConcept) -> list[str]:
+    names = [code.text] if code.text else []
+    return names + [c.display for c in code.coding if c.display and c.display != code.text]
+
+
+def label_of(code: CodeableConcept, terminology: Terminology) -> str:
+    """The record's own words, else ours for the code, else the code."""
+    names = names_of(code) or [
+        terminology.display(c.system, c.code) or c.code for c in code.coding if c.code
+    ]
+    return shortened(names[0]) if names else "Unnamed"
+
+
+def shortened(text: str) -> str:
+    text = text.strip()
+    if text.endswith(("(disorder)", "(finding)", "(procedure)", "(situation)")):
+        text = text[: text.rindex("(")].rstrip()
+    return text if len(text) <= LONGEST_LABEL else text[: LONGEST_LABEL - 1] + "…"
+
+
+def status_of(status: Status) -> str:
+    """Lower case and trimmed; empty when there is none."""
+    if isinstance(status, CodeableConcept):
+        # Beside a local code such as "1", the standard one is the one that is a word.
+        words = [c.code for c in status.coding if c.code and "hl7.org" in (c.system or "")]
+        words += [c.code for c in status.coding if c.code and not c.code.isdigit()]
+        status = next(iter(words or names_of(status)), None)
+    return status.strip().lower().replace(" ", "-") if status else ""
+
+
+def category_codes(category: tuple[CodeableConcept, ...] | CodeableConcept) -> set[str]:
+    categories = category if isinstance(category, tuple) else (category,)
+    return {c.code.strip().lower() for each in categories for c in each.coding if c.code}
+
+
+def number_in(quantity: Quantity | None) -> float | None:
+    try:
+        return None if quantity is None or quantity.value is None else float(quantity.value)
+    except ValueError:
+        return None
+
+
+def reference_to(resource: Base) -> str:
+    kind = type(resource).__name__
+    return f"{kind}/{resource.id}" if resource.id else kind
+
+
+def id_in(reference: str) -> str:
+    """The id that a relative, absolute, versioned or urn: reference ends in."""
+    path = reference.strip().partition("/_history/")[0].rstrip("/")
+    return path.rpartition(":" if path.startswith("urn:") else "/")[2]

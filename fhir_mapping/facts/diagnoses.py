@@ -1,0 +1,107 @@
+"""Conditions, and Procedures that were done."""
+
+import re
+
+from fhir_mapping.dates import parse_when
+from fhir_mapping.facts.codes import (
+    NEVER_TRUE,
+    category_codes,
+    coded,
+    diagnosis_by_name,
+    has_standard_coding,
+    label_of,
+    names_of,
+    reference_to,
+    status_of,
+)
+from fhir_mapping.facts.history import allergy_concepts
+from fhir_mapping.facts.model import Diagnosis, Gap, RecordItem
+from fhir_mapping.facts.notices import no_information, unreadable_date
+from fhir_mapping.resources import Condition, Procedure
+from fhir_mapping.searches import CONDITIONS, PROCEDURES
+from fhir_mapping.terminology import Terminology
+
+_POSSIBLE = ("provisional", "differential", "unconfirmed")
+_OVER = ("resolved", "inactive", "remission")
+_DONE = ("completed", "in-progress", "unknown", "")
+_SEVERITY_CODES = {"255604002": "mild", "6736007": "moderate", "24484000": "severe"}
+_SEVERITY = re.compile(r"\b(mild|moderate|severe)\b")
+
+
+def read_condition(found: Condition, terminology: Terminology, out: list[RecordItem]) -> None:
+    code = found.code
+    by_code = coded(code, terminology)
+    concepts = by_code or diagnosis_by_name(code, terminology)
+    if not concepts and has_standard_coding(code, terminology) and not no_information(code):
+        return
+    clinical, verification = status_of(found.clinical_status), status_of(found.verification_status)
+    if verification in NEVER_TRUE or clinical in NEVER_TRUE:
+        return
+    reference = reference_to(found)
+    if not concepts:
+        if no_information(code):
+            out.append(Gap("unread", CONDITIONS, "The record says that it has no problem list."))
+        elif not names_of(code):
+            text = f"{reference} has neither a name nor a standard code."
+            out.append(Gap("caveat", CONDITIONS, text))
+        return
+
+    onset = found.onset_date_time or found.onset_period.start or found.onset_period.end
+    written = found.recorded_date or found.asserted_date
+    began, recorded = parse_when(onset), parse_when(written)
+    if (onset and not began) or (written and not recorded):
+        out.append(unreadable_date(reference, CONDITIONS))
+    if not began and (found.onset_age or found.onset_string):
+        concepts |= {"past_event"}
+    if "mitral_stenosis" in concepts:
+        concepts = _graded(concepts, found)
+    if "anticoagulant_problem" in concepts:
+        concepts |= allergy_concepts(code, terminology, only_if_named=True)
+    certain = verification not in _POSSIBLE
+    categories = category_codes(found.category)
+    out.append(
+        Diagnosis(
+            concepts,
+            reference,
+            label_of(code, terminology),
+            began or recorded,
+            recorded if began else None,
+            status=verification if not certain else clinical if clinical in _OVER else None,
+            certain=certain,
+            by_name=not by_code,
+            category="problem"
+            if "problem-list-item" in categories
+            else "encounter"
+            if "encounter-diagnosis" in categories
+            else None,
+            abated=parse_when(found.abatement_date_time),
+        )
+    )
+
+
+def _graded(concepts: frozenset[str], found: Condition) -> frozenset[str]:
+    """A stated severity outranks the code: rheumatic stenosis is significant unless mild."""
+    words = names_of(found.code) + names_of(found.severity)
+    words += [_SEVERITY_CODES.get(coding.code or "", "") for coding in found.severity.coding]
+    grades = set(_SEVERITY.findall(" ".join(words).lower()))
+    # In "mitral stenosis with mild regurgitation" the grade is not the stenosis's.
+    if not grades or any(re.search("regurg|insuffic|aortic", word, re.I) for word in words):
+        return concepts
+    significant = {"mitral_stenosis_significant"}
+    return concepts - significant if grades == {"mild"} else concepts | significant
+
+
+def read_procedure(found: Procedure, terminology: Terminology, out: list[RecordItem]) -> None:
+    by_code = coded(found.code, terminology)
+    concepts = by_code or diagnosis_by_name(found.code, terminology)
+    if not concepts or found.not_done or status_of(found.status) not in _DONE:
+        return
+    period = found.performed_period
+    performed = found.performed_date_time or period.start or period.end
+    reference, when = reference_to(found), parse_when(performed)
+    if performed and not when:
+        out.append(unreadable_date(reference, PROCEDURES))
+    label = label_of(found.code, terminology)
+    out.append(
+        Diagnosis(concepts, reference, label, when, parse_when(period.end), by_name=not by_code)
+    )

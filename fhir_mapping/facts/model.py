@@ -1,0 +1,140 @@
+"""What is kept of a resource. Facts do not depend on the as-of date, and can be serialised."""
+
+from typing import Literal
+
+from msgspec import Struct
+
+from fhir_mapping.dates import When
+
+
+class Item(Struct, frozen=True, gc=False, array_like=True, tag=True):
+    pass
+
+
+class Fact(Item, frozen=True):
+    concepts: frozenset[str]
+    reference: str
+    label: str
+    when: When | None
+
+    @property
+    def text(self) -> str:
+        return self.label
+
+    @property
+    def note(self) -> str | None:
+        """What a reader of the evidence should also know."""
+        return None
+
+
+_BY_NAME = "matched by name"
+
+
+class Diagnosis(Fact, frozen=True):
+    """A diagnosis, a procedure that was done, a coded finding or an allergy."""
+
+    recorded: When | None = None
+    """When it was written down, where that is given apart from when it happened."""
+    status: str | None = None
+    """Unset when active and confirmed."""
+    certain: bool = True
+    by_name: bool = False
+    category: Literal["problem", "encounter"] | None = None
+    abated: When | None = None
+
+    @property
+    def note(self) -> str | None:
+        return ", ".join(filter(None, (self.status, self.by_name and _BY_NAME))) or None
+
+
+def rounded(number: float) -> str:
+    return f"{round(number, 2 if abs(number) < 10 else 1):g}"
+
+
+class Measurement(Fact, frozen=True):
+    """In the measure's own unit. `low` and `high` differ for a result such as ">60"."""
+
+    low: float
+    high: float
+    result: float | str
+    """With `unit`, the result as the laboratory gave it, which is what a clinician should see."""
+    unit: str = ""
+    problem: str | None = None
+    """Why it cannot be used. The bounds then mean nothing."""
+
+    @property
+    def text(self) -> str:
+        result = self.result if isinstance(self.result, str) else rounded(self.result)
+        return f"{self.label} {result}{'' if self.unit == '%' else ' '}{self.unit}".rstrip()
+
+    @property
+    def note(self) -> str | None:
+        return self.problem
+
+
+MedicineStatus = Literal["active", "completed", "stopped", "held", "unknown"]
+_STATUS_NOTES = {"active": None, "held": "on hold", "unknown": "status unknown"}
+
+
+class Medicine(Fact, frozen=True):
+    status: MedicineStatus
+    names: tuple[str, ...] = ()
+    by_name: bool = False
+    strength_mg: float | None = None
+    medication: str | None = None
+    """The reference to its Medication, while that has not been found."""
+    is_order: bool = False
+    """A prescription or issue, rather than a plan or a statement."""
+    inpatient: bool = False
+    ends: When | None = None
+    supply_starts: When | None = None
+    supply_days: float | None = None
+    quantity: float | None = None
+    dosage: bytes = b""
+    """Raw JSON, read only for the few medicines whose dose matters."""
+    based_on: tuple[str, ...] = ()
+
+    @property
+    def note(self) -> str | None:
+        supplied = self.status == "completed" and (self.supply_days or self.quantity)
+        status = "issued" if supplied else _STATUS_NOTES.get(self.status, self.status)
+        return ", ".join(filter(None, (status, self.by_name and _BY_NAME))) or None
+
+
+class Product(Item, frozen=True):
+    """What a medicine is. No concepts means that it is identified, and not one that we use."""
+
+    concepts: frozenset[str]
+    names: tuple[str, ...]
+    by_name: bool = False
+    strength_mg: float | None = None
+
+
+class Person(Item, frozen=True):
+    id: str
+    name: str | None
+    identifier: str | None
+    """The number that staff know the patient by."""
+    female: bool | None
+    born: When | None
+    deceased: bool
+    died: When | None
+    postcode: str | None
+    areas: tuple[str, ...]
+    replaces: tuple[str, ...]
+    """Ids of records that were merged into this one."""
+
+
+class Gap(Item, frozen=True):
+    """Something that the record does not show.
+
+    Its sources are incomplete when `unread` (a search or a file) or `skipped` (one resource).
+    A `caveat` is shown, and leaves them complete.
+    """
+
+    kind: Literal["unread", "skipped", "caveat"]
+    sources: frozenset[str]
+    text: str
+
+
+RecordItem = Diagnosis | Measurement | Medicine | Person | Gap

@@ -1,0 +1,90 @@
+"""The ways that a record says it is not whole."""
+
+from fhir_mapping.facts.codes import status_of
+from fhir_mapping.facts.model import Gap, RecordItem
+from fhir_mapping.resources import (
+    CodeableConcept,
+    Composition,
+    Issue,
+    List,
+    OperationOutcome,
+    Unreadable,
+)
+from fhir_mapping.searches import CONDITIONS, EVERYTHING, MEDICINES, described, searches_for_type
+from fhir_mapping.terminology import Terminology
+
+_EPIC_NO_RESULTS = "4101"
+_EPIC_WITHHELD = ("59204", "59205")
+# From the International Patient Summary: its own codes, and SNOMED's "No information available".
+_NO_INFORMATION = ("no-problem-info", "no-medication-info", "1287211007")
+_SECTIONS = {"11450-4": CONDITIONS, "10160-0": MEDICINES}
+_GP_CONNECT_WARNINGS = {
+    "confidential-items": "Some items were withheld as confidential.",
+    "data-in-transit": "The record is still being transferred from another practice.",
+    "data-awaiting-filing": "Some items are waiting to be filed.",
+}
+
+
+def no_information(code: CodeableConcept) -> bool:
+    return any(coding.code in _NO_INFORMATION for coding in code.coding)
+
+
+def unreadable_date(reference: str, sources: frozenset[str]) -> Gap:
+    return Gap(
+        "caveat", sources, f"{reference} has a date that cannot be read; it is undated here."
+    )
+
+
+def skipped(found: Unreadable, sources: frozenset[str]) -> Gap:
+    """`sources` are those that it could be from, if its type cannot be told."""
+    name = (
+        f"{found.type}/{found.id[:80]}"
+        if found.type and found.id
+        else f"One {found.type or 'entry'}"
+    )
+    text = f"{name} could not be read and was skipped: {found.cause[:200]}."
+    return Gap("skipped", searches_for_type(found.type) if found.type else sources, text)
+
+
+def _codes(issue: Issue) -> list[str | None]:
+    return [coding.code for coding in issue.details.coding]
+
+
+def says_no_results(outcome: OperationOutcome) -> bool:
+    return any(_EPIC_NO_RESULTS in _codes(issue) for issue in outcome.issue)
+
+
+def says_withheld(outcome: OperationOutcome) -> bool:
+    return any(
+        issue.code == "suppressed" or not set(_EPIC_WITHHELD).isdisjoint(_codes(issue))
+        for issue in outcome.issue
+    )
+
+
+def outcome_in_results(outcome: OperationOutcome, sources: frozenset[str]) -> Gap | None:
+    """Epic warns on most searches, so only an error makes the results unusable."""
+    what = described(sources)
+    severities = {status_of(i.severity) for i in outcome.issue if _EPIC_NO_RESULTS not in _codes(i)}
+    if severities & {"error", "fatal"}:
+        return Gap("unread", sources, f"The EHR reported an error in its search for {what}.")
+    if says_withheld(outcome):
+        return Gap("caveat", sources, f"The EHR may have withheld (suppressed) some {what}.")
+    if "warning" in severities:
+        return Gap("caveat", sources, f"The EHR warned that its {what} may be incomplete.")
+    return None
+
+
+def read_list(found: List, _: Terminology, out: list[RecordItem]) -> None:
+    for extension in found.extension:
+        if text := _GP_CONNECT_WARNINGS.get(extension.value_code or ""):
+            out.append(Gap("caveat", EVERYTHING, text))
+
+
+def read_composition(found: Composition, _: Terminology, out: list[RecordItem]) -> None:
+    """A summary's section may be empty because nobody asked, or because it was withheld."""
+    for section in found.section:
+        if section.empty_reason and status_of(section.empty_reason) != "nilknown":
+            for coding in section.code.coding:
+                if sources := _SECTIONS.get(coding.code or ""):
+                    text = f"The summary leaves out its {described(sources)}."
+                    out.append(Gap("unread", sources, text))

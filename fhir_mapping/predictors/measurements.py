@@ -1,0 +1,213 @@
+"""The latest usable value of each measurement, or one derived from newer parts."""
+
+from collections.abc import Callable
+from typing import Any
+
+from fhir_mapping.dates import age_on
+from fhir_mapping.facts.model import Measurement
+from fhir_mapping.facts.units import MEASURES
+from fhir_mapping.predictors.model import Basis, Predictor, Value
+from fhir_mapping.timeline import Timeline, latest, newest_first
+from scores.kidney import ckd_epi_2021, cockcroft_gault
+
+LOOK_BACK_MONTHS = 60  # the ATRIA study's window
+DOSING_MONTHS = 12
+
+Assumption = tuple[float, float, float]
+"""The cohort mean that stands in for a missing value, and our plausible bounds for it."""
+Derive = Callable[[Timeline, int], Value | None]
+"""Gives a value if its parts are newer than this day."""
+
+
+def results(chart: Timeline, concept: str, months: int = LOOK_BACK_MONTHS) -> list[Measurement]:
+    """Inside the window, usable or not."""
+    since, today = chart.months_ago(months), chart.today
+    return [
+        fact
+        for fact in chart.record.facts.get(concept, ())
+        if type(fact) is Measurement
+        and (when := fact.when)
+        and when.last >= since
+        and (when.first <= today or chart.has_happened(when))
+    ]
+
+
+def latest_usable(
+    facts: list[Measurement], riskier: int
+) -> tuple[Measurement | None, tuple[Measurement, ...]]:
+    """The result to use, and any newer ones that had to be left out."""
+    tied = newest_first(latest([fact for fact in facts if not fact.problem]))
+    best = max(tied, key=lambda f: (riskier * f.low, riskier * f.high), default=None)
+    after = best.when.start if best and best.when else float("-inf")
+    return best, newest_first([f for f in facts if f.problem and f.when and f.when.end >= after])
+
+
+def _value(fact: Measurement, left_out: tuple[Measurement, ...]) -> Value:
+    if fact.low == fact.high:
+        return Value(fact.low, Basis.RECORDED, (fact,), (), left_out)
+    # For ">60" the stated bound is the value, and the other is only the limit of the possible.
+    value = fact.high if str(fact.result).startswith(("<", "≤")) else fact.low
+    return Value(round(value, 4), Basis.RECORDED, (fact,), (fact.low, fact.high), left_out)
+
+
+def day_of(value: Value) -> int:
+    """When its newest evidence was taken. A value that the user entered is as new as can be."""
+    if value.basis is Basis.ENTERED:
+        return 10**7
+    return max((fact.when.first for fact in value.evidence if fact.when), default=0)
+
+
+def measured(
+    name: str,
+    concept: str,
+    *,
+    months: int = LOOK_BACK_MONTHS,
+    assume: Assumption | None = None,
+    derive: Derive | None = None,
+    parts: tuple[str, ...] = (),
+) -> Predictor:
+    measure = MEASURES[concept]
+    sources = frozenset({measure.source})
+
+    def read(chart: Timeline) -> Value:
+        facts = results(chart, concept, months) if concept in chart.record.facts else None
+        fact, left_out = latest_usable(facts, measure.riskier) if facts else (None, ())
+        if derive and (derived := derive(chart, fact.when.last if fact and fact.when else 0)):
+            return derived
+        if fact:
+            return _value(fact, left_out)
+        if not chart.is_complete(sources):
+            return Value(
+                None, Basis.UNKNOWN, (), assume[1:] if assume else measure.possible, left_out
+            )
+        if assume:
+            return Value(assume[0], Basis.ASSUMED, (), assume[1:], left_out)
+        return Value(None, Basis.ABSENT, set_aside=left_out)
+
+    return Predictor(
+        name, measure.name, read, sources, parts, "number", measure.unit, measure.possible
+    )
+
+
+def _derived(concept: str, number: float, *parts: Value) -> Value | None:
+    least, most = MEASURES[concept].possible
+    evidence = tuple(fact for part in parts for fact in part.evidence)
+    return Value(number, Basis.DERIVED, evidence) if least <= number <= most else None
+
+
+def _bmi(chart: Timeline, reported: int) -> Value | None:
+    """An adult's height hardly changes, so a new weight is enough."""
+    weight = chart["weight"]
+    if weight.value is None or (height := chart["height"]).value is None:
+        return None
+    if max(day_of(weight), day_of(height)) <= reported:
+        return None
+    return _derived("obs_bmi", weight.value / (height.value / 100) ** 2, weight, height)
+
+
+def _cholesterol_ratio(chart: Timeline, reported: int) -> Value | None:
+    total, hdl = chart["total_cholesterol"], chart["hdl"]
+    if total.value is None or hdl.value is None or min(day_of(total), day_of(hdl)) <= reported:
+        return None
+    return _derived("obs_cholesterol_ratio", total.value / hdl.value, total, hdl)
+
+
+def _each(value: Value) -> tuple[Any, ...]:
+    return value.options or (value.value,)
+
+
+def _egfr(chart: Timeline, reported: int) -> Value | None:
+    """At the age when the blood was taken. With age or sex unknown, only its bounds."""
+    creatinine = chart["creatinine"]
+    if creatinine.value is None or day_of(creatinine) <= reported:
+        return None
+    ages, born = _each(chart["age"]), chart.record.person and chart.record.person.born
+    if born and chart["age"].basis is Basis.RECORDED:
+        ages = (age_on(born.first, min(day_of(creatinine), chart.today)),)
+    if min(ages) < 18:
+        return None
+    rates = [
+        ckd_epi_2021(age=age, female=female, creatinine_mg_dl=level)
+        for age in ages
+        for female in _each(chart["female"])
+        for level in _each(creatinine)
+    ]
+    bounds = (min(rates), max(rates)) if len(rates) > 1 else ()
+    return Value(min(rates), Basis.DERIVED, creatinine.evidence, bounds)
+
+
+def is_recent(chart: Timeline, value: Value) -> bool:
+    return value.value is not None and day_of(value) >= chart.months_ago(DOSING_MONTHS)
+
+
+def _clearance(chart: Timeline) -> Value:
+    """For drug doses, so only from exact results of the last 12 months."""
+    parts = age, female, weight, creatinine = [chart[name] for name in _CLEARANCE_PARTS]
+    if any(part.options for part in parts):
+        return Value(None, Basis.UNKNOWN)
+    if not (is_recent(chart, weight) and is_recent(chart, creatinine)) or age.value < 18:
+        return Value(None, Basis.ABSENT)
+    clearance = cockcroft_gault(
+        age=age.value,
+        female=female.value,
+        weight_kg=weight.value,
+        creatinine_mg_dl=creatinine.value,
+    )
+    return Value(clearance, Basis.DERIVED, creatinine.evidence + weight.evidence)
+
+
+def _fev1_fvc(chart: Timeline) -> Value:
+    """On a day with both, the reading after a bronchodilator is the one that diagnoses."""
+    facts = results(chart, "obs_fev1_fvc") + results(chart, "obs_fev1_fvc_post")
+    after = {f.when.first for f in facts if f.when and is_post_bronchodilator(f) and not f.problem}
+    facts = [
+        f for f in facts if is_post_bronchodilator(f) or (f.when and f.when.first not in after)
+    ]
+    fact, left_out = latest_usable(facts, _FEV1_FVC.riskier)
+    if fact:
+        return _value(fact, left_out)
+    basis = Basis.ABSENT if chart.is_complete(_LUNGS) else Basis.UNKNOWN
+    return Value(None, basis, set_aside=left_out)
+
+
+def is_post_bronchodilator(fact: Measurement) -> bool:
+    return "obs_fev1_fvc_post" in fact.concepts
+
+
+_CLEARANCE_PARTS = ("age", "female", "weight", "creatinine")
+_FEV1_FVC = MEASURES["obs_fev1_fvc"]
+_LUNGS = frozenset({_FEV1_FVC.source})
+
+PREDICTORS = (
+    measured("systolic_bp", "obs_systolic_bp", assume=(130, 110, 170)),
+    measured("weight", "obs_weight"),
+    measured("height", "obs_height"),
+    measured("bmi", "obs_bmi", assume=(26, 20, 35), derive=_bmi, parts=("weight", "height")),
+    measured("total_cholesterol", "obs_total_cholesterol"),
+    measured("hdl", "obs_hdl"),
+    measured(
+        "cholesterol_ratio",
+        "obs_cholesterol_ratio",
+        assume=(4.1, 2.5, 6.5),
+        derive=_cholesterol_ratio,
+        parts=("total_cholesterol", "hdl"),
+    ),
+    measured("creatinine", "obs_creatinine"),
+    measured("egfr", "obs_egfr", derive=_egfr, parts=("creatinine", "age", "female")),
+    measured("lvef", "obs_lvef"),
+    measured("haemoglobin", "obs_haemoglobin"),
+    measured("haematocrit", "obs_haematocrit"),
+    measured("platelets", "obs_platelets", months=DOSING_MONTHS),
+    measured("bilirubin", "obs_bilirubin"),
+    measured("alt", "obs_alt"),
+    measured("ast", "obs_ast"),
+    Predictor(
+        "creatinine_clearance",
+        "Creatinine clearance",
+        _clearance,
+        parts=_CLEARANCE_PARTS,
+        kind="number",
+        unit="mL/min",
+    ),
+    Predictor("fev1_fvc", _FEV1_FVC.name, _fev1_fvc, _LUNGS, (), "number", "%", _FEV1_FVC.possible),
+)

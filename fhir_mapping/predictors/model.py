@@ -1,0 +1,75 @@
+"""What a predictor declares, and what it gives for one patient."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from enum import StrEnum
+from typing import TYPE_CHECKING, Any, Literal
+
+from msgspec import Struct
+
+from fhir_mapping.facts.model import Fact
+
+if TYPE_CHECKING:
+    from fhir_mapping.timeline import Timeline
+
+
+class Basis(StrEnum):
+    RECORDED = "recorded"
+    DERIVED = "derived"
+    """Worked out from other entries."""
+    ABSENT = "absent"
+    """Not in a record that was read in full. A measurement then has no value."""
+    ASSUMED = "assumed"
+    """Not in the record, so a stated default stands in."""
+    UNKNOWN = "unknown"
+    """Its source could not be read, or does not say."""
+    ENTERED = "entered"
+    """Put in by the user, in place of the record."""
+
+
+class Value(Struct, frozen=True, gc=False):
+    value: Any
+    basis: Basis
+    evidence: tuple[Fact, ...] = ()
+    """Newest first."""
+    options: tuple[Any, ...] = ()
+    """What it could be: each choice, or a number's bounds. Empty when certain."""
+    set_aside: tuple[Fact, ...] = ()
+    """Possible diagnoses and unusable measurements. Each one's note says why."""
+
+
+EITHER = (False, True)
+NO = Value(False, Basis.ABSENT)
+ASSUMED_NO = Value(False, Basis.ASSUMED, options=EITHER)
+UNKNOWN = Value(None, Basis.UNKNOWN, options=EITHER)
+
+Read = Callable[["Timeline"], Value]
+
+
+@dataclass(frozen=True)
+class Predictor:
+    id: str
+    label: str
+    read: Read
+    sources: frozenset[str] = frozenset()
+    """The searches that it reads facts from."""
+    parts: tuple[str, ...] = ()
+    """The predictors that it is built on."""
+    kind: Literal["flag", "number", "choice"] = "flag"
+    unit: str = ""
+    limits: tuple[float, float] | None = None
+    choices: tuple[str, ...] = ()
+
+
+def flag(
+    chart: "Timeline",
+    evidence: Sequence[Fact],
+    sources: frozenset[str],
+    set_aside: tuple[Fact, ...] = (),
+) -> Value:
+    """True on any evidence. With none, false only if the sources were read in full."""
+    if evidence:
+        return Value(True, Basis.RECORDED, tuple(evidence))
+    if not chart.is_complete(sources):
+        return Value(None, Basis.UNKNOWN, (), EITHER, set_aside)
+    return Value(False, Basis.ABSENT, set_aside=set_aside) if set_aside else NO

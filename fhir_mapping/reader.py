@@ -1,0 +1,177 @@
+"""Resources in any order become each patient's facts."""
+
+from collections import defaultdict
+from collections.abc import Callable, Iterable, Mapping
+from functools import lru_cache
+from typing import Any
+
+from fhir_mapping import resources as fhir
+from fhir_mapping.decoding import MAX_BUNDLE_DEPTH
+from fhir_mapping.facts.codes import id_in
+from fhir_mapping.facts.diagnoses import read_condition, read_procedure
+from fhir_mapping.facts.history import read_allergy, read_family_history
+from fhir_mapping.facts.medicines import (
+    UNKNOWN_PRODUCT,
+    read_medication,
+    read_medicine,
+    with_product,
+)
+from fhir_mapping.facts.model import Gap, Medicine, Product, RecordItem
+from fhir_mapping.facts.notices import outcome_in_results, read_composition, read_list, skipped
+from fhir_mapping.facts.observations import read_observation
+from fhir_mapping.facts.person import read_patient
+from fhir_mapping.searches import EVERYTHING, PATIENT, described, searches_for_type
+from fhir_mapping.terminology import Terminology
+
+UNTOLD = ""
+"""Stands for the patient when a resource does not say whose it is."""
+
+ALL_ABOUT_OTHERS = Gap(
+    "unread",
+    EVERYTHING - PATIENT,
+    "Every resource refers to some other patient id, so none was used.",
+)
+
+_READERS: Mapping[type, Callable[[Any, Terminology, list[RecordItem]], None]] = {
+    fhir.Observation: read_observation,
+    fhir.Condition: read_condition,
+    fhir.Procedure: read_procedure,
+    fhir.MedicationRequest: read_medicine,
+    fhir.MedicationStatement: read_medicine,
+    fhir.AllergyIntolerance: read_allergy,
+    fhir.FamilyMemberHistory: read_family_history,
+    fhir.List: read_list,
+    fhir.Composition: read_composition,
+}
+
+
+class Reader:
+    """Collects items by patient id, and products by Medication id. It keeps no resource."""
+
+    def __init__(self, terminology: Terminology) -> None:
+        self.terminology = terminology
+        self.items: defaultdict[str, list[RecordItem]] = defaultdict(list)
+        self.products: dict[str, Product] = {}
+        self.subjects: set[str] = set()
+        """The patients that bundled resources were about, whether or not they gave a fact."""
+
+    def add(self, resource: fhir.Resource, sources: frozenset[str] = EVERYTHING) -> None:
+        """`sources` are the searches that this answers, and that a fault in it would affect."""
+        if isinstance(resource, fhir.Bundle):
+            self.add_entries(resource.entry, sources)
+        else:
+            self.add_entries((fhir.Entry(None, resource),), sources)
+
+    def add_entries(
+        self,
+        entries: Iterable[fhir.Entry],
+        sources: frozenset[str] = EVERYTHING,
+        depth: int = 0,
+        *,
+        bundled: bool = True,
+        patient: str | None = None,
+    ) -> None:
+        """Unless `bundled`, the entries are neighbours by chance and say nothing of each other.
+
+        `patient` is whom they were asked for about, if they answer a search.
+        """
+        terminology = self.terminology
+        by_subject: defaultdict[str | None, list[RecordItem]] = defaultdict(list)
+        ids: dict[str, str] = {}
+        products: dict[str, Product] = {}
+        for entry in entries:
+            found: Any = entry.resource
+            if read := _READERS.get(type(found)):
+                read(found, terminology, by_subject[found.subject.reference or found.about])
+            elif isinstance(found, fhir.Patient):
+                key = found.id or id_in(entry.full_url or "") or patient or "unidentified"
+                ids[entry.full_url or key] = key
+                read_patient(found, key, terminology, self.items[key])
+            elif isinstance(found, fhir.Medication):
+                product = read_medication(found, terminology)
+                for name in filter(None, (found.id, entry.full_url)):
+                    add_product(products, id_in(name), product)
+            elif isinstance(found, fhir.Bundle):
+                self._add_nested(found, sources, depth, by_subject[None])
+            elif isinstance(found, fhir.Unreadable) and found.type == "Patient" and found.id:
+                ids[entry.full_url or found.id] = found.id
+                self.items[found.id].append(skipped(found, sources))
+            elif isinstance(found, fhir.Unreadable):
+                by_subject[found.subject.reference].append(skipped(found, sources))
+            elif isinstance(found, fhir.OperationOutcome):
+                by_subject[None] += filter(None, [outcome_in_results(found, sources)])
+        if bundled:
+            self._file(by_subject, ids, products, patient)
+        else:
+            for subject, items in by_subject.items():
+                self.items[_patient_in(subject) if subject else UNTOLD] += items
+        for name, product in products.items():
+            add_product(self.products, name, product)
+
+    def _add_nested(
+        self, bundle: fhir.Bundle, sources: frozenset[str], depth: int, out: list[RecordItem]
+    ) -> None:
+        if depth + 1 < MAX_BUNDLE_DEPTH:
+            self.add_entries(bundle.entry, sources, depth + 1)
+            out += filter(None, [later_pages(bundle, sources)])
+        else:
+            cause = f"Bundles are nested more than {MAX_BUNDLE_DEPTH} deep"
+            out.append(skipped(fhir.Unreadable(cause=cause), sources))
+
+    def _file(
+        self,
+        by_subject: Mapping[str | None, list[RecordItem]],
+        ids: Mapping[str, str],
+        products: Mapping[str, Product],
+        patient: str | None,
+    ) -> None:
+        """References are resolved within their Bundle first, where ids such as "med1" are local."""
+        owners = {s: ids.get(s) or _patient_in(s) for s in by_subject if s}
+        patients = {patient} if patient else set(ids.values() or owners.values())
+        only = patients.pop() if len(patients) == 1 else UNTOLD
+        self.subjects.update(owners.values())
+        for subject, items in by_subject.items():
+            if items:
+                key = owners[subject] if subject else only
+                self.items[key] += joined(items, products) if products else items
+        if ids and only and not patient and owners and only not in owners.values():
+            self.items[only].append(ALL_ABOUT_OTHERS)
+
+
+@lru_cache(maxsize=1024)
+def _patient_in(reference: str) -> str:
+    """A subject that is a Group or a Device keeps its type, so that it matches no patient."""
+    key = id_in(reference)
+    kind = reference.partition("/_history/")[0].removesuffix(f"/{key}").rpartition("/")[2]
+    return f"{kind}/{key}" if kind in ("Group", "Device", "Location") else key
+
+
+def add_product(products: dict[str, Product], name: str, product: Product) -> None:
+    """Two different Medications with one id could each be the one meant."""
+    if products.setdefault(name, product) != product:
+        products[name] = UNKNOWN_PRODUCT
+
+
+def joined(items: list[RecordItem], products: Mapping[str, Product]) -> list[RecordItem]:
+    """With each referenced medicine that is among the products filled in."""
+    return [
+        with_product(item, product)
+        if isinstance(item, Medicine)
+        and item.medication
+        and (product := products.get(id_in(item.medication)))
+        else item
+        for item in items
+    ]
+
+
+def later_pages(bundle: fhir.Bundle, sources: frozenset[str] = EVERYTHING) -> Gap | None:
+    """The gap that a `next` link leaves when it is not followed."""
+    if bundle.next_url is None:
+        return None
+    if sources == EVERYTHING:
+        kinds = {type(e.resource).__name__ for e in bundle.entry} - {
+            "Medication",
+            "OperationOutcome",
+        }
+        sources = (searches_for_type(kinds.pop()) if len(kinds) == 1 else None) or sources - PATIENT
+    return Gap("unread", sources, f"Only the first page of the {described(sources)} was read.")

@@ -1,0 +1,125 @@
+"""The FHIR searches that make up a record. Each is complete or not, apart from the others."""
+
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+from functools import lru_cache
+from urllib.parse import quote
+
+from fhir_mapping.facts.units import MEASURES
+from fhir_mapping.terminology import Terminology
+
+LONGEST_TEMPLATE = 1_900
+"""Leaves room under 2,000 characters, which some servers and proxies set as the limit of a URL."""
+PATIENT_TOKEN = "{{context.patientId}}"
+
+
+@dataclass(frozen=True)
+class Search:
+    id: str
+    resource_type: str
+    description: str
+    filter: str = ""
+    also: tuple[str, ...] = ()
+    """Observation concepts to ask for, beside the measures that name this search."""
+
+
+# Oracle cannot search Conditions or medicines by code, and old Epic versions return only active
+# medicines unless the statuses are named.
+SEARCHES = {
+    search.id: search
+    for search in (
+        Search("patient", "Patient", "patient details"),
+        Search("conditions", "Condition", "diagnoses"),
+        Search("procedures", "Procedure", "procedures"),
+        Search(
+            "medicationRequests",
+            "MedicationRequest",
+            "medicines",
+            "&status=active,on-hold,completed,stopped,unknown",
+        ),
+        Search("medicationStatements", "MedicationStatement", "medication statements"),
+        Search("allergies", "AllergyIntolerance", "allergies"),
+        Search("familyHistory", "FamilyMemberHistory", "family history"),
+        Search("vitals", "Observation", "blood pressures", also=("obs_bp_panel",)),
+        Search("body", "Observation", "weights and heights", also=("obs_pregnancy_status",)),
+        Search("lipids", "Observation", "cholesterol results"),
+        Search("kidney", "Observation", "kidney results"),
+        Search("urine", "Observation", "urine results"),
+        Search("heart", "Observation", "ejection fractions"),
+        Search("lungs", "Observation", "spirometry results"),
+        Search("smoking", "Observation", "smoking records", also=("obs_smoking_status",)),
+        Search("blood", "Observation", "blood counts and INRs"),
+        Search("liver", "Observation", "liver results"),
+    )
+}
+_CONDITION_CATEGORIES = {"problems": "problem-list-item", "diagnoses": "encounter-diagnosis"}
+
+EVERYTHING = frozenset(SEARCHES)
+PATIENT = frozenset({"patient"})
+CONDITIONS = frozenset({"conditions"})
+PROCEDURES = frozenset({"procedures"})
+MEDICINES = frozenset({"medicationRequests", "medicationStatements"})
+
+
+@lru_cache(maxsize=64)
+def searches_for_type(resource_type: str) -> frozenset[str]:
+    if resource_type == "Bundle":
+        return EVERYTHING
+    return frozenset(s.id for s in SEARCHES.values() if s.resource_type == resource_type)
+
+
+OBSERVATIONS = searches_for_type("Observation")
+
+
+def described(searches: frozenset[str]) -> str:
+    """In words, for "Could not read the …"."""
+    if searches >= EVERYTHING - PATIENT:
+        return "data"
+    words = [
+        "test results"
+        if s.id in OBSERVATIONS and len(searches & OBSERVATIONS) > 2
+        else s.description
+        for s in SEARCHES.values()
+        if s.id in searches and not (s.id == "medicationStatements" and searches >= MEDICINES)
+    ]
+    return listed(dict.fromkeys(words))
+
+
+def listed(words: Iterable[str], joiner: str = "and") -> str:
+    *rest, last = [*words] or [""]
+    return f"{', '.join(rest)} {joiner} {last}" if rest else last
+
+
+@lru_cache(maxsize=256)
+def templates(search_id: str, terminology: Terminology) -> dict[str, str]:
+    """A search's prefetch keys and templates. A long list of codes takes several keys."""
+    search = SEARCHES[search_id]
+    if search.resource_type == "Patient":
+        return {search.id: f"Patient/{PATIENT_TOKEN}"}
+    query = f"{search.resource_type}?patient={PATIENT_TOKEN}{search.filter}"
+    if search.resource_type == "Condition":
+        return {key: f"{query}&category={name}" for key, name in _CONDITION_CATEGORIES.items()}
+    if search.resource_type != "Observation":
+        return {search.id: query}
+    concepts = [*search.also, *(m.concept for m in MEASURES.values() if m.source == search.id)]
+    tokens = {
+        f"{quote(terminology.uri(entry.system), safe=':/')}|{quote(entry.code)}"
+        for concept in concepts
+        for entry in terminology.codes(concept)
+    }
+    room = LONGEST_TEMPLATE - len(f"{query}&code=")
+    return {
+        f"{search.id}{number if number > 1 else ''}": f"{query}&code={codes}"
+        for number, codes in enumerate(_packed(sorted(tokens), room), 1)
+    }
+
+
+def _packed(tokens: list[str], room: int) -> Iterator[str]:
+    line = ""
+    for token in tokens:
+        if line and len(line) + 1 + len(token) > room:
+            yield line
+            line = ""
+        line = f"{line},{token}" if line else token
+    if line:
+        yield line

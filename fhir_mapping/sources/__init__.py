@@ -1,0 +1,1 @@
+"""Where resources come from: files, prefetch, FHIR servers and Bulk Data exports."""

@@ -1,0 +1,223 @@
+"""One patient's record, from prefetch and from the FHIR server, with each search accounted for."""
+
+import re
+from collections.abc import Iterable, Mapping
+from functools import lru_cache
+from typing import TYPE_CHECKING
+from urllib.parse import quote
+
+from fhir_mapping.decoding import decode
+from fhir_mapping.drugs import UNIDENTIFIED
+from fhir_mapping.facts.codes import id_in
+from fhir_mapping.facts.model import Gap, Medicine, Person, Product, RecordItem
+from fhir_mapping.facts.notices import says_no_results, says_withheld
+from fhir_mapping.reader import ALL_ABOUT_OTHERS, UNTOLD, Reader, joined
+from fhir_mapping.record import Record
+from fhir_mapping.resources import Bundle, Entry, Medication, OperationOutcome, Resource, Unreadable
+from fhir_mapping.searches import (
+    CONDITIONS,
+    EVERYTHING,
+    MEDICINES,
+    PATIENT_TOKEN,
+    SEARCHES,
+    described,
+    templates,
+)
+from fhir_mapping.terminology import Terminology
+
+if TYPE_CHECKING:
+    from fhir_mapping.sources.rest import Fetched, FhirClient
+
+MOST_MEDICATIONS = 60
+"""Our limit on the Medications fetched for one patient, most needed first."""
+
+_ALL_CONDITIONS = f"Condition?patient={PATIENT_TOKEN}"
+_MEDICATION = re.compile(
+    r"(https?://[^?#]+/)?Medication/[\w-][\w.-]*(/_history/\w[\w.-]*)?", re.ASCII
+)
+_STATEMENTS = "medicationStatements"
+_NOT_SUPPORTED = ("not-supported", "not-found")
+_ONE = {name: frozenset({name}) for name in SEARCHES}
+
+
+@lru_cache(maxsize=64)
+def _search_of_key(terminology: Terminology) -> dict[str, str]:
+    return {key: search for search in SEARCHES for key in templates(search, terminology)}
+
+
+class Gathering:
+    """`unsupported` names the resource types that this EHR does not keep, and so has none of."""
+
+    def __init__(
+        self, patient_id: str, terminology: Terminology, unsupported: Iterable[str] = ()
+    ) -> None:
+        self.patient_id = patient_id
+        self._reader = Reader(terminology)
+        self._search_of = _search_of_key(terminology)
+        self._owed: dict[str, tuple[str, str | None]] = {
+            key: (search, None)
+            for key, search in self._search_of.items()
+            if SEARCHES[search].resource_type not in unsupported
+        }
+        """By key: its search, and the address of its next page if it has been begun."""
+        self._failures: dict[str, str] = {}
+        self._caveats: list[Gap] = []
+        self._conditions_seen = self._conditions_withheld = False
+
+    def take(self, prefetch: Mapping[str, Resource | None], aliases: Mapping[str, str]) -> None:
+        """Resources under a key that is not ours are read too, but complete no search."""
+        for given, value in prefetch.items():
+            key = aliases.get(given, given)
+            if search := self._search_of.get(key):
+                self._owed.pop(key, None)
+                if (link := self._read(search, value)) is not None:
+                    self._owed[key] = (search, link)
+            elif value is not None and not isinstance(value, OperationOutcome | Unreadable):
+                self._reader.add(value, frozenset())
+
+    @property
+    def products(self) -> Mapping[str, Product]:
+        return self._reader.products
+
+    def owes(self, searches: frozenset[str]) -> bool:
+        return any(search in searches for search, _ in self._owed.values())
+
+    def fetch(self, client: "FhirClient", searches: frozenset[str]) -> None:
+        """Whatever is absent or has more pages. A prefetch that failed is not tried again."""
+        owed = {key: entry for key, entry in self._owed.items() if entry[0] in searches}
+        urls = {
+            key: link or self._url(templates(search, self._reader.terminology)[key])
+            for key, (search, link) in owed.items()
+        }
+        # One search also finds the Conditions that have another category, or none.
+        by_category = templates("conditions", self._reader.terminology)
+        merged = all(key in owed and not owed[key][1] for key in by_category)
+        if merged:
+            split = {key: urls.pop(key) for key in by_category}
+            urls[next(iter(split))] = self._url(_ALL_CONDITIONS)
+        results = client.fetch(urls)
+        if merged and results[next(iter(split))].status == 400:
+            results |= client.fetch(split)
+        for key, fetched in results.items():
+            self._read_fetched(owed[key][0], fetched)
+        for key in owed:
+            del self._owed[key]
+
+    def wanted_medications(self) -> list[str]:
+        """References to Medications that have not been seen, most needed first."""
+        medicines = [m for m in self._own() if isinstance(m, Medicine) and m.medication]
+        medicines.sort(
+            key=lambda m: (
+                m.status != "active",
+                UNIDENTIFIED not in m.concepts,
+                -m.when.start if m.when else 0,
+                m.medication,
+            )
+        )
+        links = dict.fromkeys(m.medication or "" for m in medicines)
+        return list(links)
+
+    def fetch_medications(self, client: "FhirClient", links: list[str]) -> None:
+        causes = set()
+        links = [link for link in links if _MEDICATION.fullmatch(link)]
+        if links[MOST_MEDICATIONS:]:
+            links = links[:MOST_MEDICATIONS]
+            causes.add(f"there are more than {MOST_MEDICATIONS}")
+        for link, fetched in client.fetch({link: link for link in links}).items():
+            found = decode(fetched.pages[0]) if fetched.pages else None
+            if isinstance(found, Medication) and found.id in (id_in(link), None):
+                self._reader.add(
+                    Medication(id_in(link), found.identifier, found.code, found.ingredient)
+                )
+            else:
+                causes.add(fetched.failure or "the reply was not that Medication")
+        for cause in causes:
+            text = f"Could not fetch the details of some medicines: {cause}."
+            self._caveats.append(Gap("caveat", MEDICINES, text))
+
+    def record(
+        self, searches: frozenset[str] = EVERYTHING, unfetched: str = "they were not sent"
+    ) -> Record:
+        """For what rests on these searches alone. `unfetched` is why some have not been made."""
+        causes = {
+            search: unfetched if link is None else "only the first page was sent"
+            for search, link in self._owed.values()
+        } | self._failures
+        if self._conditions_withheld and not self._conditions_seen:
+            causes["conditions"] = "the EHR withheld (suppressed) them"
+        by_cause: dict[str, set[str]] = {}
+        for search, cause in causes.items():
+            if search in searches:
+                by_cause.setdefault(cause, set()).add(search)
+        gaps = [_unread(frozenset(failed), cause) for cause, failed in by_cause.items()]
+        return Record(self.patient_id, [*self._own(), *self._strangers(), *self._caveats, *gaps])
+
+    def _ids(self) -> set[str]:
+        people = [i for i in self._reader.items.get(self.patient_id, ()) if type(i) is Person]
+        return {self.patient_id, UNTOLD}.union(*(person.replaces for person in people))
+
+    def _own(self) -> list[RecordItem]:
+        """A search was for this patient, so a result that names nobody is theirs."""
+        items, products = self._reader.items, self._reader.products
+        own = [*items.get(self.patient_id, ())]
+        if len(items) > (self.patient_id in items):
+            for key in self._ids() - {self.patient_id}:
+                own += [item for item in items.get(key, ()) if type(item) is not Person]
+        return joined(own, products) if products else own
+
+    def _strangers(self) -> list[Gap]:
+        subjects = self._reader.subjects
+        if subjects <= {self.patient_id} or subjects <= self._ids():
+            return []
+        if subjects.isdisjoint(self._ids()):
+            return [ALL_ABOUT_OTHERS]
+        return [Gap("caveat", EVERYTHING, "Resources about another patient were left out.")]
+
+    def _url(self, template: str) -> str:
+        return template.replace(PATIENT_TOKEN, quote(self.patient_id, safe=""))
+
+    def _read_fetched(self, search: str, fetched: "Fetched") -> None:
+        for page in fetched.pages:
+            self._read(search, decode(page))
+        if search == _STATEMENTS and fetched.status == 404 and not fetched.pages:
+            return  # Oracle and some Epic sites have no such resource; see `_read`
+        if fetched.failure:
+            self._failures[search] = fetched.failure
+
+    def _read(self, search: str, value: Resource | None) -> str | None:
+        """Returns the address of the next page, if there is one."""
+        wanted = SEARCHES[search].resource_type
+        if isinstance(value, Bundle):
+            return self._read_bundle(search, value)
+        if isinstance(value, OperationOutcome):
+            # An EHR that has no MedicationStatement keeps home medicines as MedicationRequests.
+            none_kept = search == _STATEMENTS and any(i.code in _NOT_SUPPORTED for i in value.issue)
+            empty = says_no_results(value) and len(value.issue) == 1 and wanted != "Patient"
+            if not (none_kept or empty):
+                self._failures[search] = "the EHR reported an error"
+        elif isinstance(value, Unreadable):
+            self._failures[search] = f"the reply was malformed ({value.cause[:120]})"
+        elif value is not None and type(value).__name__ == wanted:
+            self._reader.add_entries([Entry(None, value)], _ONE[search], patient=self.patient_id)
+            self._conditions_seen |= search == "conditions"
+            if wanted == "Patient" and value.id not in (self.patient_id, None):
+                self._failures[search] = "the Patient sent is not the one in the context"
+        elif value is not None:
+            self._failures[search] = f"the reply held no {wanted}"
+        return None
+
+    def _read_bundle(self, search: str, bundle: Bundle) -> str | None:
+        self._reader.add_entries(bundle.entry, _ONE[search], patient=self.patient_id)
+        if _ONE[search] == CONDITIONS:
+            outcomes = [e.resource for e in bundle.entry if type(e.resource) is OperationOutcome]
+            self._conditions_withheld |= any(map(says_withheld, outcomes))
+            self._conditions_seen |= len(outcomes) < len(bundle.entry)
+            self._conditions_seen |= any(map(says_no_results, outcomes))
+        link = bundle.next_url
+        if link == "":
+            self._failures[search] = "there are more pages, with no link to them"
+        return link or None
+
+
+def _unread(searches: frozenset[str], cause: str) -> Gap:
+    return Gap("unread", searches, f"Could not read the {described(searches)}: {cause}.")

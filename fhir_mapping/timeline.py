@@ -1,0 +1,98 @@
+"""Which facts count on a date: nothing later, and nothing undated inside a look-back window."""
+
+from collections.abc import Iterable, Sequence
+from datetime import date
+from typing import TYPE_CHECKING, Any, TypeVar
+
+from fhir_mapping.dates import When, months_before
+from fhir_mapping.facts.model import Diagnosis, Fact
+from fhir_mapping.record import Record
+
+if TYPE_CHECKING:
+    from fhir_mapping.predictors.model import Value
+
+F = TypeVar("F", bound=Fact)
+
+
+class Timeline(dict[str, "Value"]):
+    """What a predictor reads from: the facts, and other predictors by id.
+
+    `now` is the present moment, for a live call. An order written a minute ago in a time zone
+    that has reached tomorrow has happened all the same.
+    """
+
+    def __init__(
+        self, record: Record, as_of: date, townsend: float | None, now: float | None
+    ) -> None:
+        self.record = record
+        self.as_of = as_of
+        self.townsend = townsend
+        self.now = now
+        self.today = as_of.toordinal()
+
+    def is_complete(self, sources: frozenset[str]) -> bool:
+        return self.record.incomplete.isdisjoint(sources)
+
+    def has_happened(self, when: When | None) -> bool:
+        if when is None or when.first <= self.today:
+            return True
+        if self.now is None:
+            return False
+        # A date with no time of day begins, somewhere, 14 hours before it does in UTC.
+        return when.start - (14 * 3600 if when.end > when.start else 0) <= self.now
+
+    def facts(self, kind: type[F], concepts: Iterable[str]) -> list[F]:
+        """In no order, and perhaps repeated."""
+        found: list[Any] = []
+        for concept in concepts:
+            found += self.record.facts.get(concept, ())
+        today, has_happened = self.today, self.has_happened
+        return [
+            fact
+            for fact in found
+            if type(fact) is kind
+            and ((fact.when and fact.when.first <= today) or has_happened(fact.when))
+        ]
+
+    def months_ago(self, months: int) -> int:
+        return months_before(self.as_of, months)
+
+    def last_noted(self, fact: Fact) -> When | None:
+        """When a lasting state was last written down, rather than when it began."""
+        later = fact.recorded if isinstance(fact, Diagnosis) else None
+        if later and fact.when and later > fact.when and self.has_happened(later):
+            return later
+        return fact.when
+
+
+def may_be_since(when: When | None, day: int) -> bool:
+    """For what raises a concern: any part of a partial date is enough."""
+    return when is not None and when.last >= day
+
+
+def is_since(when: When | None, day: int) -> bool:
+    """For what silences a card: the whole of a partial date must be inside the window."""
+    return when is not None and when.first >= day
+
+
+def _order(fact: Fact) -> tuple[float, str, str, str]:
+    return (
+        -fact.when.start if fact.when else float("inf"),
+        fact.reference,
+        fact.text,
+        fact.note or "",
+    )
+
+
+def newest_first(facts: Sequence[F]) -> tuple[F, ...]:
+    """Without repeats; the undated last."""
+    return tuple(facts) if len(facts) < 2 else tuple(sorted(set(facts), key=_order))
+
+
+def latest(facts: Sequence[F]) -> list[F]:
+    """Those that no other is surely later than. The caller breaks the tie by value."""
+    dated = [fact.when.start for fact in facts if fact.when]
+    if not dated:
+        return list(facts)
+    start = max(dated)
+    return [fact for fact in facts if fact.when and fact.when.end >= start]
