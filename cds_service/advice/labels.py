@@ -58,6 +58,7 @@ class Verdict:
     interaction_contraindication: str | None
     # None when the label rules the drug out, or what is known does not settle the dose.
     expected: Regimen | None
+    standard: Regimen  # the most that the label gives anybody
     # The reduced dose, when it is not expected but an optional reason for it is met or unknown.
     lower_allowed: Regimen | None
     criteria: tuple[Criterion, ...]
@@ -271,6 +272,7 @@ def check_label(region: Region, drug: Doac, patient: DoseFacts) -> Verdict:
         kidney_contraindication=kidney,
         interaction_contraindication=interaction,
         expected=expected if usable else None,
+        standard=label.standard,
         lower_allowed=label.reduced if usable and may_reduce else None,
         criteria=(*two_of, *any_of, *optional),
         rule=f"{label.standard.text}; {label.reduced.text} with {how}",

@@ -2,7 +2,7 @@
 
 import typer
 
-from cds_service.cli import config, fire, report, serve, terminology
+from cds_service.cli import assess, config, fire, report, serve, terminology
 
 app = typer.Typer(
     help="Stroke prevention in atrial fibrillation and COPD case-finding, from FHIR records.",
@@ -10,6 +10,7 @@ app = typer.Typer(
     add_completion=False,
     pretty_exceptions_enable=False,
 )
+app.command()(assess.assess)
 app.command()(serve.serve)
 app.command()(report.report)
 app.add_typer(config.app, name="config")

@@ -1,10 +1,16 @@
 """Options that several commands take, and how a command fails."""
 
+from dataclasses import replace
 from datetime import date
 from pathlib import Path
-from typing import Annotated, NoReturn
+from typing import TYPE_CHECKING, Annotated, NoReturn
 
 import typer
+
+from cds_service.settings import SettingsError, load_site
+
+if TYPE_CHECKING:
+    from cds_service.advice.site import Site
 
 
 def iso_date(text: str) -> date:
@@ -23,8 +29,27 @@ AsOf = Annotated[
     ),
 ]
 Config = Annotated[Path | None, typer.Option(metavar="FILE", help="A TOML settings file.")]
+Guideline = Annotated[
+    str | None,
+    typer.Option(
+        metavar="ID",
+        help="acc-aha-2023 (the default), esc-2024, nice-ng196, atria-2013 or qstroke-2013.",
+    ),
+]
 
 
 def fail(message: str, status: int = 1) -> NoReturn:
     typer.echo(f"Error: {message}", err=True)
     raise typer.Exit(status)
+
+
+def site_from(config: Path | None, guideline: str | None = None) -> "Site":
+    from cds_service.advice.guidelines import GUIDELINES
+
+    if guideline is not None and guideline not in GUIDELINES:
+        fail(f"{guideline!r} is not a guideline. Choose from {', '.join(GUIDELINES)}.", 2)
+    try:
+        site = load_site(config)
+    except SettingsError as error:
+        fail(str(error))
+    return replace(site, guideline=guideline) if guideline else site

@@ -1,0 +1,63 @@
+"""A safety finding, and the treatments that findings are about."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from cds_service.advice.wording import cited, cited_first
+from fhir_mapping.chart import Chart
+from fhir_mapping.drugs import ANTICOAGULANTS, drug_name
+from fhir_mapping.facts.model import Fact, Medicine
+from fhir_mapping.predictors.taking import current, intensity
+
+
+@dataclass(frozen=True)
+class Finding:
+    id: str
+    indicator: str | None
+    """info, warning or critical. None for a finding that is for the worklist only."""
+    headline: str
+    """The finding and the ask in under 140 characters, with no text from the chart."""
+    details: tuple[str, ...]
+    medicines: tuple[Fact, ...]
+    """The entries that it is about."""
+
+    @property
+    def cites_label(self) -> bool:
+        return self.id.endswith("-contraindication") or self.id.startswith("dose-")
+
+
+@dataclass(frozen=True)
+class Treatment:
+    """One anticoagulant. An order, its issues and a statement of it are one treatment."""
+
+    drug: str
+    medicines: tuple[Medicine, ...]
+    """Newest first."""
+    full_dose: bool
+
+    @property
+    def name(self) -> str:
+        return drug_name(self.drug)
+
+    @property
+    def title(self) -> str:
+        return self.name.capitalize()
+
+    def finding(
+        self, name: str, indicator: str | None, headline: str, evidence: Sequence[Fact]
+    ) -> Finding:
+        details = (cited(self.medicines[0]), *([cited_first(evidence, 2)] if evidence else []))
+        return Finding(name, indicator, headline, details, self.medicines)
+
+
+def treatments_in(chart: Chart, with_low_doses: bool) -> list[Treatment]:
+    """A dose too low for AF can still cause bleeding, so an order for one is checked too."""
+    if chart.edits.get("anticoagulant") is False:
+        return []
+    treatments = []
+    for drug in ANTICOAGULANTS:
+        medicines = current(chart, (drug,))
+        full = tuple(m for m in medicines if intensity(chart, m) == "treatment")
+        if full or (medicines and (with_low_doses or chart["anticoagulant"].value)):
+            treatments.append(Treatment(drug, full or medicines, bool(full)))
+    return treatments

@@ -1,0 +1,78 @@
+"""The thresholds at which each guideline recommends, or says to consider, anticoagulation."""
+
+from dataclasses import dataclass
+from typing import Literal, NamedTuple
+
+
+class BySex(NamedTuple):
+    men: float
+    women: float
+
+
+@dataclass(frozen=True)
+class Guideline:
+    id: str
+    name: str
+    score: str
+    recommend: BySex
+    consider: BySex
+    rule: str
+    bleeding_score: str = "has_bled"
+    label: Literal["us", "eu"] = "eu"
+    is_paper: bool = False
+    """A paper's comparison point. It recommends after any stroke or TIA, and has a fallback."""
+
+
+DEFAULT = Guideline(
+    "acc-aha-2023",
+    "2023 ACC/AHA/ACCP/HRS guideline",
+    "cha2ds2_vasc",
+    recommend=BySex(2, 3),
+    consider=BySex(1, 2),
+    rule="anticoagulation is recommended from CHA2DS2-VASc 2 in men and 3 in women, and "
+    "reasonable at one point less",
+    label="us",
+)
+
+GUIDELINES = {
+    guideline.id: guideline
+    for guideline in (
+        DEFAULT,
+        Guideline(
+            "esc-2024",
+            "2024 ESC guideline",
+            "cha2ds2_va",
+            recommend=BySex(2, 2),
+            consider=BySex(1, 1),
+            rule="anticoagulation is recommended from CHA2DS2-VA 2, and should be considered at 1",
+        ),
+        Guideline(
+            "nice-ng196",
+            "NICE NG196 (2021)",
+            "cha2ds2_vasc",
+            recommend=BySex(2, 2),
+            consider=BySex(1, 2),
+            rule="offer anticoagulation from CHA2DS2-VASc 2, and consider it for men at 1",
+            bleeding_score="orbit",
+        ),
+        Guideline(
+            "atria-2013",
+            "ATRIA paper (2013), not a guideline",
+            "atria",
+            recommend=BySex(7, 7),
+            consider=BySex(6, 6),
+            rule="its comparison points are high risk from 7 and moderate risk at 6",
+            label="us",
+            is_paper=True,
+        ),
+        Guideline(
+            "qstroke-2013",
+            "QStroke paper (2013), not a guideline",
+            "qstroke",
+            recommend=BySex(15.1, 15.1),
+            consider=BySex(5.1, 5.1),
+            rule="its comparison points are 10-year risks of 15.1% and 5.1%",
+            is_paper=True,
+        ),
+    )
+}

@@ -1,0 +1,34 @@
+"""A site's choices, as the engine needs them."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from typing import TYPE_CHECKING, Literal
+
+from cds_service.advice.guidelines import DEFAULT
+from fhir_mapping.terminology import Terminology, default_terminology
+from scores.copd.targetcopd import CUT_POINT_PERCENT
+from scores.model import Score
+
+if TYPE_CHECKING:
+    from fhir_mapping.terminology.townsend import TownsendTable
+
+
+@dataclass(frozen=True, eq=False)
+class Site:
+    terminology: Terminology = field(default_factory=default_terminology)
+    guideline: str = DEFAULT.id
+    label: Literal["us", "eu"] | None = None
+    """Unset, it follows the guideline."""
+    copd_cut_point: float = CUT_POINT_PERCENT
+    townsend: "TownsendTable | None" = None
+    order_codes: Mapping[str, tuple[str, str]] = field(default_factory=dict)
+    """Suggestion id to the system and code of the local order."""
+    prefetch_aliases: Mapping[str, str] = field(default_factory=dict)
+    """The EHR's key to ours."""
+    unsupported_resources: frozenset[str] = frozenset()
+    """Resource types that the EHR does not keep. They are not asked for, and count as empty."""
+    fhir_bases: tuple[str, ...] = ()
+    """Empty allows loopback only."""
+    fetch_deadline: float = 1.5
+    disabled_findings: frozenset[str] = frozenset()
+    local_models: tuple[Score, ...] = ()

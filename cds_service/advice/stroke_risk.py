@@ -1,0 +1,72 @@
+"""Where a patient's stroke risk stands against a guideline, at both ends of what is unknown."""
+
+from dataclasses import dataclass
+from enum import IntEnum
+from functools import cache
+
+from cds_service.advice.guidelines import DEFAULT, Guideline
+from cds_service.advice.scoring import Results
+from fhir_mapping.needs import searches_for
+from scores.catalogue import BY_ID
+from scores.model import Status
+
+AT_ANY_SCORE = (
+    "mechanical_valve",
+    "significant_mitral_stenosis",
+    "hypertrophic_cardiomyopathy",
+    "cardiac_amyloid",
+)
+
+
+class Tier(IntEnum):
+    LOW = 0
+    CONSIDER = 1
+    RECOMMEND = 2
+
+
+@dataclass(frozen=True)
+class Standing:
+    guideline: Guideline
+    """The one that decided: the default, if a paper's score does not apply."""
+    lowest: Tier
+    highest: Tier
+    overriding: tuple[str, ...]
+    """The predictors that call for anticoagulation whatever the score."""
+
+
+@cache
+def _rests_on(score_id: str) -> frozenset[str]:
+    return searches_for([*BY_ID[score_id].predictors.values(), *AT_ANY_SCORE])
+
+
+def _tiers(results: Results, guideline: Guideline) -> list[Tier]:
+    """Empty outside the score's population. Sex moves both the score and the threshold."""
+    chart = results.chart
+    if (female := chart["female"].value) is None:
+        each = (Results(chart.what_if({"female": female})) for female in (False, True))
+        return [tier for results in each for tier in _tiers(results, guideline)]
+    recommend, consider = guideline.recommend[female], guideline.consider[female]
+    return [
+        Tier((end >= consider) + (end >= recommend)) for end in results[guideline.score].ends or ()
+    ]
+
+
+def standing(results: Results, guideline: Guideline) -> Standing:
+    chart = results.chart
+    names = (*AT_ANY_SCORE, "stroke_or_tia") if guideline.is_paper else AT_ANY_SCORE
+    overriding = tuple(name for name in names if chart[name].value)
+    tiers = _tiers(results, guideline)
+    if guideline.is_paper:
+        result = results[guideline.score]
+        if result.status is Status.NOT_APPLICABLE:
+            guideline = DEFAULT
+        if result.reason:
+            tiers += _tiers(results, DEFAULT)
+    if overriding:
+        return Standing(guideline, Tier.RECOMMEND, Tier.RECOMMEND, overriding)
+    if any(chart[name].value is None for name in names):
+        tiers.append(Tier.RECOMMEND)
+    # What was read may be superseded by what was not, and low risk is a silent outcome.
+    if not chart.is_complete(_rests_on(guideline.score)):
+        tiers.append(Tier.CONSIDER if max(tiers) is Tier.LOW else max(tiers))
+    return Standing(guideline, min(tiers), max(tiers), ())

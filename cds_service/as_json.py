@@ -1,0 +1,87 @@
+"""An assessment as the JSON of `riskcards assess --json`. Fields may be added, never changed."""
+
+from typing import Any
+
+from cds_service.advice import RULES_VERSION, Assessment
+from cds_service.advice.model import Advice
+from fhir_mapping.facts.model import Fact
+from fhir_mapping.predictors import PREDICTORS
+from fhir_mapping.predictors.model import Value
+from scores.model import Result, Score
+
+MOST_EVIDENCE = 20
+"""Entries listed for one predictor, newest first. `evidence_count` is given when there are more."""
+
+
+def _present(**fields: Any) -> dict[str, Any]:
+    return {name: value for name, value in fields.items() if value is not None}
+
+
+def _evidence(facts: tuple[Fact, ...]) -> list[dict[str, Any]]:
+    return [
+        {"reference": fact.reference, "label": fact.text, "date": fact.when and fact.when.text}
+        | _present(note=fact.note)
+        for fact in facts[:MOST_EVIDENCE]
+    ]
+
+
+def _predictor(name: str, value: Value) -> dict[str, Any]:
+    count = len(value.evidence)
+    return {
+        "value": value.value,
+        "basis": value.basis,
+        "evidence": _evidence(value.evidence),
+    } | _present(
+        unit=PREDICTORS[name].unit or None,
+        could_be=value.options or None,
+        evidence_count=count if count > MOST_EVIDENCE else None,
+        not_counted=_evidence(value.set_aside) or None,
+    )
+
+
+def _score(score: Score, result: Result, has_af: bool) -> dict[str, Any]:
+    if result.ends is None:
+        return {"status": result.status, "reason": result.reason}
+    points = result.value if score.unit == "points" else None
+    rate = None if points is None else score.rate(points, with_af=has_af)
+    return _present(
+        status=result.status,
+        value=result.value,
+        range=result.range,
+        unit=score.unit,
+        horizon_years=score.horizon_years if score.unit == "%" else None,
+        points=result.points,
+        band=None if points is None else score.band(points),
+        yearly_rate=rate and {"percent": rate.per_100_years, "cohort": rate.cohort},
+        reason=result.reason,
+        unsure=result.unsure or None,
+        notice=score.notice,
+    )
+
+
+def _advice(advice: Advice) -> dict[str, Any]:
+    card = {"summary": advice.headline, "indicator": advice.indicator} if advice.indicator else {}
+    return {"outcome": advice.outcome, "reasons": advice.reasons, **card}
+
+
+def as_json(assessment: Assessment) -> dict[str, Any]:
+    chart, results = assessment.chart, assessment.scores
+    has_af = bool(chart["atrial_fibrillation"].value)
+    findings = [
+        {"id": f.id, "indicator": f.indicator, "summary": f.headline, "details": f.details}
+        for f in assessment.findings
+    ]
+    return {
+        "patient": chart.record.patient_id,
+        "as_of": chart.as_of.isoformat(),
+        "guideline": assessment.guideline.id,
+        "predictors": {name: _predictor(name, chart[name]) for name in PREDICTORS},
+        "scores": {s.id: _score(s, results[s.id], has_af) for s in results.catalogue.values()},
+        "advice": {
+            "anticoagulation": _advice(assessment.anticoagulation),
+            "copd": _advice(assessment.copd),
+            "anticoagulant_safety": {"label": assessment.label, "findings": findings},
+        },
+        "gaps": assessment.gaps(),
+        "versions": {"rules": RULES_VERSION, "terminology": assessment.site.terminology.version},
+    }

@@ -1,0 +1,123 @@
+"""riskcards assess"""
+
+import os
+import sys
+import time
+from collections.abc import Iterable
+from datetime import date
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from cds_service.cli.options import AsOf, Config, Guideline, fail, site_from
+
+if TYPE_CHECKING:
+    from cds_service.advice import Assessment
+    from cds_service.advice.site import Site
+    from fhir_mapping.record import Record
+
+MOST_PROBLEMS = 50
+TOKEN_VARIABLE = "FHIR_ACCESS_TOKEN"
+SERVER_DEADLINE_SECONDS = 30
+"""Nobody is waiting for a chart to open, so a hook's deadline would be too short."""
+
+
+def assess(
+    paths: Annotated[
+        list[Path] | None,
+        typer.Argument(
+            metavar="PATH...",
+            help="Bundles, NDJSON, hook requests or folders of them, gzipped or not.",
+            show_default=False,
+        ),
+    ] = None,
+    as_of: AsOf = None,
+    guideline: Guideline = None,
+    config: Config = None,
+    json: Annotated[bool, typer.Option("--json", help="Print one line of JSON a patient.")] = False,
+    server: Annotated[
+        str | None,
+        typer.Option(
+            metavar="URL",
+            help=f"Read from this FHIR base, with the token in {TOKEN_VARIABLE} if it is set.",
+        ),
+    ] = None,
+    patient: Annotated[
+        str | None, typer.Option(metavar="ID", help="Assess this patient only.")
+    ] = None,
+) -> None:
+    """Score patients' records and give the advice that their cards would."""
+    from cds_service import advice
+    from cds_service.advice.wording import printable
+
+    if bool(paths) == bool(server) or (server and not patient):
+        fail("give files or folders, or else --server with --patient.", 2)
+    site = site_from(config, guideline)
+    if server and patient:
+        records, problems = _from_server(server, patient, site)
+    else:
+        records, problems = _from_files(paths or [], patient, site)
+    now = None if as_of else time.time()
+    _print((advice.assess(r, as_of or date.today(), site, now=now) for r in records), json)
+    for problem in problems[:MOST_PROBLEMS]:
+        typer.echo(printable(problem), err=True)
+    if problems[MOST_PROBLEMS:]:
+        typer.echo(f"And {len(problems) - MOST_PROBLEMS} more.", err=True)
+    if not records:
+        fail(f"found no Patient{f' with the id {patient}' if patient else ''} to assess.")
+    if problems:
+        fail("the input could not all be read, so the assessment is incomplete.")
+
+
+def _from_files(
+    paths: list[Path], patient: str | None, site: "Site"
+) -> tuple[list["Record"], list[str]]:
+    from fhir_mapping.sources.population import read_population
+
+    if missing := [str(path) for path in paths if not path.exists()]:
+        fail(f"no such file or folder: {', '.join(missing)}", 2)
+    population = read_population(
+        paths, site.terminology, site.prefetch_aliases, site.unsupported_resources
+    )
+    if population.strays and population.records:
+        typer.echo(
+            f"Left out the resources of {population.strays} other patient id(s), with no Patient "
+            "resource.",
+            err=True,
+        )
+    records = [record for record in population.records if patient in (None, record.patient_id)]
+    return records, [str(problem) for problem in population.problems]
+
+
+def _from_server(server: str, patient: str, site: "Site") -> tuple[list["Record"], list[str]]:
+    from fhir_mapping.sources.bases import is_allowed
+    from fhir_mapping.sources.rest import FhirClient
+    from fhir_mapping.sources.server import fetch_record
+
+    if not is_allowed(server, site.fhir_bases):
+        fail(f"{server} is not allowed. List it under fhir_bases in the settings.", 2)
+    deadline = max(site.fetch_deadline, SERVER_DEADLINE_SECONDS)
+    client = FhirClient(server, os.environ.get(TOKEN_VARIABLE), deadline)
+    record = fetch_record(client, patient, site.terminology, site.unsupported_resources)
+    problems = [gap.text for gap in record.gaps if gap.kind != "caveat"]
+    return [record] if record.person else [], problems
+
+
+def _print(assessments: Iterable["Assessment"], json: bool) -> None:
+    if json:
+        import msgspec
+
+        from cds_service.as_json import as_json
+
+        for assessment in assessments:
+            sys.stdout.buffer.write(msgspec.json.encode(as_json(assessment)) + b"\n")
+        sys.stdout.buffer.flush()
+    else:
+        from rich.console import Console
+
+        from cds_service.cli.terminal import show_all
+
+        console = Console(highlight=False)
+        console.width = min(console.width, 110)
+        show_all(assessments, console)

@@ -1,0 +1,173 @@
+"""One hook call, from the request's bytes to its cards."""
+
+import time
+from collections.abc import Callable
+from datetime import date
+from functools import cached_property
+
+from cds_service.advice import Assessment, anticoagulation, assess, copd
+from cds_service.advice.orders import check_orders, needs_check
+from cds_service.advice.site import Site
+from cds_service.advice.wording import cited
+from cds_service.hooks import services
+from cds_service.hooks.cards import Cards
+from cds_service.hooks.model import Alert, CallError, Reply
+from cds_service.hooks.services import Service
+from fhir_mapping.decoding import NOT_JSON, decode, why_not_json
+from fhir_mapping.record import Record
+from fhir_mapping.resources import Bundle
+from fhir_mapping.searches import CONDITIONS, MEDICINES, PATIENT
+from fhir_mapping.sources.bases import is_allowed
+from fhir_mapping.sources.drafts import Drafts, read_drafts
+from fhir_mapping.sources.gather import Gathering
+from fhir_mapping.sources.request import Context, HookRequest, decode_request
+from fhir_mapping.sources.rest import FhirClient
+from fhir_mapping.sources.server import complete
+
+LONGEST_PATIENT_ID = 500
+_NOT_CLINICIANS = ("Patient", "RelatedPerson")
+
+
+def answer(service: Service, body: bytes, site: Site, as_of: date, base_url: str | None) -> Reply:
+    """Raises CallError: 400 for a bad request, 412 if missing data could hide who is in scope."""
+    request, context = _checked(service, body)
+    alerts: list[Alert] = []
+    if (context.user_id or "").rpartition("/")[0].rpartition("/")[2] not in _NOT_CLINICIANS:
+        call = _Call(service, request, site, as_of, base_url)
+        if service is services.ORDER_CHECK:
+            alerts = call.order_check(context)
+        else:
+            alerts = call.anticoagulation() if service is services.AF else call.copd()
+    return Reply(request.patient_id, context.user_id, request.fhir_server, alerts)
+
+
+def _checked(service: Service, body: bytes) -> tuple[HookRequest, Context]:
+    try:
+        request = decode_request(body)
+    except NOT_JSON as error:
+        message = f"The body is not valid JSON for a CDS Hooks request: {why_not_json(error)}."
+        raise CallError(400, "structure", message) from None
+    if request.hook not in service.hooks:
+        fault = "hook is missing" if request.hook is None else "Wrong hook"
+        message = f"{fault}: {service.id} answers {' and '.join(service.hooks)}."
+        raise CallError(400, "required" if request.hook is None else "value", message)
+    if request.context is None or not request.patient_id:
+        raise CallError(400, "required", "context.patientId is missing.")
+    patient_id = request.patient_id
+    if len(patient_id) > LONGEST_PATIENT_ID or "/" in patient_id or not patient_id.strip("."):
+        raise CallError(400, "value", "context.patientId is not a FHIR id.")
+    return request, request.context
+
+
+class _Call:
+    def __init__(
+        self, service: Service, request: HookRequest, site: Site, as_of: date, base_url: str | None
+    ) -> None:
+        self.searches = service.searches
+        self.request = request
+        self.site = site
+        self.as_of = as_of
+        self.base_url = base_url
+
+    @cached_property
+    def gathering(self) -> Gathering:
+        site = self.site
+        gathering = Gathering(self.request.patient_id, site.terminology, site.unsupported_resources)
+        gathering.take(self.request.prefetch or {}, site.prefetch_aliases)
+        return gathering
+
+    @cached_property
+    def client(self) -> FhirClient | None:
+        """Its deadline starts when it is first needed."""
+        server, authorization = self.request.fhir_server, self.request.fhir_authorization
+        if not server or not is_allowed(server, self.site.fhir_bases):
+            return None
+        token = authorization.access_token if authorization else None
+        return FhirClient(server, token, self.site.fetch_deadline)
+
+    def _assess(self, record: Record) -> Assessment:
+        now = time.time() if self.as_of == date.today() else None
+        return assess(record, self.as_of, self.site, now=now)
+
+    def _cards(self, out_of_scope: Callable[[Assessment], str | None]) -> Cards:
+        gathering, unfetched = self.gathering, "not in the prefetch, and no fhirServer was given"
+        if self.request.fhir_server and (
+            gathering.owes(self.searches) or gathering.wanted_medications()
+        ):
+            unfetched = "not in the prefetch, and the fhirServer is not one that the settings allow"
+            if self.client:
+                complete(
+                    gathering,
+                    self.client,
+                    self.searches,
+                    lambda record: bool(out_of_scope(self._assess(record))),
+                )
+        assessment = self._assess(gathering.record(self.searches, unfetched))
+        return Cards(assessment, self.searches, self.base_url)
+
+    def anticoagulation(self) -> list[Alert]:
+        cards = self._cards(lambda assessment: anticoagulation.out_of_scope(assessment.chart))
+        if cards.assessment.anticoagulation.scope_unknown:
+            known = cards.assessment.chart["atrial_fibrillation"].value
+            _require(cards.assessment, PATIENT if known else PATIENT | CONDITIONS)
+        return cards.anticoagulation()
+
+    def copd(self) -> list[Alert]:
+        cards = self._cards(lambda assessment: copd.out_of_scope(assessment.scores))
+        if cards.assessment.copd.scope_unknown:
+            _require(cards.assessment, PATIENT | CONDITIONS)
+        return cards.copd()
+
+    def order_check(self, context: Context) -> list[Alert]:
+        drafts = self._drafts(context)
+        unread = [f"Could not identify {cited(medicine)}." for medicine in drafts.unidentified]
+        unread += ["A draft order could not be read."] * drafts.unreadable
+        if not needs_check(drafts):
+            if unread:
+                message = (
+                    "A draft order could not be read or identified, and may be an anticoagulant."
+                )
+                raise CallError(412, "incomplete", message)
+            return []
+        cards = self._cards(lambda assessment: anticoagulation.not_a_living_adult(assessment.chart))
+        chart = cards.assessment.chart
+        check = check_orders(cards.assessment, drafts)
+        if anticoagulation.not_a_living_adult(chart) or (
+            check.anticoagulated is False and not unread
+        ):
+            return []
+        if check.anticoagulated is None:
+            _require(cards.assessment, MEDICINES)
+        alerts = cards.order_findings(check.findings)
+        if chart["anticoagulant"].value is None:
+            unread += [
+                f"May be an anticoagulant: {cited(m)}." for m in chart["anticoagulant"].evidence[:3]
+            ]
+        if unread or (not alerts and not chart.is_complete(self.searches)):
+            alerts.append(cards.order_unchecked(unread))
+        return alerts
+
+    def _drafts(self, context: Context) -> Drafts:
+        bundle = decode(context.draft_orders) if context.draft_orders else None
+        if not isinstance(bundle, Bundle):
+            raise CallError(400, "required", "context.draftOrders is missing, or is not a Bundle.")
+        selections = context.selections if self.request.hook == "order-select" else None
+        given = (bundle, self.request.patient_id, selections, self.as_of, self.site.terminology)
+        drafts = read_drafts(*given, {})
+        if drafts.unidentified:
+            drafts = read_drafts(*given, self.gathering.products)
+        if (links := [m.medication for m in drafts.unidentified if m.medication]) and self.client:
+            self.gathering.fetch_medications(self.client, links)
+            drafts = read_drafts(*given, self.gathering.products)
+        return drafts
+
+
+def _require(assessment: Assessment, searches: frozenset[str]) -> None:
+    """A single skipped resource is reported on a card; a search that failed is a 412."""
+    gaps = assessment.chart.record.gaps
+    if causes := [
+        g.text for g in gaps if g.kind == "unread" and not g.sources.isdisjoint(searches)
+    ]:
+        raise CallError(
+            412, "incomplete", " ".join(["Cannot tell whether this patient is in scope.", *causes])
+        )
