@@ -6,6 +6,7 @@ from flask import Flask
 
 from cds_service.hooks.routes import hooks_blueprint
 from cds_service.settings.schema import Settings
+from cds_service.smart.routes import smart_blueprint
 from cds_service.web.access import Observed, RoutedRequest
 from cds_service.web.errors import handle_errors
 from cds_service.web.guards import allow_origins, local_only
@@ -27,4 +28,5 @@ def create_app(settings: Settings, as_of: date | None = None) -> Flask:
         allow_origins(app, settings.cors_origins)
     app.register_blueprint(hooks_blueprint(runtime))
     app.register_blueprint(operations_blueprint(runtime))
+    app.register_blueprint(smart_blueprint(runtime))
     return app

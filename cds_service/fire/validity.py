@@ -10,7 +10,7 @@ from cds_service.fire.records import Json
 
 
 def check_resource(resource: Json, path: str) -> list[str]:
-    """Problems of structure, types and top-level required codes, each starting with `path`."""
+    """Problems of structure, types and most top-level codes, each starting with `path`."""
     kind = resource.get("resourceType")
     try:
         model = get_fhir_model_class(str(kind))

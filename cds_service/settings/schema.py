@@ -8,6 +8,7 @@ from typing import Annotated, Literal, Self
 from platformdirs import user_data_path
 from pydantic import Field, SecretStr, ValidationInfo, field_validator, model_validator
 
+from cds_service.settings.smart import SmartSettings
 from cds_service.settings.values import (
     BaseUrl,
     File,
@@ -129,6 +130,7 @@ class Settings(SiteSettings):
     public_url: BaseUrl | None = None
     issuers: tuple[Issuer, ...] = ()
     cors_origins: tuple[Origin, ...] = ()
+    smart: SmartSettings = SmartSettings()
     store: bool = True
     database_url: SecretStr = Field(default_factory=_default_database)
     secret_key: Secret | None = None

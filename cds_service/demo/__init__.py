@@ -1,0 +1,1 @@
+"""The demo: a small EHR on loopback. `serve` never mounts it."""

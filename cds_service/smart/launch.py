@@ -1,0 +1,195 @@
+"""One launch: one user, one patient, one EHR. `launched` hands it to a route."""
+
+import hmac
+import re
+import time
+from collections.abc import Callable, Mapping
+from dataclasses import replace
+from functools import wraps
+from typing import Any, Concatenate, ParamSpec
+
+import msgspec
+from flask import request
+from flask.typing import ResponseReturnValue
+
+from cds_service.smart.addresses import path_to, runtime
+from cds_service.smart.discovery import WAIT_SECONDS, Endpoints
+from cds_service.smart.failures import Failure, LaunchError
+from cds_service.smart.oauth import OAuth, Refused, Tokens
+from cds_service.smart.scopes import Scopes
+from cds_service.smart.servers import caller_for, server_for
+from cds_service.smart.vault import Vault
+from fhir_mapping.sources.rest import Fetched, FhirClient
+
+P = ParamSpec("P")
+
+
+class Grant(msgspec.Struct, frozen=True, kw_only=True):
+    """What the EHR gave. The refresh token is kept apart, so that one worker at a time takes it."""
+
+    fhir_base: str
+    endpoints: Endpoints
+    patient_id: str
+    encounter_id: str | None
+    user: str | None
+    app_context: str | None
+    standalone: bool
+    ends: float
+    scope: str
+    access_token: str
+    renew_at: float | None
+    renewable: bool
+
+    def __repr__(self) -> str:
+        return "Grant(…)"
+
+    def save(self, vault: Vault, refresh_token: str | None) -> None:
+        vault.put("grant", msgspec.json.encode(self), self.ends)
+        if refresh_token:
+            vault.put("refresh", refresh_token.encode(), self.ends)
+
+
+class Launch:
+    """Anything here may raise `LaunchError` or `StoreDown`; the blueprint makes each a page."""
+
+    def __init__(self, launch_id: str) -> None:
+        self.id = launch_id
+        self._vault = Vault(runtime(), launch_id)
+        self._grant = grant = self._stored()
+        self._server = server_for(runtime().settings, grant.fhir_base)
+        self.fhir_base = grant.fhir_base
+        self.patient_id = grant.patient_id
+        self.encounter_id = grant.encounter_id
+        self.user = grant.user
+        """`Type/id`, or None if the EHR did not say."""
+        self.app_context = grant.app_context
+        self.caller = caller_for(runtime().clients, self._server)
+        self.site = self.caller.site
+        self.csrf_token = self._vault.token("csrf")
+
+    @property
+    def scopes(self) -> Scopes:
+        return Scopes(self._grant.scope)
+
+    @property
+    def can_save(self) -> bool:
+        return self._server.save_assessments and self.scopes.allows("RiskAssessment", "c")
+
+    @property
+    def access_token(self) -> str:
+        """Renewed when it is due. Never put it in a page."""
+        if self._grant.renew_at is not None and time.time() >= self._grant.renew_at:
+            self.renew()
+        return self._grant.access_token
+
+    def path_to(self, endpoint: str, **values: str) -> str:
+        return path_to(endpoint, launch_id=self.id, **values)
+
+    def client(self, deadline: float = WAIT_SECONDS) -> FhirClient:
+        """For `fetch_record`, `fetch` and `create`. The deadline is for its whole life."""
+        return _LaunchClient(self, deadline)
+
+    def keep(self, name: str, data: bytes) -> None:
+        """Hold data, encrypted, for as long as the launch lasts."""
+        self._vault.put(f"kept/{name}", data, self._grant.ends)
+
+    def kept(self, name: str) -> bytes | None:
+        return self._vault.get(f"kept/{name}")
+
+    def take(self, name: str) -> bytes | None:
+        """Read and remove in one step, for something that must happen only once."""
+        return self._vault.take(f"kept/{name}")
+
+    def renew(self) -> None:
+        """Get a new access token, or wait for the request that is already getting one."""
+        spent, patience = self._grant.access_token, time.monotonic() + WAIT_SECONDS
+        while self._grant.renewable and time.monotonic() < patience:
+            refresh_token = self._vault.take("refresh")
+            self._grant = self._stored()
+            if self._grant.access_token != spent:
+                if refresh_token:
+                    self._vault.put("refresh", refresh_token, self._grant.ends)
+                return
+            if not refresh_token:
+                time.sleep(0.05)
+            elif self._refresh(refresh_token.decode()):
+                return
+        restart = path_to("launch", iss=self.fhir_base) if self._grant.standalone else None
+        raise LaunchError(Failure.EXPIRED, restart=restart)
+
+    def _refresh(self, refresh_token: str) -> bool:
+        try:
+            tokens = OAuth(self._server, self._grant.endpoints).refresh(refresh_token)
+        except Refused:
+            tokens = None
+        except LaunchError as error:
+            self._grant.save(self._vault, refresh_token)
+            raise LaunchError(Failure.RECORD, error.detail) from None
+        # A token for another patient means that the EHR has moved on; this page must not follow.
+        if tokens is None or patient_of(tokens) not in (None, self.patient_id):
+            self._grant = msgspec.structs.replace(self._grant, renewable=False, renew_at=0)
+            self._grant.save(self._vault, None)
+            return False
+        self._grant = msgspec.structs.replace(
+            self._grant,
+            access_token=tokens.access_token,
+            renew_at=tokens.renew_at(),
+            scope=self._grant.scope if tokens.scope is None else tokens.scope,
+        )
+        self._grant.save(self._vault, tokens.refresh_token or refresh_token)
+        return True
+
+    def _stored(self) -> Grant:
+        stored = self._vault.get("grant")
+        if stored is None:
+            raise LaunchError(Failure.EXPIRED)
+        return msgspec.json.decode(stored, type=Grant)
+
+
+class _LaunchClient(FhirClient):
+    """Renews a token that the EHR has dropped early, and trusts no answer beyond the scopes."""
+
+    def __init__(self, launch: Launch, deadline: float) -> None:
+        super().__init__(launch.fhir_base, launch.access_token, deadline)
+        self._launch, self._accepted = launch, False
+
+    def fetch(self, urls: Mapping[str, str]) -> dict[str, Fetched]:
+        found = super().fetch(urls)
+        # Some servers answer 401 for a type that is out of scope, so one success rules expiry out.
+        if found and not self._accepted and all(each.status == 401 for each in found.values()):
+            self._launch.renew()
+            self._token = self._launch.access_token
+            found = super().fetch(urls)
+        self._accepted |= any(each.pages for each in found.values())
+        withheld = self._launch.scopes.withheld
+        for key, url in urls.items():
+            kind = re.split("[/?]", url.removeprefix(f"{self.base}/"))[0]
+            # Outside its scopes, a search may well answer 200 with part of the record or none.
+            if kind in withheld and not found[key].failure:
+                found[key] = replace(found[key], failure="the EHR withheld permission")
+        return found
+
+
+def patient_of(tokens: Tokens) -> str | None:
+    return tokens.patient.removeprefix("Patient/") if tokens.patient else None
+
+
+def launched(
+    view: Callable[Concatenate[Launch, P], ResponseReturnValue],
+) -> Callable[..., ResponseReturnValue]:
+    """For a route under `/app/<launch_id>/`: the view is given the live `Launch` instead.
+
+    Any method but GET needs the launch's CSRF token, in a `csrf` field or as `X-CSRF-Token`.
+    """
+
+    @wraps(view)
+    def route(launch_id: str, *args: Any, **kwargs: Any) -> ResponseReturnValue:
+        launch = Launch(launch_id)
+        if request.method not in ("GET", "HEAD"):
+            sent = request.headers.get("X-CSRF-Token") or request.form.get("csrf", "")
+            if not hmac.compare_digest(sent.encode(), launch.csrf_token.encode()):
+                raise LaunchError(Failure.CSRF)
+        _ = launch.access_token  # Kept data is shown no longer than the EHR allows access.
+        return view(launch, *args, **kwargs)
+
+    return route

@@ -1,0 +1,39 @@
+"""Which EHRs may launch the app, and whose site settings each one gets."""
+
+from cds_service.settings.schema import Settings
+from cds_service.settings.smart import SmartServer
+from cds_service.smart.failures import Failure, LaunchError
+from cds_service.trust.clients import Caller, Clients
+from fhir_mapping.sources.bases import is_loopback, is_within
+
+LOCAL_CLIENT_ID = "riskcards"
+
+
+def is_local(settings: Settings) -> bool:
+    """Whether this is someone trying the app out on their own machine."""
+    return not settings.smart.servers and not settings.public_url
+
+
+def server_for(settings: Settings, issuer: str) -> SmartServer:
+    """Nothing may be fetched from an issuer until it has passed this."""
+    for server in settings.smart.servers:
+        if is_within(issuer, server.fhir_base) and is_within(server.fhir_base, issuer):
+            return server
+    if is_local(settings) and is_loopback(issuer) and is_within(issuer, issuer):
+        return SmartServer(fhir_base=issuer, client_id=LOCAL_CLIENT_ID)
+    raise LaunchError(Failure.UNLISTED, f"No entry of [[smart.servers]] has the fhir_base {issuer}")
+
+
+def caller_for(clients: Clients, server: SmartServer) -> Caller:
+    """The hooks issuer bound most closely to this FHIR base, so that card and page agree."""
+    bound = [
+        (client.entry.tenant == server.tenant, len(base), client)
+        for client in clients.listed.values()
+        for base in client.settings.fhir_bases
+        if is_within(server.fhir_base, base)
+    ]
+    if not bound:
+        return clients.anonymous
+    *_, client = max(bound, key=lambda match: (bool(server.tenant) and match[0], match[1]))
+    tenant = server.tenant or client.entry.tenant or ""
+    return Caller(client.entry.iss, tenant, client.settings, client.site)
