@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 
 from cds_service.hooks.overrides import OVERRIDE_REASONS
-from cds_service.hooks.services import SERVICES, discovery
+from cds_service.hooks.services import SERVICES
 from cds_service.settings import SettingsError
 from cds_service.settings.schema import Settings
 from cds_service.trust.clients import Caller, load_clients
@@ -49,6 +49,7 @@ def sheets(settings: Settings, only_issuer: str | None = None) -> str:
 
 
 def _services(caller: Caller, base: str) -> Iterator[str]:
+    their_keys = {ours: theirs for theirs, ours in caller.site.prefetch_aliases.items()}
     for service in SERVICES.values():
         if service.id in caller.settings.disabled_services:
             continue
@@ -60,12 +61,12 @@ def _services(caller: Caller, base: str) -> Iterator[str]:
             ("Audience (aud)", url),
             ("Feedback endpoint", f"{url}/feedback"),
             ("Feedback audience", f"{url}/feedback"),
-            ("Topic code", service.topic.code),
-            ("Topic system", service.topic.system),
+            ("Topic codes", ", ".join(topic.code for topic in service.topics)),
+            ("Topic system", service.topics[0].system),
         )
         yield "Prefetch, as key and template"
-        for key, template in discovery([service], caller.site)["services"][0]["prefetch"].items():
-            yield f"  {key:<21} {template}"
+        for key, template in service.prefetch(caller.site).items():
+            yield f"  {their_keys.get(key, key):<21} {template}"
 
 
 def _heading(title: str, rule: str = "-") -> list[str]:

@@ -23,3 +23,10 @@ def database_url(request, tmp_path):
     if request.param == "sqlite":
         return f"sqlite:///{tmp_path / 'store.db'}"
     return request.getfixturevalue("postgres").new_database()
+
+
+@pytest.fixture
+def scripted(monkeypatch):
+    from tests.service import scripted_answer
+
+    monkeypatch.setattr("cds_service.hooks.routes.answer", scripted_answer)
