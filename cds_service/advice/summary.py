@@ -13,17 +13,19 @@ from cds_service.advice.wording import (
     COPD_CEILING_PERCENT,
     cited,
     cited_first,
+    dated,
     in_100,
     named,
     result_text,
 )
-from fhir_mapping.facts.model import Diagnosis, Fact
+from fhir_mapping.facts.model import Diagnosis, Fact, Medicine
 from fhir_mapping.searches import listed
 from scores.copd.haroon_2015 import CUT_POINT
 from scores.model import Score, Status
 
 COMPARED = ("cha2ds2_vasc", "atria", "chads2", "qstroke", "framingham_af_stroke")
 """The scores that a card sets beside the guideline's own."""
+_DATED_FROM_LATEST = ("dyspnoea", "smoking", "smoking_status", "stroke_tia_or_embolism")
 
 
 @dataclass(frozen=True)
@@ -46,16 +48,12 @@ def factor_text(factor: Factor) -> str:
     """In the chart's own words where it has them. A diagnosis is dated from its first entry."""
     if not factor.evidence:
         return factor.label
-    if not isinstance(factor.evidence[0], Diagnosis):
-        shown = cited_first(factor.evidence)
-        return (
-            shown
-            if shown.lower().startswith(factor.label.lower()[:4])
-            else f"{factor.label}: {shown}"
-        )
-    if factor.id in ("dyspnoea", "smoking", "smoking_status"):
-        return cited(factor.evidence[0])
-    return cited(_first_entry(factor.evidence))
+    newest = factor.evidence[0]
+    if isinstance(newest, Medicine):
+        return f"{factor.label} (latest {dated(newest)})"
+    if isinstance(newest, Diagnosis) and factor.id not in _DATED_FROM_LATEST:
+        return cited(_first_entry(factor.evidence))
+    return cited_first(factor.evidence, 1 if isinstance(newest, Diagnosis) else 2)
 
 
 def _first_entry(evidence: tuple[Fact, ...]) -> Fact:
