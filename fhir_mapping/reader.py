@@ -9,6 +9,7 @@ from fhir_mapping import resources as fhir
 from fhir_mapping.decoding import MAX_BUNDLE_DEPTH
 from fhir_mapping.facts.codes import id_in
 from fhir_mapping.facts.diagnoses import read_condition, read_procedure
+from fhir_mapping.facts.entry_dates import with_entry_dates
 from fhir_mapping.facts.history import read_allergy, read_family_history
 from fhir_mapping.facts.medicines import (
     UNKNOWN_PRODUCT,
@@ -43,13 +44,15 @@ _READERS: Mapping[type, Callable[[Any, Terminology, list[RecordItem]], None]] = 
     fhir.List: read_list,
     fhir.Composition: read_composition,
 }
+_DATED_READERS = {kind: with_entry_dates(read) for kind, read in _READERS.items()}
 
 
 class Reader:
     """Collects items by patient id, and products by Medication id. It keeps no resource."""
 
-    def __init__(self, terminology: Terminology) -> None:
+    def __init__(self, terminology: Terminology, *, entry_dates: bool = False) -> None:
         self.terminology = terminology
+        self._readers = _DATED_READERS if entry_dates else _READERS
         self.items: defaultdict[str, list[RecordItem]] = defaultdict(list)
         self.products: dict[str, Product] = {}
         self.subjects: set[str] = set()
@@ -81,7 +84,7 @@ class Reader:
         products: dict[str, Product] = {}
         for entry in entries:
             found: Any = entry.resource
-            if read := _READERS.get(type(found)):
+            if read := self._readers.get(type(found)):
                 read(found, terminology, by_subject[found.subject.reference or found.about])
             elif isinstance(found, fhir.Patient):
                 key = found.id or id_in(entry.full_url or "") or patient or "unidentified"

@@ -26,7 +26,7 @@ class Record:
                     facts[concept].append(item)
             elif isinstance(item, Person):
                 people.add(item)
-            else:
+            elif isinstance(item, Gap):
                 gaps.add(item)
         self.person = _one_person(people)
         if len({(p.born, p.female) for p in people if p.born and p.female is not None}) > 1:

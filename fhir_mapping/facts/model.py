@@ -61,6 +61,8 @@ class Measurement(Fact, frozen=True):
     unit: str = ""
     problem: str | None = None
     """Why it cannot be used. The bounds then mean nothing."""
+    recorded: When | None = None
+    """When it was issued. Set only by a reader that was asked for entry dates."""
 
     @property
     def text(self) -> str:
@@ -93,6 +95,8 @@ class Medicine(Fact, frozen=True):
     dosage: bytes = b""
     """Raw JSON, read only for the few medicines whose dose matters."""
     based_on: tuple[str, ...] = ()
+    recorded: When | None = None
+    """When it was written down. Set only by a reader that was asked for entry dates."""
 
     @property
     def note(self) -> str | None:
@@ -137,4 +141,11 @@ class Gap(Item, frozen=True):
     text: str
 
 
-RecordItem = Diagnosis | Measurement | Medicine | Person | Gap
+class Entries(Item, frozen=True):
+    """The first and last day on which some of a patient's resources were written, on any matter."""
+
+    first: int
+    last: int
+
+
+RecordItem = Diagnosis | Measurement | Medicine | Person | Gap | Entries

@@ -1,6 +1,6 @@
 """Diagnoses whose date matters."""
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 
 from fhir_mapping.dates import When
 from fhir_mapping.facts.model import Diagnosis, Fact
@@ -16,6 +16,8 @@ PREGNANCY_MONTHS = 10
 COPD_LOOK_BACK_MONTHS = 36
 SAME_INFECTION_DAYS = 28
 """Our limit: entries closer together than this are one illness."""
+UNDATED_YEARS = (1.0, 0.0, 20.0)
+"""Our assumption for the time since an undated diagnosis, and its bounds."""
 RECENT_DIALYSIS_DAYS = 90
 """Our limit: an older session, with no diagnosis, was for an illness that has passed."""
 
@@ -151,6 +153,24 @@ def _respiratory_infections(chart: Timeline) -> Value:
     return Value(count, Basis.RECORDED if count else Basis.ABSENT, newest_first(illnesses))
 
 
+def _years_since(name: str, label: str, part: str, pick: Callable[[list[int]], int]) -> Predictor:
+    """Zero without the diagnosis. "History of" entries are used only when nothing else is dated."""
+
+    def read(chart: Timeline) -> Value:
+        found, (assumed, least, most) = chart[part], UNDATED_YEARS
+        if found.value is None:
+            return Value(None, Basis.UNKNOWN, options=(least, most))
+        if not found.value:
+            return Value(0.0, Basis.ABSENT)
+        if days := [when.first for fact in found.evidence if (when := happened_on(fact))]:
+            return Value(max(chart.today - pick(days), 0) / 365.25, Basis.DERIVED, found.evidence)
+        if days := [fact.when.first for fact in found.evidence if fact.when]:
+            assumed = least = max(chart.today - min(days), 0) / 365.25
+        return Value(assumed, Basis.ASSUMED, found.evidence, (least, least + most))
+
+    return Predictor(name, label, read, frozenset(), (part,), "number", "years", (0, 125))
+
+
 _BLEEDS = ("intracranial_haemorrhage", "other_major_bleeding")
 
 PREDICTORS = (
@@ -229,6 +249,8 @@ PREDICTORS = (
     Predictor(
         "on_dialysis", "Current dialysis", _on_dialysis, parts=("dialysis", "kidney_transplant")
     ),
+    _years_since("years_since_af", "Time since AF began", "atrial_fibrillation", min),
+    _years_since("years_since_stroke", "Time since the last stroke or TIA", "stroke_or_tia", max),
     Predictor("pregnancy", "Pregnancy", _pregnancy, _PREGNANCY_SOURCES),
     Predictor(
         "respiratory_infections",

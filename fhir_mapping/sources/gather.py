@@ -49,10 +49,14 @@ class Gathering:
     """`unsupported` names the resource types that this EHR does not keep, and so has none of."""
 
     def __init__(
-        self, patient_id: str, terminology: Terminology, unsupported: Iterable[str] = ()
+        self,
+        patient_id: str,
+        terminology: Terminology,
+        unsupported: Iterable[str] = (),
+        entry_dates: bool = False,
     ) -> None:
         self.patient_id = patient_id
-        self._reader = Reader(terminology)
+        self._reader = Reader(terminology, entry_dates=entry_dates)
         self._search_of = _search_of_key(terminology)
         self._owed: dict[str, tuple[str, str | None]] = {
             key: (search, None)

@@ -79,7 +79,7 @@ class Tally:
         return list(gaps)
 
 
-def _whose_unknown(item: Fact | Person) -> Gap:
+def _whose_unknown(item: RecordItem) -> Gap:
     sources = (
         searches_for_type(item.reference.partition("/")[0]) if isinstance(item, Fact) else PATIENT
     )
@@ -94,11 +94,13 @@ class Intake:
         terminology: Terminology,
         aliases: Mapping[str, str] | None = None,
         unsupported: frozenset[str] = frozenset(),
+        entry_dates: bool = False,
     ) -> None:
         """`aliases` and `unsupported` are for saved hook requests, as in `Gathering`."""
         self.unsupported = unsupported
         self.aliases = aliases or {}
-        self.reader = Reader(terminology)
+        self.entry_dates = entry_dates
+        self.reader = Reader(terminology, entry_dates=entry_dates)
         self.tally = Tally()
 
     def add(self, found: Iterable[Document]) -> None:
@@ -163,7 +165,9 @@ class Intake:
             return False
         if not (request.hook and request.patient_id):
             return False
-        gathering = Gathering(request.patient_id, self.reader.terminology, self.unsupported)
+        gathering = Gathering(
+            request.patient_id, self.reader.terminology, self.unsupported, self.entry_dates
+        )
         gathering.take(request.prefetch or {}, self.aliases)
         record = gathering.record()
         self.reader.items[request.patient_id] += [*record.items, *record.gaps]
