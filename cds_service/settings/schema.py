@@ -88,6 +88,7 @@ class SiteSettings(Section):
     copd_cut_point: Percentage | None = None
     townsend_file: File | None = None
     code_files: tuple[File, ...] = ()
+    local_models: tuple[File, ...] = ()
     system_aliases: dict[Text, Text] = Field(default_factory=dict)
     order_codes: dict[Annotated[str, one_of(_orders)], OrderCode] = Field(default_factory=dict)
     prefetch_aliases: dict[Text, Annotated[str, one_of(_prefetch_keys)]] = Field(

@@ -33,6 +33,15 @@ class SiteBuilder:
                 chosen["townsend"] = self._townsend(settings.townsend_file)
             except SiteFileError as error:
                 mistakes.append(str(error))
+        if settings.local_models:
+            # Imported here, since only a site with models should wait for NumPy.
+            from cds_service.research.local_score import load_local_scores
+            from cds_service.research.saved_model import ModelError
+
+            try:
+                chosen["local_models"] = load_local_scores(settings.local_models)
+            except ModelError as error:
+                mistakes.append(str(error))
         if mistakes:
             raise SettingsError(*mistakes)
         return Site(
