@@ -6,21 +6,21 @@ from contextlib import ExitStack
 from functools import cached_property
 from secrets import token_urlsafe
 from typing import Any, Self
-from urllib.parse import quote, urlsplit
+from urllib.parse import quote
 
 import msgspec
-import requests
-import urllib3
 from werkzeug.test import Client
 
 from cds_service.fire import calls
 from cds_service.fire.calls import Call
 from cds_service.fire.checks import check_discovery, check_reply, is_callable
 from cds_service.fire.ehr import Chart, Ehr, fires
-from cds_service.fire.records import FireError, Json, at
+from cds_service.fire.records import FireError, Json, at, parse
 from cds_service.fire.request import CLIENT_ID, ORDER_HOOKS, as_chart, build_request
 from cds_service.fire.server import records_app, serving
 from cds_service.fire.signing import Signer
+from fhir_mapping.sources.bases import is_loopback
+from fhir_mapping.sources.transport import CHUNK_BYTES, TransportError, exchange
 
 LARGEST_REPLY = 8 * 2**20
 _SLOW_SECONDS = 0.5
@@ -47,11 +47,11 @@ class Harness:
         timeout: float = 10,
     ) -> None:
         self._closing = ExitStack()
-        self._client: Client | requests.Session
+        self._in_process: Client | None = None
         if isinstance(target, str):
-            base_url, self._client = target, self._closing.enter_context(requests.Session())
+            base_url = target
         else:
-            self._client = target if isinstance(target, Client) else Client(target)
+            self._in_process = target if isinstance(target, Client) else Client(target)
         self.url = base_url.rstrip("/").removesuffix("/cds-services") + "/cds-services"
         self.ehr, self.signer, self.timeout = ehr, signer, timeout
         self._discovery_url = discovery_url or self.url
@@ -140,9 +140,8 @@ class Harness:
 
     @cached_property
     def _fhir_server(self) -> str | None:
-        local = urlsplit(self.url).hostname in ("localhost", "127.0.0.1", "::1")
-        in_process = isinstance(self._client, Client)
-        if self._fhir_port is None and (self.ehr == "standard" or not (local or in_process)):
+        local = self._in_process or is_loopback(self.url)
+        if self._fhir_port is None and (self.ehr == "standard" or not local):
             return self._fhir_url
         app = records_app(self._open_charts, lambda: self._fhir_server or "")
         port = self._closing.enter_context(serving(app, self._fhir_port or 0))
@@ -160,16 +159,16 @@ class Harness:
         started = time.perf_counter()
         try:
             call.status, content_type, content = self._send(url, headers, data)
-        except FireError as error:
-            call.problems.append(str(error))
+        except TransportError as error:
+            call.problems.append(f"No answer: {error}")
             return False
         finally:
             call.seconds = time.perf_counter() - started
         try:
-            call.reply = msgspec.json.decode(content)
-        except (msgspec.DecodeError, UnicodeDecodeError, RecursionError) as error:
+            call.reply = parse(content)
+        except ValueError as error:
             if call.status == 200 and needs_json:
-                call.problems.append(f"The reply is not JSON: {error}")
+                call.problems.append(f"The reply is not readable JSON: {error}")
                 return False
         if not (call.status == 200 if needs_json else 200 <= call.status < 300):
             call.problems.append(self._refusal(call))
@@ -190,31 +189,19 @@ class Harness:
         self, url: str, headers: dict[str, str], data: bytes | None
     ) -> tuple[int, str, bytes]:
         method = "GET" if data is None else "POST"
-        if isinstance(self._client, Client):
-            local = self._client.open(url, method=method, headers=headers, data=data)
-            return local.status_code, local.content_type or "", local.data
-        deadline, content = time.monotonic() + self.timeout, bytearray()
-        try:
-            with self._client.request(
-                method,
+        if self._in_process:
+            local = self._in_process.open(
                 url,
+                method=method,
                 headers=headers,
                 data=data,
-                timeout=self.timeout,
-                allow_redirects=False,
-                stream=True,
-            ) as response:
-                while chunk := response.raw.read1(2**16, decode_content=True):
-                    content += chunk
-                    if len(content) > LARGEST_REPLY:
-                        raise FireError(f"The reply is over {LARGEST_REPLY >> 20} MB")
-                    if time.monotonic() > deadline:
-                        raise requests.Timeout
-        except (requests.Timeout, urllib3.exceptions.TimeoutError):
-            raise FireError(f"No full answer within {self.timeout:g} s") from None
-        except (requests.RequestException, urllib3.exceptions.HTTPError) as error:
-            cause: BaseException = error
-            while cause.__context__:
-                cause = cause.__context__
-            raise FireError(f"No answer: {cause}") from None
+                environ_base={"REMOTE_ADDR": "127.0.0.1"},
+            )
+            return local.status_code, local.content_type or "", local.data
+        content = bytearray()
+        with exchange(method, url, headers, time.monotonic() + self.timeout, data) as response:
+            for chunk in response.iter_content(CHUNK_BYTES):
+                content += chunk
+                if len(content) > LARGEST_REPLY:
+                    raise TransportError(f"the reply is over {LARGEST_REPLY >> 20} MB")
         return response.status_code, response.headers.get("Content-Type", ""), bytes(content)

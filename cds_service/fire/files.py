@@ -7,7 +7,7 @@ from typing import Any
 
 import msgspec
 
-from cds_service.fire.records import Entry, FireError, Records, entries
+from cds_service.fire.records import Entry, FireError, Records, entries, parse
 from fhir_mapping.sources.files import documents
 
 
@@ -40,7 +40,7 @@ def read_cases(paths: Iterable[Path]) -> Iterator[Case]:
 
     shared = Records(loose)
     for origin, data in bundles:
-        own = Records(_parse(origin, data)[1])
+        own = Records(msgspec.json.decode(data))
         for patient_id in own.patient_ids():
             origins.pop(patient_id, None)
             yield Case(origin, patient_id, Records.of_patient(patient_id, shared, own))
@@ -61,9 +61,9 @@ def _documents(paths: Iterable[Path]) -> Iterator[tuple[str, bytes]]:
 
 def _parse(origin: str, data: bytes) -> tuple[Any, list[Entry]]:
     try:
-        document = msgspec.json.decode(data)
-        if not isinstance(document, dict) or not {"resourceType", "hook"} & document.keys():
-            raise FireError(f"{origin} is not a FHIR resource, Bundle or hook request.")
-        return document, list(entries(document))
-    except (msgspec.DecodeError, UnicodeDecodeError, RecursionError) as error:
+        document = parse(data)
+    except ValueError as error:
         raise FireError(f"{origin} is not readable JSON: {error}") from None
+    if not isinstance(document, dict) or not {"resourceType", "hook"} & document.keys():
+        raise FireError(f"{origin} is not a FHIR resource, Bundle or hook request.")
+    return document, list(entries(document))

@@ -2,11 +2,16 @@
 
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
+from contextlib import suppress
 from dataclasses import dataclass
 from typing import Any
 from uuid import uuid4
 
+import msgspec
+
 Json = dict[str, Any]
+
+_DEEPEST = 100
 
 
 class FireError(Exception):
@@ -21,6 +26,22 @@ class Entry:
     @property
     def reference(self) -> str:
         return f"{self.resource['resourceType']}/{self.resource['id']}"
+
+
+def parse(data: bytes) -> Any:
+    """JSON that is shallow enough to walk by recursion. Raises `ValueError`."""
+    with suppress(RecursionError):
+        level = [document := msgspec.json.decode(data)]
+        for _ in range(_DEEPEST):
+            level = [
+                child
+                for node in level
+                if isinstance(node, dict | list)
+                for child in (node.values() if isinstance(node, dict) else node)
+            ]
+            if not level:
+                return document
+    raise ValueError(f"it is nested more than {_DEEPEST} deep")
 
 
 def at(node: Any, *path: str) -> list[Any]:

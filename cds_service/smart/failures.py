@@ -101,6 +101,7 @@ class Failure(Enum):
         "The address or the request is not one that the app knows.",
         _REOPEN,
     )
+    REFUSED = (403, "The app refused this request", "Its settings do not allow it.", _TELL)
     INTERNAL = (500, "Something went wrong", "The app failed while preparing this page.", _RETRY)
 
     def __init__(self, status: int, title: str, happened: str, remedy: str) -> None:

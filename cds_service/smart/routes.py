@@ -80,7 +80,7 @@ def _error_page(raised: Exception) -> Response:
     elif isinstance(raised, HTTPException):
         error, status = LaunchError(Failure.REQUEST, raised.name), raised.code
     elif isinstance(raised, CallError):
-        error, status = LaunchError(Failure.REQUEST, str(raised)), raised.status
+        error, status = LaunchError(Failure.REFUSED, str(raised)), raised.status
     else:
         error = LaunchError(Failure.INTERNAL)
         log_fields().update(describe(raised))

@@ -62,7 +62,7 @@ def finish() -> Response:
     try:
         grant, refresh_token = _granted(pending)
     except LaunchError as error:
-        if pending.standalone:
+        if pending.standalone and error.failure in (Failure.DENIED, Failure.NO_PATIENT):
             error.restart = path_to("launch", iss=pending.fhir_base)
         raise
 

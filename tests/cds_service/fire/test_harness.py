@@ -9,9 +9,11 @@ import requests
 from joserfc import jwk, jwt
 from typer.testing import CliRunner
 
+from cds_service.app import create_app
 from cds_service.cli import app as cli
 from cds_service.fire import FireError, Harness, Signer, new_key, read_cases, read_key
 from cds_service.fire.server import serving
+from cds_service.settings.schema import Settings
 from tests.cds_service.fire.sample import bundle, card, service_app
 
 REVIEW = card(extension={"org.riskcards.outcome": "review"})
@@ -143,9 +145,31 @@ def test_a_run_that_tests_nothing_does_not_pass(options, status, message, start,
     assert message in result.stderr
 
 
+def test_a_reply_nested_too_deeply_is_a_problem():
+    app = service_app(lambda _: '{"cards": ' + "[" * 800 + "]" * 800 + "}")
+    assert "nested more than 100" in Harness(app).fire("view", bundle()).problems[0]
+
+
+def test_feedback_needs_no_body_in_reply():
+    items = [{"card": "a", "outcome": "overridden"}]
+    app = service_app(lambda body: ("", 204 if body == {"feedback": items} else 400))
+    assert Harness(app).feedback("view", items).ok
+    assert Harness(app).feedback("view", []).problems == ["HTTP 400"]
+    assert app.seen[0][0].endswith("/cds-services/view/feedback")
+
+
+@pytest.mark.parametrize("ehr", ["standard", "epic", "oracle", "minimal"])
+def test_our_own_service_answers_every_ehr_alike(ehr):
+    untreated = bundle()
+    del untreated["entry"][6:]
+    with Harness(create_app(Settings(store=False)), ehr=ehr) as harness:
+        call = harness.fire("af-anticoagulation", untreated, expect="recommend-review")
+    assert harness.discovery.problems + call.problems == []
+
+
 def test_a_slow_service_times_out(start):
     with Harness(start(service_app(lambda _: time.sleep(0.8) or {})), timeout=0.4) as harness:
-        assert harness.fire("view", bundle()).problems == ["No full answer within 0.4 s"]
+        assert harness.fire("view", bundle()).problems == ["No answer: timed out"]
 
 
 def test_bundles_that_reuse_ids_stay_apart_and_ndjson_is_joined(tmp_path):
