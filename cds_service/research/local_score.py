@@ -40,7 +40,10 @@ def as_score(model: SavedModel) -> Score:
     interval = f" (95% CI {low:.2f}-{high:.2f})" if low is not None and high is not None else ""
     doubts = [] if training.source_complete else ["Its training data were incomplete."]
     if training.test_events < FEWEST_EVENTS:
-        doubts.append(f"It was tested on too few events ({training.test_events}) to be trusted.")
+        doubts.append(
+            "It rests on too few events to be trusted: "
+            f"{training.events} in training and {training.test_events} in testing."
+        )
     return Score(
         id=model.id,
         name=model.name,

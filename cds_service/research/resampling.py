@@ -37,7 +37,9 @@ class Estimate(Struct, frozen=True):
             return cls()
         if len(defined) < max(1, _DEFINED_SHARE * len(resampled)):
             return cls(value)
-        return cls(value, *np.percentile(defined, [2.5, 97.5]).tolist())
+        low, high = np.percentile(defined, [2.5, 97.5]).tolist()
+        # Three cases found of three is 100% in every resample, which is no proof of certainty.
+        return cls(value, low, high) if high - low > 1e-9 else cls(value)
 
 
 @dataclass(frozen=True)

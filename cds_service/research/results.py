@@ -143,6 +143,7 @@ class Report(Struct, frozen=True, kw_only=True):
     patients: int
     undated_diagnoses: int
     patients_with_undated_diagnoses: int
+    diagnoses_recorded_later: int
     model_inputs: list[str] = []
     models: list[ModelResult] = []
     studies: list[StudyResult]

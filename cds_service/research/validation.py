@@ -112,10 +112,9 @@ def _rates(column: Column, values: Floats, follow_up: FollowUp) -> list[RateRow]
     rows = []
     for lowest, highest in spans:
         group = follow_up[(lowest <= values) & (values <= highest)]
-        ends = dict.fromkeys(_number(end) for end in (lowest, highest))
         rows.append(
             RateRow(
-                label="–".join(ends) + _suffix(column),
+                label=_span(column, lowest, highest),
                 patients=len(group),
                 events=group.events,
                 person_years=group.person_years,
@@ -140,8 +139,8 @@ def _at_horizon(
 ) -> AtHorizon:
     outcomes = Outcomes.at_horizon(follow_up, values, resamples)
     drawn = [(column, values)] if column is reference else [(column, values), (reference, others)]
-    # To five times the average risk: past that, too few patients are flagged to say anything.
-    thresholds = np.linspace(0, np.clip(500 * outcomes.cases.mean(), 5, 60), 51)[1:]
+    # To four times the average risk: past that, too few patients are flagged to say anything.
+    thresholds = np.linspace(0, np.clip(400 * outcomes.cases.mean(), 5, 60), 51)[1:]
     return AtHorizon(
         roc_area=Estimate.of(outcomes.roc_area(values)),
         calibration=calibration(values, follow_up, outcomes) if column.unit == "%" else None,
@@ -218,16 +217,24 @@ def _reclassification(
 
 def _band_names(column: Column, cuts: Sequence[float]) -> list[str]:
     names = ("Low", "High") if len(cuts) == 1 else ("Low", "Moderate", "High")
+    whole = all(isinstance(cut, int) for cut in cuts)
     labels = []
-    for name, (low, high) in zip(names, pairwise([-np.inf, *cuts, np.inf]), strict=True):
-        limits = [f"≥{_number(low)}"] * (low > -np.inf) + [f"<{_number(high)}"] * (high < np.inf)
-        span = ", ".join(limit + _suffix(column) for limit in limits)
-        labels.append(f"{name} ({span})" if low < high and span else name)
+    for name, (low, high) in zip(names, pairwise([0, *cuts, np.inf]), strict=True):
+        if not low < high:
+            labels.append(name)
+        elif high == np.inf:
+            labels.append(f"{name} (≥{_number(low)}{_suffix(column)})")
+        else:
+            labels.append(f"{name} ({_span(column, low, high - whole)})")
     return labels
 
 
+def _span(column: Column, lowest: float, highest: float) -> str:
+    return "–".join(dict.fromkeys(map(_number, (lowest, highest)))) + _suffix(column)
+
+
 def _number(value: float) -> str:
-    return f"{value:.3g}"
+    return f"{round(value, 2 if value < 10 else 1):g}"
 
 
 def _suffix(column: Column) -> str:

@@ -1,0 +1,178 @@
+"""What happened to one patient after the index date, going by the whole record."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+from datetime import date
+from enum import StrEnum
+
+from cds_service.research.rewind import may_be_running, middle
+from fhir_mapping.chart import Chart
+from fhir_mapping.drugs import ANTICOAGULANTS
+from fhir_mapping.facts.model import Diagnosis, Entries, Fact, Measurement, Medicine
+from fhir_mapping.facts.units import MEASURES
+from fhir_mapping.predictors.events import happened_on
+from fhir_mapping.predictors.measurements import is_post_bronchodilator
+from fhir_mapping.predictors.person import ADULT
+from fhir_mapping.predictors.taking import intensity
+from fhir_mapping.record import Record
+from fhir_mapping.searches import CONDITIONS
+
+SAME_STROKE_DAYS = 28
+"""Our limit: an entry this soon after an earlier stroke or TIA is the same event."""
+OBSTRUCTION_UNDER_PERCENT = 70
+_LUNGS = frozenset({MEASURES["obs_fev1_fvc"].source})
+
+
+class Exclusion(StrEnum):
+    """In the order of the cohort flow."""
+
+    UNREADABLE = "Diagnoses could not be read"
+    AGE_OR_SEX = "Age or sex unknown"
+    CHILD = "Under 18, or not yet born"
+    DEAD = "Died by the index date"
+    NOT_YET_SEEN = "No entry by the index date"
+    NOT_SEEN_AGAIN = "Not followed past the index date"
+    NO_AF = "No atrial fibrillation"
+    ANTICOAGULATED = "Anticoagulated, or may have been"
+    KNOWN_COPD = "COPD or obstruction already recorded"
+    UNSCORED = "Outside the score’s ages, or an input could not be read"
+
+
+class Ending(StrEnum):
+    """On a day with several, the first of these ends follow-up."""
+
+    EVENT = "Had the event"
+    HORIZON = "Reached the horizon without it"
+    ANTICOAGULATED = "Censored: started an anticoagulant"
+    DIED = "Censored: died"
+    RECORD_ENDED = "Censored: record ended"
+
+
+Course = tuple[int, Ending] | Exclusion
+"""Days followed and how that ended, or why the patient was not followed."""
+
+
+@dataclass(frozen=True)
+class Period:
+    index_date: date
+    years: int
+    followed_until: date | None = None
+    """When given, the living are followed to this day, and not to their last entry."""
+
+    @property
+    def days(self) -> int:
+        return self.years * 365 + self.years // 4
+
+
+def courses(record: Record, known: Chart, period: Period) -> tuple[Course, Course]:
+    """Towards stroke, and towards COPD. `known` is the chart as it stood on the index date."""
+    day = known.today
+    first, last = _span(record)
+    ends = _ends(record, last, period)
+    if reason := _exclusion(record, known, first, ends):
+        return reason, reason
+    ends[Ending.HORIZON] = day + period.days
+    return _stroke(record, known, ends), _copd(record, known, ends)
+
+
+def _span(record: Record) -> tuple[int, int]:
+    """The days of its first and last entries."""
+    firsts, lasts = [date.max.toordinal()], [0]
+    for item in record.items:
+        if isinstance(item, Entries):
+            firsts.append(item.first)
+            lasts.append(item.last)
+        elif isinstance(item, Diagnosis | Measurement | Medicine) and item.when:
+            firsts.append((item.recorded or item.when).last)
+            lasts.append(middle(item.when))
+    return min(firsts), max(lasts)
+
+
+def _ends(record: Record, last: int, period: Period) -> dict[Ending, int]:
+    person = record.person
+    until = period.followed_until.toordinal() if period.followed_until else None
+    if person and person.deceased:
+        died = middle(person.died) if person.died else last
+        if until is None or died <= until:
+            return {Ending.DIED: died}
+    return {Ending.RECORD_ENDED: until or min(last, date.today().toordinal())}
+
+
+def _exclusion(
+    record: Record, known: Chart, first: int, ends: dict[Ending, int]
+) -> Exclusion | None:
+    born = record.person and record.person.born
+    if not known.is_complete(CONDITIONS):
+        return Exclusion.UNREADABLE
+    if born and middle(born) > known.today:
+        return Exclusion.CHILD
+    if known["age"].value is None or known["female"].value is None:
+        return Exclusion.AGE_OR_SEX
+    if known["age"].value < ADULT:
+        return Exclusion.CHILD
+    if Ending.DIED in ends and ends[Ending.DIED] <= known.today:
+        return Exclusion.DEAD
+    if first > known.today:
+        return Exclusion.NOT_YET_SEEN
+    return Exclusion.NOT_SEEN_AGAIN if min(ends.values()) <= known.today else None
+
+
+def _stroke(record: Record, known: Chart, ends: dict[Ending, int]) -> Course:
+    # Treatment is no predictor, so it is judged on all that is known now, however late recorded.
+    day, then = known.today, Chart(record, known.as_of)
+    treatments = [
+        fact
+        for fact in _facts(record, ANTICOAGULANTS)
+        if isinstance(fact, Medicine) and intensity(then, fact) == "treatment"
+    ]
+    if (
+        then["anticoagulant"].value is not False
+        or then["treatment_elsewhere"].value
+        or any(then.has_happened(m.when) and may_be_running(m, day) for m in treatments)
+    ):
+        return Exclusion.ANTICOAGULATED
+    coded = _diagnoses(record, "anticoagulant_long_term_use")
+    starts = [f.when.first for f in (*treatments, *coded) if f.when and f.when.first > day]
+
+    strokes = [w for f in _diagnoses(record, "stroke_ischaemic", "tia") if (w := happened_on(f))]
+    earlier = max((when.first for when in strokes if when.first <= day), default=0)
+    new = [middle(w) for w in strokes if w.first > max(day, earlier + SAME_STROKE_DAYS)]
+    return _first(day, ends, {Ending.EVENT: new, Ending.ANTICOAGULATED: starts})
+
+
+def _copd(record: Record, known: Chart, ends: dict[Ending, int]) -> Course:
+    """Someone whose COPD is undated or was recorded late cannot be a new case, so is left out."""
+    ratios = [
+        fact
+        for fact in _facts(record, ("obs_fev1_fvc", "obs_fev1_fvc_post"))
+        if isinstance(fact, Measurement) and fact.when and not fact.problem
+    ]
+    # As on the cards, a reading after a bronchodilator stands for its day.
+    reversed_on = {f.when.first for f in ratios if f.when and is_post_bronchodilator(f)}
+    found = [fact.when for fact in _diagnoses(record, "copd")] + [
+        fact.when
+        for fact in ratios
+        if fact.high < OBSTRUCTION_UNDER_PERCENT
+        or fact.low < fact.high == OBSTRUCTION_UNDER_PERCENT
+        if is_post_bronchodilator(fact) or (fact.when and fact.when.first not in reversed_on)
+    ]
+    new = [middle(when) for when in found if when and when.first > known.today]
+    if len(new) < len(found):
+        return Exclusion.KNOWN_COPD
+    if not known.is_complete(_LUNGS):
+        return Exclusion.UNSCORED
+    return _first(known.today, ends, {Ending.EVENT: new})
+
+
+def _facts(record: Record, concepts: Iterable[str]) -> list[Fact]:
+    return [fact for concept in concepts for fact in record.facts.get(concept, ())]
+
+
+def _diagnoses(record: Record, *concepts: str) -> list[Diagnosis]:
+    return [f for f in _facts(record, concepts) if isinstance(f, Diagnosis) and f.certain]
+
+
+def _first(day: int, ends: dict[Ending, int], others: dict[Ending, list[int]]) -> Course:
+    ends = ends | {ending: min(days) for ending, days in others.items() if days}
+    ending = min((each for each in Ending if each in ends), key=ends.__getitem__)
+    return ends[ending] - day, ending

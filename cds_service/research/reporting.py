@@ -1,0 +1,78 @@
+"""Puts the studies together as a report, with what a reader must know first."""
+
+from collections.abc import Sequence
+from importlib.metadata import version
+from typing import Literal
+
+import msgspec
+
+from cds_service.research import page
+from cds_service.research.fitting import fit
+from cds_service.research.local_score import FEWEST_EVENTS, INPUTS
+from cds_service.research.results import ModelResult, Report, StudyResult
+from cds_service.research.studies import ADULTS, AF, COPD, Patients, run
+from fhir_mapping.predictors import PREDICTORS
+
+Command = Literal["evaluate", "fit"]
+Files = dict[str, bytes]
+
+_MOST_PROBLEMS = 20
+_FEW_AT_HORIZON = 0.1  # Our choice: below this share, a few patients stand in for everyone.
+
+
+def build(
+    command: Command, patients: Patients, problems: Sequence[str], resamples: int, seed: int
+) -> tuple[Report, Files]:
+    """The report, and the files to write by name: any models, then the JSON, then the page."""
+    if command == "fit":
+        models, studies = fit(patients, resamples, seed, complete=not problems)
+    else:
+        models, studies = [], [run(s, patients, resamples, seed) for s in (AF, ADULTS, COPD)]
+    listed = list(problems[:_MOST_PROBLEMS])
+    if more := len(problems) - len(listed):
+        listed.append(f"And {more:,} more.")
+    files = {f"{model.id}.json": model.to_json() for model in models}
+    period, subjects = patients.period, patients.subjects
+    report = Report(
+        command=command,
+        version=version("riskcards"),
+        complete=not problems,
+        source_problems=listed,
+        warnings=_warnings(studies),
+        index_date=period.index_date,
+        horizon_years=period.years,
+        followed_until=period.followed_until,
+        resamples=resamples,
+        seed=seed,
+        patients=len(subjects),
+        undated_diagnoses=sum(subject.undated for subject in subjects),
+        patients_with_undated_diagnoses=sum(subject.undated > 0 for subject in subjects),
+        diagnoses_recorded_later=sum(subject.recorded_later for subject in subjects),
+        model_inputs=[PREDICTORS[name].label for name in INPUTS] if models else [],
+        models=[
+            ModelResult(model.id, model.name, file, model.training)
+            for model, file in zip(models, files, strict=True)
+        ],
+        studies=studies,
+    )
+    name = "fit" if models else "evaluation"
+    encoded = msgspec.json.encode(report, enc_hook=lambda number: number.item())
+    files[f"{name}.json"] = msgspec.json.format(encoded, indent=1) + b"\n"
+    files[f"{name}.html"] = page.render(report).encode()
+    return report, files
+
+
+def _warnings(studies: Sequence[StudyResult]) -> list[str]:
+    warnings = []
+    if few := [study for study in studies if study.events < FEWEST_EVENTS]:
+        counts = "; ".join(f"{study.title}: {study.events}" for study in few)
+        warnings.append(
+            f"Too few events to judge the scores by. At least {FEWEST_EVENTS} are needed. {counts}."
+        )
+    for study in studies:
+        if study.patients and study.reached_horizon < _FEW_AT_HORIZON * study.patients:
+            warnings.append(
+                f"{study.title}: only {study.reached_horizon:,} of {study.patients:,} patients "
+                "reached the horizon. Give a shorter horizon, or an earlier index date."
+            )
+    return warnings
