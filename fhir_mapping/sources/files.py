@@ -2,14 +2,18 @@
 
 import codecs
 import gzip
+import os
 import zlib
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
-from io import BufferedIOBase
+from functools import partial
+from io import BufferedIOBase, BufferedReader, FileIO
 from pathlib import Path
+from typing import NamedTuple
 
 MAX_DOCUMENT_BYTES = 512 * 2**20
 """For one JSON file or one NDJSON line, after decompression."""
+_BATCH_BYTES = 2**17  # so that a batch and its resources stay in the processor's cache
 _NDJSON = (".ndjson", ".jsonl")
 _SUFFIXES = (".json", *_NDJSON)
 _EXPORT_METADATA = ("manifest.json", "log.ndjson")
@@ -29,12 +33,37 @@ class Document:
         return f"{self.path}, line {self.line}" if self.line else str(self.path)
 
 
-def _plain_name(path: Path) -> str:
-    return path.name.lower().removesuffix(".gz")
+class Piece(NamedTuple):
+    """A file or, of plain NDJSON, the lines that begin in a range of bytes."""
+
+    path: Path
+    start: int = 0
+    end: int | None = None
+
+
+class Batch(NamedTuple):
+    """Neighbouring lines or one JSON file, as they were read."""
+
+    path: Path
+    first_line: int | None
+    """Counted from the start of the piece. None for a whole file."""
+    data: list[bytes]
+    fault: str | None = None
+
+    def document(self, index: int) -> Document | None:
+        """None for a blank line."""
+        data = self.data[index].removeprefix(codecs.BOM_UTF8)
+        if self.first_line and not self.fault and (data.isspace() or not data):
+            return None
+        return Document(self.path, self.first_line and self.first_line + index, data, self.fault)
+
+
+def _plain_name(name: str) -> str:
+    return name.lower().removesuffix(".gz")
 
 
 def is_ndjson(path: Path) -> bool:
-    return _plain_name(path).endswith(_NDJSON)
+    return _plain_name(path.name).endswith(_NDJSON)
 
 
 def is_gzipped(path: Path) -> bool:
@@ -42,47 +71,90 @@ def is_gzipped(path: Path) -> bool:
 
 
 def files_in(paths: Iterable[Path]) -> list[Path]:
-    """Each path, with a folder replaced by the FHIR files anywhere beneath it."""
+    """Each path, with a folder replaced by the FHIR files anywhere beneath it.
+
+    A folder that cannot be listed is kept, so that reading it gives a fault.
+    """
     found: list[Path] = []
     for path in paths:
-        if not path.is_dir():
-            found.append(path)
-            continue
-        found += sorted(
-            member
-            for member in path.rglob("*")
-            if _plain_name(member).endswith(_SUFFIXES)
-            and _plain_name(member) not in _EXPORT_METADATA
-            and not any(part.startswith(".") for part in member.relative_to(path).parts)
-            and not member.is_dir()
-        )
+        found += sorted(_files_under(path)) if path.is_dir() else [path]
     return list(dict.fromkeys(found))
 
 
+def _files_under(root: Path) -> list[Path]:
+    found: list[Path] = []
+    errors: list[OSError] = []
+    for folder, folders, names in os.walk(root, onerror=errors.append):
+        folders[:] = [name for name in folders if not name.startswith(".")]
+        found += [
+            Path(folder, name)
+            for name in names
+            if _plain_name(name).endswith(_SUFFIXES)
+            and _plain_name(name) not in _EXPORT_METADATA
+            and not name.startswith(".")
+        ]
+    return found + [Path(error.filename) for error in errors]
+
+
 def open_file(path: Path) -> BufferedIOBase:
-    return gzip.GzipFile(path) if is_gzipped(path) else path.open("rb")
+    if is_gzipped(path):
+        return gzip.GzipFile(path)
+    return BufferedReader(FileIO(path), _BATCH_BYTES)
 
 
 def documents(paths: Iterable[Path]) -> Iterator[Document]:
     """Never raises: a file that cannot be read to its end gives a document with a fault."""
     for path in files_in(paths):
-        yield from documents_of(path)
+        for batch in batches(Piece(path)):
+            yield from filter(None, map(batch.document, range(len(batch.data))))
 
 
-def documents_of(path: Path) -> Iterator[Document]:
-    by_line, number = is_ndjson(path), 0
+def batches(piece: Piece) -> Iterator[Batch]:
+    """Never raises: the last batch has a fault if the piece cannot be read to its end."""
+    path, position, end = piece
+    by_line, number = is_ndjson(path), 1
+    lines: list[bytes] = []
     try:
         with open_file(path) as file:
-            read = file.readline if by_line else file.read
-            while (data := read(MAX_DOCUMENT_BYTES + 1)) or not (by_line or number):
-                number += 1
-                if len(data) > MAX_DOCUMENT_BYTES:
-                    raise OSError(f"it is over the limit of {MAX_DOCUMENT_BYTES >> 20} MB")
-                data = data.removeprefix(codecs.BOM_UTF8)
-                if not (by_line and (data.isspace() or not data)):
-                    yield Document(path, number if by_line else None, data)
+            if not by_line:
+                yield Batch(path, None, [_within_limit(file.read(MAX_DOCUMENT_BYTES + 1))])
+                return
+            if position:
+                position = _next_line_from(file, position, end)
+            read = iter(partial(file.readline, MAX_DOCUMENT_BYTES + 1), b"")
+            while end is None or position < end:
+                full = min(position + _BATCH_BYTES, end or position + _BATCH_BYTES)
+                for line in read:
+                    position += len(line)
+                    if position >= full:
+                        lines.append(_within_limit(line))
+                        break
+                    lines.append(line)
+                if not lines:
+                    return
+                yield Batch(path, number, lines)
+                number, lines = number + len(lines), []
     except (OSError, EOFError, zlib.error) as error:
+        if lines:
+            yield Batch(path, number, lines)
+            number += len(lines)
         cause = (
             "it is cut short" if isinstance(error, EOFError) else getattr(error, "strerror", None)
         )
-        yield Document(path, number + 1 if by_line and number else None, b"", cause or str(error))
+        yield Batch(path, number if number > 1 else None, [b""], cause or str(error))
+
+
+def _within_limit(data: bytes) -> bytes:
+    if len(data) > MAX_DOCUMENT_BYTES:
+        raise OSError(f"it is over the limit of {MAX_DOCUMENT_BYTES >> 20} MB")
+    return data
+
+
+def _next_line_from(file: BufferedIOBase, start: int, end: int | None) -> int:
+    """Moves past the line that began before `start`, giving up at `end`."""
+    position = file.seek(start - 1)
+    while (end is None or position < end) and (rest := file.readline(_BATCH_BYTES)):
+        position += len(rest)
+        if rest.endswith(b"\n"):
+            break
+    return position

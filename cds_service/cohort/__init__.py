@@ -1,0 +1,1 @@
+"""Case-finding for a whole population, in bounded memory, on any number of workers."""

@@ -1,0 +1,163 @@
+"""The two things that a worker does: spill some of the input, and gather a bucket's records.
+
+Both read only files that no longer change and write only new ones, so either can be run again.
+"""
+
+import pickle
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from dataclasses import dataclass, field
+from functools import lru_cache
+from itertools import chain
+from pathlib import Path
+from typing import Any
+
+from msgspec import Struct, msgpack
+
+from cds_service.advice.site import Site
+from cds_service.cohort import spill
+from cds_service.cohort.products import Links, links_in, products_in
+from cds_service.cohort.workers import CohortError
+from fhir_mapping.facts.model import RecordItem
+from fhir_mapping.record import Record
+from fhir_mapping.sources.files import Batch, Piece, batches, is_gzipped, is_ndjson
+from fhir_mapping.sources.population import read, record_from
+from fhir_mapping.sources.tally import Problem, Tally
+
+SMALLEST_TASK, LARGEST_TASK = 2**20, 48 * 2**20
+SPILL_AFTER_LINES, SPILL_AFTER_BYTES = 60_000, 64 * 2**20
+"""These two bound a reading worker's memory."""
+_GZIP_RATIO = 10
+_COST_OF_A_FILE = 4096
+
+
+class Notes(Struct):
+    """What a spill holds that is no one patient's."""
+
+    links: Links
+    untold: list[RecordItem]
+    problems: list[Problem]
+    untold_problems: list[Problem]
+
+
+@dataclass
+class Spilled:
+    files: list[Path] = field(default_factory=list)
+    notes: list[Path] = field(default_factory=list)
+    tally: Tally = field(default_factory=Tally)
+    lines: int = 0
+
+
+@dataclass(frozen=True)
+class Share:
+    """What one reading task is given: a part of a large file, or some whole ones."""
+
+    pieces: list[Piece]
+    weight: int
+    """About how many bytes of JSON."""
+
+
+def size_of(path: Path) -> int:
+    try:
+        return path.stat().st_size
+    except OSError:
+        return 0  # reading it will give the cause
+
+
+def shares(files: Sequence[Path], workers: int) -> list[Share]:
+    """Several for each worker, so that none is left with a long one at the end."""
+    weights = [size_of(f) * (_GZIP_RATIO if is_gzipped(f) else 1) + _COST_OF_A_FILE for f in files]
+    target = min(max(sum(weights) // (8 * workers), SMALLEST_TASK), LARGEST_TASK)
+    found: list[Share] = []
+    small: list[Piece] = []
+    gathered = 0
+    for path, weight in zip(files, weights, strict=True):
+        if small and gathered + weight > target:
+            found.append(Share(small, gathered))
+            small, gathered = [], 0
+        if weight > target and is_ndjson(path) and not is_gzipped(path):
+            starts = range(0, weight, weight // -(-weight // target) + 1)
+            ends = [*starts[1:], None]
+            found += [Share([Piece(path, *r)], starts.step) for r in zip(starts, ends, strict=True)]
+        else:
+            small.append(Piece(path))
+            gathered += weight
+    found += [Share(small, gathered)] if small else []
+    # A gzipped file cannot be divided, so a long one must not start last.
+    return sorted(found, key=lambda share: -max(share.weight, target + 1))
+
+
+def sent(folder: Path, value: object) -> Path:
+    """Workers load it once, where an argument would be sent again with every task."""
+    return spill.save(folder, [pickle.dumps(value)])
+
+
+@lru_cache(maxsize=2)
+def _received(path: Path) -> Any:
+    try:
+        return pickle.loads(path.read_bytes())
+    except (FileNotFoundError, PermissionError) as error:
+        raise CohortError(
+            f"a worker cannot read {path.parent} ({error.strerror}). Workers must run as the same "
+            "user, and see the same folders at the same paths."
+        ) from None
+
+
+def spill_share(site_file: Path, entry_dates: bool, share: Share) -> Spilled:
+    site: Site = _received(site_file)
+    folder, result = site_file.parent, Spilled()
+    remaining = chain.from_iterable(map(batches, share.pieces))
+
+    def until_full(first: Batch) -> Iterator[Batch]:
+        lines = size = 0
+        for batch in chain([first], remaining):
+            yield batch
+            lines += len(batch.data)
+            size += sum(map(len, batch.data))
+            if lines >= SPILL_AFTER_LINES or size >= SPILL_AFTER_BYTES:
+                break
+        result.lines += lines
+
+    for first in remaining:
+        found = read(
+            until_full(first),
+            site.terminology,
+            site.prefetch_aliases,
+            site.unsupported_resources,
+            entry_dates,
+        )
+        notes = Notes(links_in(found), found.untold, found.problems, found.untold_problems)
+        result.files.append(spill.spill(folder, found.items))
+        result.notes.append(spill.save(folder, [msgpack.encode(notes)]))
+        result.tally.add(found.tally)
+        del found, notes  # or two readings would be in memory at once
+    return result
+
+
+def notes_in(path: Path) -> Notes:
+    return msgpack.decode(path.read_bytes(), type=Notes)
+
+
+@dataclass(frozen=True)
+class Reduction:
+    function: Callable[[Iterable[Record], Site], Any]
+    site_file: Path
+    files: Sequence[Path]
+    products: Path
+    shared: list[RecordItem]
+
+
+def reduce_bucket(reduction_file: Path, bucket: range) -> tuple[Any, int]:
+    """The function's result, and how many patients have resources but no Patient."""
+    reduction: Reduction = _received(reduction_file)
+    strays = 0
+
+    def records() -> Iterator[Record]:
+        nonlocal strays
+        with products_in(reduction.products) as products:
+            for key, items in spill.gathered(reduction.files, bucket):
+                if record := record_from(key, items, reduction.shared, products):
+                    yield record
+                else:
+                    strays += "/" not in key  # a Group or a Device is nobody
+
+    return reduction.function(records(), _received(reduction.site_file)), strays

@@ -1,0 +1,108 @@
+"""Where tasks run: in this process, in a pool of processes, or on a Dask cluster."""
+
+import multiprocessing
+import os
+import signal
+import threading
+from collections import deque
+from collections.abc import Callable, Iterable, Iterator
+from concurrent.futures import BrokenExecutor, Executor, Future, ProcessPoolExecutor
+from contextlib import contextmanager
+from dataclasses import dataclass
+from importlib import import_module
+from typing import TypeVar
+
+SCHEDULER_SECONDS = 30
+"""How long to wait for a scheduler, and then for its first worker."""
+
+Task = TypeVar("Task")
+Result = TypeVar("Result")
+
+
+class CohortError(Exception):
+    """The run could not be done. The message is a plain cause."""
+
+
+@dataclass(frozen=True)
+class Workers:
+    count: int = 1
+    executor: Executor | None = None
+    """None runs the tasks in this process."""
+
+    def map(
+        self, function: Callable[[Task], Result], tasks: Iterable[Task], ahead: int
+    ) -> Iterator[Result]:
+        """Results in the tasks' order, with at most `ahead` waiting to be collected."""
+        if self.executor is None:
+            yield from map(function, tasks)
+            return
+        waiting: deque[Future[Result]] = deque()
+        try:
+            for task in tasks:
+                waiting.append(self.executor.submit(function, task))
+                if len(waiting) > ahead:
+                    yield waiting.popleft().result()
+            while waiting:
+                yield waiting.popleft().result()
+        finally:
+            for future in waiting:
+                future.cancel()
+
+
+def available_cores() -> int:
+    affinity = getattr(os, "sched_getaffinity", None)
+    return len(affinity(0)) if affinity else os.cpu_count() or 1
+
+
+@contextmanager
+def start_workers(count: int | None = None, scheduler: str | None = None) -> Iterator[Workers]:
+    """One for each core unless told. Call it before starting threads, since it may fork."""
+    count = count or available_cores()
+    if scheduler:
+        with _cluster(scheduler) as workers:
+            yield workers
+    elif count == 1:
+        yield Workers()
+    else:
+        try:
+            with ProcessPoolExecutor(count, initializer=_follow_parent) as pool:
+                pool.submit(int).result()
+                yield Workers(count, pool)
+        except BrokenExecutor:
+            raise CohortError("a worker process was killed, perhaps for lack of memory.") from None
+
+
+def _follow_parent() -> None:
+    """The parent tidies up after Ctrl-C. If it is killed outright, no worker is left waiting."""
+    signal.signal(signal.SIGINT, signal.SIG_IGN)
+    signal.signal(signal.SIGTERM, signal.SIG_DFL)
+
+    def watch() -> None:
+        if parent := multiprocessing.parent_process():
+            parent.join()
+            os._exit(1)
+
+    threading.Thread(target=watch, daemon=True).start()
+
+
+@contextmanager
+def _cluster(address: str) -> Iterator[Workers]:
+    try:
+        distributed = import_module("distributed")
+    except ImportError:
+        raise CohortError("--scheduler needs Dask: pip install 'riskcards[cluster]'") from None
+    try:
+        client = distributed.Client(address, timeout=SCHEDULER_SECONDS, set_as_default=False)
+    except (OSError, ValueError) as error:
+        raise CohortError(f"could not reach the scheduler at {address}: {error}") from None
+    with client:
+        try:
+            client.wait_for_workers(1, timeout=SCHEDULER_SECONDS)
+        except TimeoutError:
+            raise CohortError(f"the scheduler at {address} has no workers.") from None
+        try:
+            yield Workers(sum(client.nthreads().values()), client.get_executor(pure=False))
+        except distributed.KilledWorker:
+            raise CohortError(
+                "one task killed several workers, perhaps for lack of memory."
+            ) from None
