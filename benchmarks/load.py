@@ -18,6 +18,7 @@ import tempfile
 import threading
 import time
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path
 from statistics import quantiles
@@ -107,7 +108,8 @@ class Driver:
         if token:
             headers["Authorization"] = f"Bearer {token}"
         started = time.perf_counter()
-        self._local.connection.request("POST", path, body, headers)
+        with suppress(BrokenPipeError, ConnectionResetError):  # A refusal may come before the end.
+            self._local.connection.request("POST", path, body, headers)
         response = self._local.connection.getresponse()
         reply = response.read()
         self.results.seconds.append(time.perf_counter() - started)
@@ -121,6 +123,15 @@ def megabytes(pid):
 def cpu_seconds(pids):
     stats = [Path(f"/proc/{pid}/stat").read_text().rpartition(")")[2].split() for pid in pids]
     return sum(int(stat[11]) + int(stat[12]) for stat in stats) / os.sysconf("SC_CLK_TCK")
+
+
+def busiest(workers, results, requests, running):
+    """The worker that does the most during the next few requests."""
+    before = {pid: cpu_seconds([pid]) for pid in workers}
+    enough = len(results.seconds) + requests
+    while len(results.seconds) < enough and not running.done():
+        time.sleep(0.001)
+    return max(workers, key=lambda pid: cpu_seconds([pid]) - before[pid])
 
 
 def measure(server, signer, calls, resources, only_cards):
@@ -145,11 +156,8 @@ def measure(server, signer, calls, resources, only_cards):
 
     if not only_cards:
         with ThreadPoolExecutor(1) as background:
-            enough = len(results.seconds) + (calls - steady) // 3
             rest = background.submit(driver.run, jobs[steady:])
-            while len(results.seconds) < enough and not rest.done():
-                time.sleep(0.001)
-            os.kill(workers[0], signal.SIGKILL)
+            os.kill(busiest(workers, results, (calls - steady) // 10, rest), signal.SIGKILL)
             rest.result()
         server.wait_for(len(workers) + 1)
     dropped = len(results.dropped)

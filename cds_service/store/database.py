@@ -10,7 +10,7 @@ from sqlalchemy import Connection
 from sqlalchemy.exc import SQLAlchemyError
 
 from cds_service.settings import SettingsError
-from cds_service.store.engines import cause, durable_engine, quick_engine
+from cds_service.store.engines import DURABLE_SECONDS, cause, durable_engine, quick_engine
 from cds_service.store.expiry import expire
 from cds_service.store.schema import upgrade
 
@@ -27,18 +27,21 @@ class StoreDown(Exception):
 class Database:
     def __init__(self, url: str, fingerprint: str, retention_days: int) -> None:
         self.engine = quick_engine(url)
-        self._durable = durable_engine(url)
+        self._durable = durable_engine(url, DURABLE_SECONDS)
+        self._upgrading = durable_engine(url)
         self._fingerprint = fingerprint
         self._retention_days = retention_days
         self._prepared = False
         self._preparing = threading.Lock()
         self._rest_until = 0.0
+        self._trying = threading.Lock()
         self._next_sweep = time.monotonic() + _SWEEP_SECONDS
 
     def prepare(self) -> None:
         with self._preparing:
             if not self._prepared:
-                upgrade(self._durable, self._fingerprint)
+                upgrade(self._upgrading, self._fingerprint)
+                self._upgrading.dispose()
                 self._prepared = True
 
     @contextmanager
@@ -47,10 +50,7 @@ class Database:
         now = time.monotonic()
         if now < self._rest_until:
             raise StoreDown
-        if self._rest_until:
-            # This caller finds out whether the store is back; the others need not wait for it.
-            self._rest_until = now + REST_SECONDS
-        elif now > self._next_sweep:
+        if now > self._next_sweep and not self._rest_until:
             self._next_sweep = now + _SWEEP_SECONDS
             threading.Thread(target=self._sweep, daemon=True).start()
         with self._watched(), self.engine.connect() as connection:
@@ -64,9 +64,14 @@ class Database:
     def close(self) -> None:
         self.engine.dispose()
         self._durable.dispose()
+        self._upgrading.dispose()
 
     @contextmanager
     def _watched(self) -> Iterator[None]:
+        # While the store is down, one thread finds out whether it is back. The rest stay free.
+        was_down = bool(self._rest_until)
+        if was_down and not self._trying.acquire(timeout=0.05):
+            raise StoreDown
         try:
             if not self._prepared:
                 self.prepare()
@@ -75,7 +80,10 @@ class Database:
             self._rest_until = time.monotonic() + REST_SECONDS
             log.error("the store is down: %s", cause(error))
             raise StoreDown from None
-        if self._rest_until:
+        finally:
+            if was_down:
+                self._trying.release()
+        if was_down:
             self._rest_until = 0.0
             log.info("the store is back")
 

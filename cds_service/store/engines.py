@@ -11,15 +11,10 @@ from sqlalchemy.exc import ArgumentError, DBAPIError
 from cds_service.settings import SettingsError
 
 # A card must not wait long for the store. Feedback may.
-_QUICK = {
-    "sqlite": ("PRAGMA busy_timeout=1000", "PRAGMA synchronous=NORMAL"),
-    "postgresql": ("SET statement_timeout=1000", "SET synchronous_commit=off"),
-}
-_DURABLE = {
-    "sqlite": ("PRAGMA busy_timeout=10000", "PRAGMA synchronous=FULL"),
-    "postgresql": ("SET lock_timeout=10000",),
-}
-_NETWORK = {"connect_timeout": "2", "tcp_user_timeout": "2000"}
+QUICK_SECONDS = 1.0
+DURABLE_SECONDS = 5.0
+_QUICK = {"sqlite": "PRAGMA synchronous=NORMAL", "postgresql": "SET synchronous_commit=off"}
+_DURABLE = {"sqlite": "PRAGMA synchronous=FULL"}
 
 
 def sqlite_file(url: str) -> Path | None:
@@ -31,12 +26,14 @@ def quick_engine(url: str) -> Engine:
 
     SQLite's write lock is then never held while a thread waits for the interpreter.
     """
-    return _engine(url, _QUICK, isolation_level="AUTOCOMMIT", pool_reset_on_return=None)
+    return _engine(
+        url, _QUICK, QUICK_SECONDS, isolation_level="AUTOCOMMIT", pool_reset_on_return=None
+    )
 
 
-def durable_engine(url: str) -> Engine:
-    """Transactions, on disk once committed."""
-    return _engine(url, _DURABLE, pool_pre_ping=True)
+def durable_engine(url: str, patience: float | None = None) -> Engine:
+    """Transactions, on disk once committed. `patience` is the longest wait for one statement."""
+    return _engine(url, _DURABLE, patience, pool_pre_ping=True)
 
 
 def upsert(engine: Engine, table: Table) -> sqlite.Insert | postgresql.Insert:
@@ -55,13 +52,15 @@ def cause(error: Exception) -> str:
     return str(reported).partition("\n")[0]
 
 
-def _engine(url: str, set_up: Mapping[str, tuple[str, ...]], **options: Any) -> Engine:
+def _engine(url: str, set_up: Mapping[str, str], patience: float | None, **options: Any) -> Engine:
     try:
         if file := sqlite_file(url):
-            address = make_url("sqlite://").set(database=str(file))
+            address = make_url("sqlite://").set(
+                database=str(file), query={"timeout": str(patience or 60)}
+            )
         else:
             address = make_url(url)
-            address = address.set(query={**_NETWORK, **address.query})
+            address = address.set(query={"connect_timeout": "2", **address.query})
         engine = create_engine(address, hide_parameters=True, max_overflow=-1, **options)
     except (ArgumentError, ValueError):
         raise SettingsError(
@@ -72,10 +71,18 @@ def _engine(url: str, set_up: Mapping[str, tuple[str, ...]], **options: Any) -> 
             "database_url: PostgreSQL needs the postgres extra: pip install '.[postgres]'"
         ) from None
 
-    @event.listens_for(engine, "connect")
-    def prepare(connection: Any, _: object) -> None:
-        for statement in set_up[engine.name]:
+    @event.listens_for(engine, "do_connect")
+    def connect(dialect: Any, _: object, arguments: list[Any], keywords: dict[str, Any]) -> Any:
+        if file:
+            connection = dialect.connect(*arguments, **keywords)
+        else:
+            from cds_service.store.postgresql import ImpatientConnection
+
+            connection = ImpatientConnection.connect(*arguments, **keywords)
+            connection.patience = patience
+        if statement := set_up.get(engine.name):
             connection.execute(statement)
-        connection.commit()
+            connection.commit()
+        return connection
 
     return engine

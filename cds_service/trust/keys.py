@@ -30,6 +30,8 @@ def read_keys(document: bytes) -> dict[str, PublicKey]:
     """By key id. A key of another kind is passed over, as RFC 7517 section 5 asks."""
     try:
         entries = list(json.loads(document)["keys"])
+    except json.JSONDecodeError as error:
+        raise ValueError(f"is not valid JSON: {error}") from None
     except (ValueError, LookupError, TypeError, RecursionError):
         raise ValueError('is not a JSON Web Key Set, like {"keys": [...]}') from None
     keys: dict[str, PublicKey] = {}
@@ -40,7 +42,9 @@ def read_keys(document: bytes) -> dict[str, PublicKey]:
             if strong and entry.get("use", "sig") == "sig":
                 keys[entry["kid"]] = key
     if not keys:
-        raise ValueError(f"has no signing key with a kid that is EC or RSA-{_MIN_RSA_BITS} or more")
+        raise ValueError(
+            f"has no whole signing key: EC, or RSA of {_MIN_RSA_BITS} bits, with a kid"
+        )
     return keys
 
 

@@ -11,7 +11,7 @@ import threading
 from datetime import date
 from functools import partial
 
-from flask import Flask
+from flask import Flask, Response
 from granian.constants import Interfaces
 from granian.log import LogLevels
 from granian.server import Server
@@ -26,6 +26,7 @@ from cds_service.web.runtime import start
 from fhir_mapping.sources.bases import is_loopback
 
 _DRAIN_SECONDS = 10
+_REFUSED_UNREAD = frozenset({401, 403, 404, 405, 413, 415})
 
 log = logging.getLogger(__name__)
 
@@ -77,8 +78,16 @@ def _free_address(host: str, port: int) -> tuple[str, int]:
 def _worker(settings: Settings, as_of: date | None) -> Flask:
     threading.Thread(target=_stop_with_parent, daemon=True).start()
     app = create_app(settings, as_of)
+    app.after_request(_announce_close)
     log.info("worker started", extra={"fields": {"pid": os.getpid()}})
     return app
+
+
+def _announce_close(response: Response) -> Response:
+    """granian may drop a connection whose body was not read, and the client's next call with it."""
+    if response.status_code in _REFUSED_UNREAD:
+        response.headers["Connection"] = "close"
+    return response
 
 
 def _stop_with_parent() -> None:

@@ -1,3 +1,5 @@
+import os
+import signal
 import sqlite3
 import time
 from concurrent.futures import ThreadPoolExecutor
@@ -214,3 +216,27 @@ def test_a_store_that_is_down_at_the_start_is_used_once_it_is_back(postgres, mon
             store.first_use(b"jti", NOW + 60)
     assert store.first_use(b"jti", NOW + 60)
     assert not wrong_key.is_up()
+
+
+def test_a_frozen_postgresql_is_given_up_on_and_then_left_alone(postgres):
+    store = opened(postgres.new_database())
+    with store.database.quick() as connection:
+        backend = connection.scalar(text("SELECT pg_backend_pid()"))
+    os.kill(backend, signal.SIGSTOP)
+    try:
+        with pytest.raises(StoreDown):
+            store.first_use(b"jti", NOW + 60)
+    finally:
+        os.kill(backend, signal.SIGCONT)
+    assert not store.is_up()
+    store.launches.delete("a durable write always tries, and ends the rest")
+    assert store.is_up()
+
+
+def test_a_locked_sqlite_file_is_given_up_on(tmp_path):
+    store = opened(f"sqlite:///{tmp_path}/store.db")
+    other = sqlite3.connect(tmp_path / "store.db")
+    other.execute("BEGIN IMMEDIATE")
+    with pytest.raises(StoreDown):
+        store.first_use(b"jti", NOW + 60)
+    other.close()

@@ -153,7 +153,7 @@ def test_old_keys_serve_for_a_while_when_the_issuer_is_down(monkeypatch):
     ("reply", "message"),
     [
         (Reply(status=302, headers={"Location": "/other"}), "answered 302"),
-        (Reply(b"<html>"), "not a JSON Web Key Set"),
+        (Reply(b"<html>"), "not valid JSON.* line 1"),
         (Reply(b" " * 300_000), "too large"),
     ],
 )

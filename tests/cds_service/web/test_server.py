@@ -69,8 +69,9 @@ def test_no_marker_reaches_logs_metrics_or_database_and_workers_count_together(t
             reason = {"reason": {"code": "MARKERreason"}, "userComment": "MARKERcomment"}
             item = overridden(card, None, overrideReason=reason)
             assert post(server, f"{AF}/feedback", {"feedback": [item]}).ok
+            assert post(server, AF, request, token).headers["Connection"] == "close"
             assert post(server, AF, request | {"hook": "MARKERhook"}).status_code == 400
-            for _ in range(20):
+            for _ in range(19):
                 post(server, AF, request, token)
             metrics = requests.get(f"{server.url}/metrics", headers=METRICS).text
             logs = server.output()
