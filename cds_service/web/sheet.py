@@ -45,6 +45,13 @@ def sheets(settings: Settings, only_issuer: str | None = None) -> str:
         ("SMART v1 scopes", " ".join(f"patient/{name}.read" for name in RESOURCE_TYPES)),
         ("SMART v2 scopes", " ".join(f"patient/{name}.rs" for name in RESOURCE_TYPES)),
     )
+    lines += _heading("SMART app: allow its launch URL, or cards will not show the link")
+    lines += _values(
+        ("Launch URL", f"{base}/smart/launch"),
+        ("Redirect URL", f"{base}/smart/callback"),
+        ("Key set URL", f"{base}/smart/jwks.json"),
+        ("Further scopes", "launch openid fhirUser, and to save: patient/RiskAssessment.write"),
+    )
     return "\n".join(lines).lstrip()
 
 
