@@ -1,22 +1,24 @@
 """Whether a patient with AF needs an anticoagulation review. The first rule that fits decides."""
 
+from collections.abc import Iterator
+from typing import NamedTuple
+
 from cds_service.advice.guidelines import Guideline
 from cds_service.advice.model import Advice, Outcome
 from cds_service.advice.scoring import Results
-from cds_service.advice.stroke_risk import Standing, Tier, standing
+from cds_service.advice.stroke_risk import UNSURE_VALVES, Standing, Tier, standing
 from cds_service.advice.wording import cited, cited_first, named, result_text
 from fhir_mapping.chart import Chart
-from fhir_mapping.drugs import HEPARINS, UNIDENTIFIED
-from fhir_mapping.facts.model import Fact
+from fhir_mapping.drugs import UNIDENTIFIED
+from fhir_mapping.facts.model import Fact, Medicine
 from fhir_mapping.predictors import PREDICTORS
 from fhir_mapping.predictors.events import happened_after
 from fhir_mapping.predictors.person import ADULT
-from fhir_mapping.searches import MEDICINES
+from fhir_mapping.searches import MEDICINES, listed
 from scores.catalogue import BY_ID
 
 NONE_FOUND = "no anticoagulant found in this record"
 
-_UNSURE_VALVES = ("valve_of_unknown_type", "mitral_stenosis")
 _FOR_A_SPECIALIST = {
     "intracranial_haemorrhage": "intracranial haemorrhage",
     "recent_bleed": "recent major bleed",
@@ -26,8 +28,15 @@ _FOR_A_SPECIALIST = {
 READS = (
     *("deceased", "age", "female", "atrial_fibrillation", "anticoagulant", "treatment_elsewhere"),
     *("palliative_care", "laa_percutaneous", "anticoagulation_declined", "stroke_tia_or_embolism"),
-    *("af_only_after_surgery", *_UNSURE_VALVES, *_FOR_A_SPECIALIST),
+    *("af_only_after_surgery", *UNSURE_VALVES, *_FOR_A_SPECIALIST),
 )
+
+
+class _Point(NamedTuple):
+    """Something that a card must say: as the end of its headline, and in full."""
+
+    headline: str
+    reason: str
 
 
 def not_a_living_adult(chart: Chart) -> str | None:
@@ -59,39 +68,32 @@ def advise(results: Results, guideline: Guideline) -> Advice:
         shown = None if chart["anticoagulant"].value else "info"
         return Advice(Outcome.VERIFY_RECORD, (doubt,), headline, shown, scope_unknown=True)
     if chart["anticoagulant"].value:
-        return Advice(
-            Outcome.TREATED, (f"Taking {cited_first(chart['anticoagulant'].evidence, 2)}.",)
-        )
+        taken = cited_first(chart["anticoagulant"].evidence, 2)
+        return Advice(Outcome.TREATED, (f"On an anticoagulant: {taken}.",))
 
     exception = _exception(chart)
     if exception and _exception_is_sure(chart):
         return Advice(Outcome.EXCEPTION, (exception,))
     risk = standing(results, guideline)
     why = _why(results, risk)
-    if risk.highest is Tier.LOW and not any(chart[name].value for name in _UNSURE_VALVES):
-        return Advice(Outcome.LOW_RISK, (f"{_capital(why)}, which is below the threshold.",))
+    if risk.highest is Tier.LOW and not any(chart[name].value for name in UNSURE_VALVES):
+        return Advice(Outcome.LOW_RISK, (f"{why} is below the threshold.",))
 
-    valve = chart["mechanical_valve"].value
-    caution = _caution(chart)
-    if checks := _to_check(chart, risk, exception, caution is not None):
-        headline = f"AF, {why}: {checks[0][0]}"
-        reasons = tuple(reason for _, reason in checks)
-        return Advice(Outcome.VERIFY_RECORD, reasons, headline, "warning" if valve else "info")
+    muted = "warning" if chart["mechanical_valve"].value else "info"
+    cautions = [*_cautions(chart)]
+    checks = [*_treatment_checks(chart, exception), *_risk_checks(chart, risk, bool(cautions))]
+    if checks:
+        reasons = tuple(point.reason for point in checks + cautions)
+        return Advice(Outcome.VERIFY_RECORD, reasons, f"AF, {why}, {checks[0].headline}", muted)
 
-    reasons = (f"AF with {why}, and {NONE_FOUND}.",)
-    if caution:
-        headline = f"AF, {why}, {caution[0]}"
-        reasons = (*reasons, caution[1])
-        return Advice(Outcome.CONSIDER_REVIEW, reasons, headline, "warning" if valve else "info")
+    reasons = (f"AF, {why}, and {NONE_FOUND}.", *(point.reason for point in cautions))
+    if cautions:
+        return Advice(Outcome.CONSIDER_REVIEW, reasons, f"AF, {why}, {cautions[0].headline}", muted)
     if risk.lowest is Tier.CONSIDER:
         headline = f"AF, {why}, {NONE_FOUND}: consider an anticoagulation review"
         return Advice(Outcome.CONSIDER_REVIEW, reasons, headline, "info")
     headline = f"AF, {why}, {NONE_FOUND}: review anticoagulation"
     return Advice(Outcome.RECOMMEND_REVIEW, reasons, headline, "warning")
-
-
-def _capital(text: str) -> str:
-    return text[0].upper() + text[1:]
 
 
 def _scope_doubt(chart: Chart) -> str | None:
@@ -109,7 +111,8 @@ def _why(results: Results, risk: Standing) -> str:
     if risk.overriding:
         return named(risk.overriding[0])
     score = BY_ID[risk.guideline.score]
-    return f"{score.name} {result_text(score, results[score.id], with_range=False)}"
+    horizon = f"{score.horizon_years}-year " if score.unit == "%" else ""
+    return f"{horizon}{score.name} {result_text(score, results[score.id], with_range=False)}"
 
 
 def _exception(chart: Chart) -> str | None:
@@ -132,82 +135,82 @@ def _exception_is_sure(chart: Chart) -> bool:
     return chart["mechanical_valve"].value is False and chart["stroke"].value is not None
 
 
-def _caution(chart: Chart) -> tuple[str, str] | None:
-    """What makes the decision less plain: the end of a headline, and a reason."""
+def _cautions(chart: Chart) -> Iterator[_Point]:
+    """What makes the decision less plain, most pressing first."""
+    said: set[Fact] = set()
     for name, words in _FOR_A_SPECIALIST.items():
-        if chart[name].value:
-            return (
-                f"{words}, no anticoagulant found: ask a specialist whether and when to treat",
-                f"{PREDICTORS[name].label}: {cited_first(chart[name].evidence)}. Whether and when "
-                "to anticoagulate is a specialist's decision.",
+        evidence = [fact for fact in chart[name].evidence if fact not in said]
+        if evidence or (chart[name].value and not chart[name].evidence):
+            said.update(evidence[:1])
+            yield _Point(
+                f"{words}, {NONE_FOUND}: ask a specialist if and when to treat",
+                f"{PREDICTORS[name].label}: {cited_first(evidence)}.",
             )
     if chart["af_only_after_surgery"].value:
-        return (
-            "recorded only just after heart surgery: confirm whether it recurred",
-            f"AF was recorded only within 30 days after "
-            f"{cited_first(chart['af_only_after_surgery'].evidence)}. Confirm whether it recurred.",
+        surgery = cited_first(chart["af_only_after_surgery"].evidence)
+        yield _Point(
+            f"{NONE_FOUND}: review now, as the valve needs one even if the AF has settled"
+            if chart["mechanical_valve"].value
+            else f"seen only after heart surgery, {NONE_FOUND}: confirm whether AF recurred",
+            f"AF was recorded only within 30 days after heart surgery: {surgery}.",
         )
-    return None
 
 
-def _to_check(
-    chart: Chart, risk: Standing, exception: str | None, cautious: bool
-) -> list[tuple[str, str]]:
-    """What stops the advice from being given: each as the end of a headline, and a reason."""
-    checks = []
-    unsure = "could not confirm whether anticoagulated. Check the medicines"
+def _treatment_checks(chart: Chart, exception: str | None) -> Iterator[_Point]:
+    """Why the patient may be treated already, or rightly untreated."""
     if chart["anticoagulant"].value is None:
-        checks += [(unsure, _treatment_doubt(f)) for f in chart["anticoagulant"].evidence[:3]]
+        headline = "treatment unknown: check whether an anticoagulant is being taken"
+        for medicine in chart["anticoagulant"].evidence[:3]:
+            yield _Point(headline, treatment_doubt(medicine))
         if not chart.is_complete(MEDICINES):
-            checks.append((unsure, "The medicines could not all be read, so treatment is unknown."))
+            yield _Point(headline, "Treatment is unknown: the medicines could not all be read.")
     if chart["treatment_elsewhere"].value:
-        signs = cited_first(chart["treatment_elsewhere"].evidence, 3)
-        checks.append(
-            (
-                "signs of anticoagulation but no current order. Check whether it is being taken",
-                f"Signs of anticoagulation, perhaps prescribed elsewhere or paused: {signs}.",
+        signs = chart["treatment_elsewhere"].evidence
+        if holds := [s for s in signs if isinstance(s, Medicine) and s.status == "held"]:
+            yield _Point(
+                "anticoagulant on hold: check whether and when to restart it",
+                f"On hold: {cited_first(holds, 2)}.",
             )
-        )
+        else:
+            yield _Point(
+                "signs of anticoagulation but no current order: check whether it is being taken",
+                f"Perhaps treated elsewhere: {cited_first(signs, 3)}.",
+            )
     if exception:
-        checks.append(
-            (
-                "an exception is recorded, but the record is incomplete. Check that it holds",
-                f"{exception} The record could not all be read to confirm that this still holds.",
-            )
+        yield _Point(
+            "a reason not to anticoagulate in an incomplete record: check that it still holds",
+            f"{exception} A mechanical valve or a later stroke could not be ruled out.",
         )
-    valves = [name for name in _UNSURE_VALVES if chart[name].value]
-    if risk.lowest is Tier.LOW and valves:
-        checks.append(
-            (
-                "and valve disease of unstated type or severity. Check which it is",
-                f"{cited_first(chart[valves[0]].evidence)}: a mechanical valve or significant "
-                "mitral stenosis would need anticoagulation at any score.",
+
+
+def _risk_checks(chart: Chart, risk: Standing, cautious: bool) -> Iterator[_Point]:
+    """Why the risk may be higher than it seems."""
+    for name, headline in UNSURE_VALVES.items():
+        if risk.lowest is Tier.LOW and chart[name].value:
+            yield _Point(
+                headline,
+                f"{PREDICTORS[name].label}: {cited_first(chart[name].evidence)}. A mechanical "
+                "valve or significant mitral stenosis needs anticoagulation at any score.",
             )
-        )
     # With a caution, "consider" and "recommend" come to the same advice.
     if risk.lowest is not risk.highest and not (cautious and risk.lowest is Tier.CONSIDER):
-        missing = [
-            word for name, word in (("age", "age"), ("female", "sex")) if chart[name].value is None
+        causes = [
+            f"{word} is not known"
+            for name, word in (("age", "the patient's age"), ("female", "the patient's sex"))
+            if chart[name].value is None
         ]
-        what = (
-            f"The patient's {' and '.join(missing)} could not be established"
-            if missing
-            else "Part of the record could not be read"
+        if chart.record.incomplete or not causes:
+            causes.append("part of the record could not be read")
+        yield _Point(
+            "stroke risk uncertain from this record: check the risk factors",
+            f"The advice could change: {listed(causes)}.",
         )
-        checks.append(
-            (
-                "stroke risk is uncertain from this record. Check the risk factors",
-                f"{what}, and that could change the advice.",
-            )
-        )
-    return checks
 
 
-def _treatment_doubt(medicine: Fact) -> str:
+def treatment_doubt(medicine: Fact) -> str:
+    """Why this entry leaves it unknown whether the patient is anticoagulated."""
     if UNIDENTIFIED in medicine.concepts:
-        return (
-            f"A medicine could not be identified, and may be an anticoagulant: {cited(medicine)}."
-        )
-    if not medicine.concepts.isdisjoint(HEPARINS) and "unknown" not in (medicine.note or ""):
-        return f"{cited(medicine)}: could not tell whether this is a treatment dose."
-    return f"{cited(medicine)}: the record does not say whether it is still taken."
+        return f"Not identified, so may be an anticoagulant: {cited(medicine)}."
+    if isinstance(medicine, Medicine) and medicine.status == "unknown":
+        return f"May or may not still be taken: {cited(medicine)}."
+    return f"May or may not be a treatment dose: {cited(medicine)}."

@@ -62,16 +62,16 @@ def _obstruction(chart: Chart) -> Advice | None:
     smoking = chart["smoking_status"]
     if chart["asthma"].value and smoking.value == "never" and not smoking.options:
         return None
-    found = f"{cited_first(ratio.evidence)} is under 70%, with no diagnosis of COPD."
+    found = f"FEV1/FVC under 70%, with no diagnosis of COPD: {cited_first(ratio.evidence)}."
     if any(isinstance(f, Measurement) and is_post_bronchodilator(f) for f in ratio.evidence):
         headline = (
             "Airflow obstruction after bronchodilator, but no COPD diagnosis: review symptoms "
-            "and record a diagnosis"
+            "and confirm the diagnosis"
         )
         return Advice(Outcome.OBSTRUCTION_UNDIAGNOSED, (found,), headline, "warning")
     return Advice(
         Outcome.OBSTRUCTION_UNDIAGNOSED,
-        (found, "The record does not show that it was measured after a bronchodilator."),
+        (found, "Not confirmed: the record does not show that it followed a bronchodilator."),
         "Airflow obstruction on spirometry, but no COPD diagnosis: confirm with "
         "post-bronchodilator spirometry",
         "info",
@@ -113,8 +113,9 @@ def _by_risk(results: Results, cut_point: float) -> Advice:
     reason = f"TargetCOPD risk could be {span}, on either side of {against}."
     if high < cut_point:
         reason = f"TargetCOPD risk is {span}, but part of the record could not be read."
-    ask = "record smoking status" if chart["smoking_status"].options else "check the record"
-    signs = chart["dyspnoea"].value or chart["salbutamol_prescriptions"].evidence
+    ask = "confirm smoking status" if chart["smoking_status"].options else "check the record"
+    salbutamol = chart["salbutamol_prescriptions"]
+    signs = chart["dyspnoea"].value or salbutamol.value or salbutamol.evidence
     return Advice(
         Outcome.VERIFY_RECORD,
         (reason,),

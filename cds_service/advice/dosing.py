@@ -4,8 +4,16 @@ from collections.abc import Iterator
 from typing import cast
 
 from cds_service.advice.findings import Finding, Treatment
-from cds_service.advice.labels import INTERACTING, Doac, DoseFacts, Region, Verdict, check_label
-from cds_service.advice.wording import cited, cited_first
+from cds_service.advice.labels import (
+    INTERACTING,
+    Doac,
+    DoseFacts,
+    Regimen,
+    Region,
+    Verdict,
+    check_label,
+)
+from cds_service.advice.wording import cited, cited_first, lower_first
 from fhir_mapping.chart import Chart
 from fhir_mapping.dosage import Dose
 from fhir_mapping.predictors.measurements import is_recent
@@ -13,73 +21,102 @@ from fhir_mapping.predictors.taking import current, dose_of
 from fhir_mapping.searches import MEDICINES
 from fhir_mapping.timeline import latest
 
-_MET = {True: "met", False: "not met", None: "not known"}
+_MET = {True: "Met", False: "Not met", None: "Not known"}
 
 
 def dose_findings(chart: Chart, doac: Treatment, region: Region) -> Iterator[Finding]:
     facts = _dose_facts(chart)
     verdict = check_label(region, cast(Doac, doac.name), facts)
+
+    def finding(name: str, headline: str, *details: str) -> Finding:
+        lines = (cited(doac.medicines[0]), *details)
+        return Finding(name, "warning", f"{doac.title} {headline}", lines, doac.medicines)
+
     if verdict.kidney_contraindication:
-        headline = f"{doac.title} outside its label's limits for kidney function: review the drug"
-        details: tuple[str, ...] = (
-            cited(doac.medicines[0]),
+        yield finding(
+            "kidney-contraindication",
+            "outside its label's limits for kidney function: review the drug",
             verdict.kidney_contraindication,
-            _clearance(chart),
+            clearance_text(chart),
         )
-        yield Finding("kidney-contraindication", "warning", headline, details, doac.medicines)
-        return
-    if verdict.interaction_contraindication:
-        others = current(chart, facts.interacting)
-        headline = f"{doac.title} with a drug that its label rules out: review both"
-        details = (
-            cited(doac.medicines[0]),
+    elif verdict.interaction_contraindication:
+        yield finding(
+            "interaction-contraindication",
+            "with a drug that its label rules out: review both",
+            cited_first(current(chart, facts.interacting), 3),
             verdict.interaction_contraindication,
-            cited_first(others, 3),
         )
-        yield Finding("interaction-contraindication", "warning", headline, details, doac.medicines)
-        return
-    dose, expected = _dose(doac), verdict.expected
-    if not (dose and dose.daily_mg) or chart["recent_venous_thrombosis"].value is not False:
-        return
-    if dose.daily_mg > (expected or verdict.standard).daily_mg:
-        name, words = "dose-too-high", "above"
-    elif (
-        expected
-        and dose.daily_mg < (verdict.lower_allowed or expected).daily_mg
-        and _no_reason_to_reduce(chart, facts, dose, verdict)
-    ):
-        name, words = "dose-too-low", "below"
-    else:
-        return
-    label = (expected or verdict.standard).text
-    yield Finding(
-        name,
-        "warning",
-        f"{doac.title} {dose.daily_mg:g} mg a day is {words} the label's {label}: review the dose",
-        (
-            cited(doac.medicines[0]),
-            _clearance(chart),
+    elif (dose := _dose(doac)) and (fault := _dose_fault(chart, doac, dose, verdict)):
+        name, words = fault
+        yield finding(
+            name,
+            f"{_dose_text(dose)} is {words}: review the dose",
+            clearance_text(chart),
             f"{region.upper()} label: {verdict.rule}.",
-            *(f"{c.text}{' (optional)' * c.optional}: {_MET[c.met]}" for c in verdict.criteria),
-        ),
-        doac.medicines,
+            *_criteria(verdict),
+        )
+
+
+def _dose_fault(
+    chart: Chart, doac: Treatment, dose: Dose, verdict: Verdict
+) -> tuple[str, str] | None:
+    """Its id and words. If the label's dose is not settled, only one that is wrong either way."""
+    if dose.daily_mg is None or chart["recent_venous_thrombosis"].value:
+        return None
+    expected = verdict.expected
+    most, least = expected or verdict.standard, expected or verdict.reduced
+    if dose.daily_mg > most.daily_mg:
+        return (
+            "dose-too-high",
+            f"above the label's {most.text}{' for this patient' * bool(expected)}",
+        )
+    if dose.daily_mg < (verdict.lower_allowed or least).daily_mg and not _may_be_meant(
+        chart, doac, dose, least
+    ):
+        return (
+            "dose-too-low",
+            f"below the label's {least.text}{' for this patient' * bool(expected)}",
+        )
+    return None
+
+
+def _may_be_meant(chart: Chart, doac: Treatment, dose: Dose, label: Regimen) -> bool:
+    """Whether something on record, or in a part that could not be read, may explain a low dose."""
+    if not chart.is_complete(MEDICINES) or chart["recent_venous_thrombosis"].value is None:
+        return True
+    # Our choice: rivaroxaban is often lowered on purpose beside clopidogrel after a stent.
+    after_stent = (
+        doac.drug == "drug_rivaroxaban"
+        and chart["recent_infarction_or_stent"].value is not False
+        and current(chart, ("drug_antiplatelet_other",))
     )
+    return dose.per_day == label.per_day and bool(after_stent or current(chart, INTERACTING))
 
 
-def _no_reason_to_reduce(chart: Chart, facts: DoseFacts, dose: Dose, verdict: Verdict) -> bool:
-    """An interacting drug, or one that could not be seen, may explain a lower dose."""
-    explained = facts.interacting and verdict.expected and dose.per_day == verdict.expected.per_day
-    return not explained and chart.is_complete(MEDICINES)
+def _dose_text(dose: Dose) -> str:
+    if dose.each_mg and dose.per_day in (1, 2):
+        return Regimen(dose.each_mg, int(dose.per_day)).text
+    return f"{dose.daily_mg:.4g} mg a day"
+
+
+def _criteria(verdict: Verdict) -> Iterator[str]:
+    for met, heading in _MET.items():
+        if texts := [
+            lower_first(criterion.text) + " (optional)" * criterion.optional
+            for criterion in verdict.criteria
+            if criterion.met is met
+        ]:
+            yield f"{heading}: {'; '.join(texts)}."
 
 
 def _dose(doac: Treatment) -> Dose | None:
-    """From the newest entries that give one. If those disagree, it is unclear."""
+    """From the newest entries. If those give none, or disagree, it is unclear."""
     doses = [dose_of(medicine) for medicine in latest(doac.medicines)]
     amounts = {dose.daily_mg for dose in doses} - {None}
     strengths = {dose.strength_mg for dose in doses} - {None}
     if len(amounts) != 1 or len(strengths) > 1:
         return None
-    return next(dose for dose in doses if dose.daily_mg)
+    return next((dose for dose in doses if dose.daily_mg), None)
 
 
 def _exact(chart: Chart, name: str) -> float | None:
@@ -104,14 +141,16 @@ def _dose_facts(chart: Chart) -> DoseFacts:
     )
 
 
-def _clearance(chart: Chart) -> str:
+def clearance_text(chart: Chart) -> str:
+    """The clearance with its inputs and their dates, or why there is none."""
     if chart["on_dialysis"].value:
         return f"On dialysis: {cited_first(chart['on_dialysis'].evidence)}."
     clearance = chart["creatinine_clearance"]
     if clearance.value is None:
         known = [f for n in ("creatinine", "weight") if _exact(chart, n) for f in chart[n].evidence]
         parts = f" Known: {cited_first(known, 2)}." if known else ""
-        return f"No clearance: it needs a creatinine and a weight from the last 12 months.{parts}"
+        needs = "age, sex, and a creatinine and a weight from the last 12 months"
+        return f"No clearance: it needs {needs}.{parts}"
     sex = "woman" if chart["female"].value else "man"
     return (
         f"Clearance {clearance.value:.1f} mL/min (Cockcroft-Gault), for a {sex} of "

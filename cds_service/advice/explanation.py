@@ -5,32 +5,36 @@ from dataclasses import dataclass
 from functools import cache
 
 from cds_service.advice.guidelines import Guideline
+from cds_service.advice.safety import has_low_platelets
 from cds_service.advice.scoring import Results
-from cds_service.advice.stroke_risk import Standing, standing
-from cds_service.advice.wording import cited_first, named, value_text
+from cds_service.advice.stroke_risk import UNSURE_VALVES, Standing, standing
+from cds_service.advice.wording import cited, cited_first, named, value_text
 from fhir_mapping.chart import Chart
 from fhir_mapping.facts.model import Diagnosis, Fact
 from fhir_mapping.predictors import PREDICTORS
-from fhir_mapping.predictors.events import happened_on
+from fhir_mapping.predictors.events import happened_on, is_over
 from fhir_mapping.predictors.model import Basis
 from fhir_mapping.timeline import newest_first
 from scores.model import Score
 
 _CONTEXT = {
+    "palliative_care": "Palliative care",
+    "pregnancy": "Pregnancy limits the choice of drug",
+    "other_major_bleeding": "Earlier bleeding",
     "held_anticoagulant": "On hold",
     "past_anticoagulant": "Earlier anticoagulant",
     "low_dose_anticoagulant": "Not a dose that protects in AF",
     "anticoagulant_problem": "Problem with one anticoagulant; others may suit",
     "anticoagulation_ever_declined": "Earlier decision against anticoagulation",
-    "laa_percutaneous": "Appendage occlusion, which no longer excuses a review",
+    "laa_percutaneous": "Earlier appendage occlusion",
     "laa_surgical": "Surgical appendage closure does not replace anticoagulation",
-    "other_major_bleeding": "Earlier bleeding",
-    "pregnancy": "Pregnancy limits the choice of drug",
     "af_ablation": "After ablation, anticoagulation still follows the score",
     "antiplatelet": "An antiplatelet does not protect in AF",
 }
-_NO_DOAC = ("mechanical_valve", "significant_mitral_stenosis")
-_UNSURE_VALVES = ("valve_of_unknown_type", "mitral_stenosis")
+_NO_DOAC = {
+    "mechanical_valve": "DOACs are unsuitable with a mechanical valve.",
+    "significant_mitral_stenosis": "DOACs are unsuitable with significant mitral stenosis.",
+}
 _NORMAL_IF_MISSING = {
     "kidney_impairment": "normal kidney function",
     "egfr_under_60": "normal kidney function",
@@ -43,7 +47,7 @@ _NORMAL_IF_MISSING = {
     "ischaemic_stroke": '"stroke or TIA" was a TIA',
     "any_stroke": '"stroke or TIA" was a TIA',
 }
-READS = (*_CONTEXT, *_NO_DOAC, *_UNSURE_VALVES)
+READS = (*_CONTEXT, *_NO_DOAC, *UNSURE_VALVES, "platelets")
 
 
 @dataclass(frozen=True)
@@ -62,7 +66,7 @@ def factors(chart: Chart, score: Score, also: Iterable[str] = ()) -> list[Factor
             found[name] = Factor(name, f"Age {value.value}")
         elif value.value is True:
             found[name] = Factor(name, PREDICTORS[name].label, value.evidence)
-        elif value.value and value.evidence:
+        elif value.value and (value.evidence or value.basis is Basis.ENTERED):
             label = f"{PREDICTORS[name].label}: {value_text(name, value)}"
             found[name] = Factor(name, label, value.evidence)
     return list(found.values())
@@ -85,19 +89,25 @@ def context(chart: Chart, said: str = "") -> list[str]:
 
     Entries that the text in `said` has cited already are left out.
     """
-    lines = []
-    for name in _NO_DOAC:
-        if chart[name].value:
-            lines.append(f"DOACs are unsuitable with {named(name)}.")
-    unsure = () if lines else _UNSURE_VALVES
-    labels = {
-        **dict.fromkeys(unsure, "Confirm its type and severity before choosing a DOAC"),
-        **_CONTEXT,
-    }
+    lines = [line for name, line in _NO_DOAC.items() if chart[name].value]
+    unsure = () if lines else UNSURE_VALVES
+    labels = dict.fromkeys(unsure, "Confirm the valve disease before choosing a DOAC") | _CONTEXT
+    if has_low_platelets(chart):
+        lines.append(f"Platelets under 50 × 10⁹/L: {cited_first(chart['platelets'].evidence)}.")
     for name, label in labels.items():
-        if chart[name].value and (cited := cited_first(chart[name].evidence)) not in said:
-            lines.append(f"{label}: {cited}.")
+        value = chart[name]
+        if value.value and not (value.evidence and cited_first(value.evidence) in said):
+            lines.append(f"{label}: {cited_first(value.evidence)}.")
+    if ended := _af_ended(chart):
+        lines.append(f"AF that is marked as over still follows the score: {cited(ended)}.")
     return lines
+
+
+def _af_ended(chart: Chart) -> Fact | None:
+    """The newest entry, if it says that the AF has resolved, or if none says that it goes on."""
+    entries = chart["atrial_fibrillation"].evidence
+    over = all(isinstance(fact, Diagnosis) and is_over(chart, fact) for fact in entries)
+    return entries[0] if entries and (over or "af_resolved" in entries[0].concepts) else None
 
 
 def possible(chart: Chart, names: tuple[str, ...]) -> tuple[Fact, ...]:
@@ -140,7 +150,8 @@ def resting_on_one_entry(results: Results, guideline: Guideline, risk: Standing)
     decisive = []
     for name in leaves(("atrial_fibrillation", *risk.overriding, *score.predictors.values())):
         evidence = chart[name].evidence
-        if len(evidence) == 1 and getattr(evidence[0], "category", None) == "encounter":
+        once = len(evidence) == 1 and getattr(evidence[0], "category", None) == "encounter"
+        if once and chart[name].value is True:
             without = Results(chart.what_if({name: False}))
             if name == "atrial_fibrillation" or standing(without, guideline).lowest < risk.lowest:
                 decisive.append(Factor(name, PREDICTORS[name].label, evidence))

@@ -5,9 +5,9 @@ from dataclasses import dataclass
 
 from cds_service.advice.wording import cited, cited_first
 from fhir_mapping.chart import Chart
-from fhir_mapping.drugs import ANTICOAGULANTS, drug_name
+from fhir_mapping.drugs import ANTICOAGULANTS, HEPARINS, NSAIDS, drug_name
 from fhir_mapping.facts.model import Fact, Medicine
-from fhir_mapping.predictors.taking import current, intensity
+from fhir_mapping.predictors.taking import current, dose_of, intensity
 
 
 @dataclass(frozen=True)
@@ -46,8 +46,28 @@ class Treatment:
     def finding(
         self, name: str, indicator: str | None, headline: str, evidence: Sequence[Fact]
     ) -> Finding:
-        details = (cited(self.medicines[0]), *([cited_first(evidence, 2)] if evidence else []))
-        return Finding(name, indicator, headline, details, self.medicines)
+        return finding_about([self], name, indicator, headline, evidence)
+
+
+def finding_about(
+    treatments: Sequence[Treatment],
+    name: str,
+    indicator: str | None,
+    headline: str,
+    evidence: Sequence[Fact] = (),
+) -> Finding:
+    details = [cited(treatment.medicines[0]) for treatment in treatments]
+    details += [cited_first(evidence, 2)] if evidence else []
+    medicines = tuple(medicine for treatment in treatments for medicine in treatment.medicines)
+    return Finding(name, indicator, headline, tuple(details), medicines)
+
+
+def is_systemic(medicine: Medicine) -> bool:
+    """Not a flush for a line, nor a gel or drops."""
+    if medicine.concepts.isdisjoint(HEPARINS + NSAIDS):
+        return True
+    dose = dose_of(medicine)
+    return not (dose.flush or dose.topical)
 
 
 def treatments_in(chart: Chart, with_low_doses: bool) -> list[Treatment]:
@@ -56,7 +76,7 @@ def treatments_in(chart: Chart, with_low_doses: bool) -> list[Treatment]:
         return []
     treatments = []
     for drug in ANTICOAGULANTS:
-        medicines = current(chart, (drug,))
+        medicines = tuple(filter(is_systemic, current(chart, (drug,))))
         full = tuple(m for m in medicines if intensity(chart, m) == "treatment")
         if full or (medicines and (with_low_doses or chart["anticoagulant"].value)):
             treatments.append(Treatment(drug, full or medicines, bool(full)))

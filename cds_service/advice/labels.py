@@ -59,10 +59,11 @@ class Verdict:
     # None when the label rules the drug out, or what is known does not settle the dose.
     expected: Regimen | None
     standard: Regimen  # the most that the label gives anybody
+    reduced: Regimen  # and the least
     # The reduced dose, when it is not expected but an optional reason for it is met or unknown.
     lower_allowed: Regimen | None
     criteria: tuple[Criterion, ...]
-    rule: str  # how the criteria combine: "2.5 mg twice daily with two of the first three ..."
+    rule: str  # how the criteria combine: "2.5 mg twice daily with two of age, weight ..."
     source: str
 
 
@@ -267,14 +268,15 @@ def check_label(region: Region, drug: Doac, patient: DoseFacts) -> Verdict:
     usable = kidney is None and interaction is None
     expected = {True: label.reduced, False: label.standard, None: None}[reduce]
     may_reduce = not reduce and any(c.met is not False for c in optional)
-    how = "two of the first three criteria, or the fourth" if two_of else "any one criterion"
+    how = "two of age, weight and creatinine, or one other criterion" if two_of else "any criterion"
     return Verdict(
         kidney_contraindication=kidney,
         interaction_contraindication=interaction,
         expected=expected if usable else None,
         standard=label.standard,
+        reduced=label.reduced,
         lower_allowed=label.reduced if usable and may_reduce else None,
         criteria=(*two_of, *any_of, *optional),
-        rule=f"{label.standard.text}; {label.reduced.text} with {how}",
+        rule=f"{label.standard.text}, reduced to {label.reduced.text} with {how}",
         source=f"{region.upper()} label for {label.brand} ({drug}), from secondary copies",
     )

@@ -5,12 +5,12 @@ from dataclasses import replace
 
 from cds_service.advice.anticoagulation import not_a_living_adult
 from cds_service.advice.dosing import dose_findings
-from cds_service.advice.findings import Finding, Treatment, treatments_in
+from cds_service.advice.findings import Finding, Treatment, finding_about, treatments_in
 from cds_service.advice.labels import Region
-from cds_service.advice.wording import cited, cited_first
+from cds_service.advice.wording import cited_first, named
 from fhir_mapping.chart import Chart
 from fhir_mapping.drugs import DOACS, HEPARINS, ORAL_ANTICOAGULANTS, VITAMIN_K_ANTAGONISTS
-from fhir_mapping.facts.model import Fact, Medicine
+from fhir_mapping.facts.model import Medicine
 from fhir_mapping.predictors.measurements import is_recent, results
 from fhir_mapping.searches import MEDICINES, listed
 from fhir_mapping.timeline import may_be_since
@@ -66,15 +66,19 @@ def findings(
     treatments = treatments_in(chart, with_low_doses=ordering)
     if not treatments:
         return ()
-    found = [*_between_drugs(chart, treatments)]
+    found = [*_duplicates(treatments), *_with_bleeding(chart, treatments)]
+    found += _with_added_drugs(chart, [t for t in treatments if t.full_dose])
     for treatment in treatments:
-        found += _with_bleeding(chart, treatment)
         found += _with_this_drug(chart, treatment)
         if treatment.drug in DOACS:
             found += _with_a_valve(chart, treatment)
-        if has_af and treatment.full_dose:
+        if not (has_af and treatment.full_dose):
+            continue
+        if treatment.drug in DOACS:
+            found += [*dose_findings(chart, treatment, region), *_kidney_test(chart, treatment)]
+        # These judge treatment so far. Before a first order, INRs say nothing of control.
+        if not ordering:
             found += _monitoring(chart, treatment)
-            found += dose_findings(chart, treatment, region) if treatment.drug in DOACS else ()
     if ordering:
         found = [
             replace(f, indicator="critical") if f.id in CRITICAL_ON_AN_ORDER else f for f in found
@@ -83,51 +87,57 @@ def findings(
     return tuple(finding for finding in found if finding.id not in disabled)
 
 
-def _between_drugs(chart: Chart, treatments: list[Treatment]) -> Iterator[Finding]:
+def _duplicates(treatments: list[Treatment]) -> Iterator[Finding]:
     oral = [t for t in treatments if t.drug in ORAL_ANTICOAGULANTS]
     heparins = [t for t in treatments if t.drug in HEPARINS and t.full_dose]
     # Heparin beside warfarin is bridging.
     clash = oral + heparins if any(t.drug in DOACS for t in oral) else oral
     if len(clash) > 1:
-        yield Finding(
-            "duplicate-anticoagulant",
-            "warning",
-            f"More than one anticoagulant ({listed(t.name for t in clash[:3])}): stop one",
-            tuple(cited(t.medicines[0]) for t in clash),
-            tuple(medicine for t in clash for medicine in t.medicines),
-        )
-    full = [t for t in treatments if t.full_dose]
-    explained = chart["recent_infarction_or_stent"].value is not False
-    added: dict[str, tuple[Fact, ...]] = {
-        "an NSAID": chart["nsaid"].evidence,
-        "an antiplatelet": () if explained else chart["antiplatelet"].evidence,
-    }
-    for words, medicines in added.items():
-        if full and medicines:
-            why = ("No infarction or stent in the last 12 months explains it.",)
-            yield Finding(
-                "antiplatelet-or-nsaid",
-                "info",
-                f"{full[0].title} with {words} raises bleeding risk: review whether both are "
-                "needed",
-                (cited_first(medicines, 3), *(why if words == "an antiplatelet" else ())),
-                (*medicines, *(medicine for t in full for medicine in t.medicines)),
+        names = listed(t.name for t in clash) if len(clash) == 2 else f"{len(clash)} drugs"
+        headline = f"More than one anticoagulant ({names}): confirm which should continue"
+        yield finding_about(clash, "duplicate-anticoagulant", "warning", headline)
+
+
+def _with_added_drugs(chart: Chart, treatments: list[Treatment]) -> Iterator[Finding]:
+    added: dict[str, tuple[str, ...]] = {"nsaid": ()}
+    if chart["recent_infarction_or_stent"].value is False:
+        added["antiplatelet"] = ("No infarction or stent in the last 12 months explains it.",)
+    for name, why in added.items():
+        if treatments and chart[name].value:
+            others = chart[name].evidence
+            headline = (
+                f"{_title(treatments)} with an {named(name)} raises bleeding risk: review whether "
+                "both are needed"
             )
+            found = finding_about(treatments, "antiplatelet-or-nsaid", "info", headline)
+            details = (*found.details, cited_first(others, 3), *why)
+            yield replace(found, details=details, medicines=others + found.medicines)
 
 
-def _with_bleeding(chart: Chart, treatment: Treatment) -> Iterator[Finding]:
+def _title(treatments: list[Treatment]) -> str:
+    return treatments[0].title if len(treatments) == 1 else "Anticoagulation"
+
+
+def has_low_platelets(chart: Chart) -> bool:
+    count = chart["platelets"]
+    return count.value is not None and max(count.options or (count.value,)) < LOW_PLATELETS
+
+
+def _with_bleeding(chart: Chart, treatments: list[Treatment]) -> Iterator[Finding]:
+    title = _title(treatments)
     for name, words in (
         ("recent_bleed", "major bleeding within 90 days"),
         ("undated_intracranial_bleed", "an intracranial bleed of unknown date"),
     ):
         if chart[name].value:
-            headline = f"{treatment.title} after {words}: confirm that it is safe"
-            yield treatment.finding("recent-bleed", "warning", headline, chart[name].evidence)
+            headline = f"{title} after {words}: confirm that it is safe"
+            bleeds = chart[name].evidence
+            yield finding_about(treatments, "recent-bleed", "warning", headline, bleeds)
             break
-    platelets = chart["platelets"]
-    if platelets.value is not None and max(platelets.options or (platelets.value,)) < LOW_PLATELETS:
-        headline = f"{treatment.title} with platelets under 50 × 10⁹/L: review urgently"
-        yield treatment.finding("severe-thrombocytopenia", "warning", headline, platelets.evidence)
+    if has_low_platelets(chart):
+        headline = f"{title} with platelets under 50 × 10⁹/L: review urgently"
+        counts = chart["platelets"].evidence
+        yield finding_about(treatments, "severe-thrombocytopenia", "warning", headline, counts)
 
 
 def _with_this_drug(chart: Chart, treatment: Treatment) -> Iterator[Finding]:
@@ -181,27 +191,32 @@ def _with_a_valve(chart: Chart, doac: Treatment) -> Iterator[Finding]:
         )
 
 
-def _monitoring(chart: Chart, treatment: Treatment) -> Iterator[Finding]:
+def _kidney_test(chart: Chart, doac: Treatment) -> Iterator[Finding]:
     # A reported eGFR shows that a creatinine was measured, and dialysis settles the dose.
     if (
-        treatment.drug in DOACS
-        and chart.is_complete(frozenset({"kidney"}))
+        chart.is_complete(frozenset({"kidney"}))
         and not (is_recent(chart, chart["creatinine"]) or is_recent(chart, chart["egfr"]))
         and not chart["on_dialysis"].value
     ):
-        headline = f"{treatment.title} with no creatinine in 12 months: check kidney function"
-        yield treatment.finding("kidney-test-due", "info", headline, chart["creatinine"].evidence)
-    if treatment.drug in VITAMIN_K_ANTAGONISTS and chart["mechanical_valve"].value is False:
+        headline = f"{doac.title} with no creatinine in 12 months: check kidney function"
+        yield doac.finding("kidney-test-due", "info", headline, chart["creatinine"].evidence)
+
+
+def _monitoring(chart: Chart, treatment: Treatment) -> Iterator[Finding]:
+    # A mechanical valve has a higher target, and a prosthesis of unknown type may be one.
+    usual_target = not (
+        chart["mechanical_valve"].value is not False or chart["valve_of_unknown_type"].value
+    )
+    if treatment.drug in VITAMIN_K_ANTAGONISTS and usual_target:
         share = chart["time_in_range"]
         if share.value is not None and share.value < STABLE_FROM_PERCENT:
             headline = (
                 f"{treatment.title} with INR in range {int(share.value)}% of the time: review "
                 "control, or the drug"
             )
-            detail = (
-                f"Rosendaal time between 2.0 and 3.0, from {len(share.evidence)} INRs in 6 months."
-            )
-            yield Finding("unstable-inr", "info", headline, (detail,), treatment.medicines)
+            found = treatment.finding("unstable-inr", "info", headline, share.evidence)
+            method = "Time from 2.0 to 3.0 over 6 months, by Rosendaal's method."
+            yield replace(found, details=(*found.details, method))
     if treatment.drug in ORAL_ANTICOAGULANTS and _is_unconfirmed(chart, treatment):
         headline = (
             f"{treatment.title} with no order, issue or INR in 15 months: confirm that it is taken"

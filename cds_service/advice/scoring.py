@@ -11,7 +11,7 @@ from scores.model import Result, Score
 class Results(dict[str, Result]):
     def __init__(self, chart: Chart, local: Iterable[Score] = ()) -> None:
         self.chart = chart
-        self.catalogue = BY_ID | {score.id: score for score in local} if local else BY_ID
+        self.catalogue = {**BY_ID, **{score.id: score for score in local}} if local else BY_ID
 
     def __missing__(self, score_id: str) -> Result:
         result = evaluate(self.catalogue[score_id], self.chart)

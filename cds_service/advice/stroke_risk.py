@@ -16,6 +16,11 @@ AT_ANY_SCORE = (
     "hypertrophic_cardiomyopathy",
     "cardiac_amyloid",
 )
+UNSURE_VALVES = {
+    "valve_of_unknown_type": "valve prosthesis of unknown type: check whether it is mechanical",
+    "mitral_stenosis": "mitral stenosis: check its cause and severity",
+}
+"""Each may be one of those, and so is never low risk. With the finding and the ask."""
 
 
 class Tier(IntEnum):
@@ -67,6 +72,6 @@ def standing(results: Results, guideline: Guideline) -> Standing:
     if any(chart[name].value is None for name in names):
         tiers.append(Tier.RECOMMEND)
     # What was read may be superseded by what was not, and low risk is a silent outcome.
-    if not chart.is_complete(_rests_on(guideline.score)):
-        tiers.append(Tier.CONSIDER if max(tiers) is Tier.LOW else max(tiers))
+    if max(tiers) is Tier.LOW and not chart.is_complete(_rests_on(guideline.score)):
+        tiers.append(Tier.CONSIDER)
     return Standing(guideline, min(tiers), max(tiers), ())

@@ -6,7 +6,7 @@ from cds_service.advice import copd, explanation
 from cds_service.advice.assessment import Assessment
 from cds_service.advice.explanation import Factor
 from cds_service.advice.model import Outcome
-from cds_service.advice.outlook import Outlook, Risk
+from cds_service.advice.outlook import Outlook
 from cds_service.advice.scoring import Results
 from cds_service.advice.stroke_risk import AT_ANY_SCORE
 from cds_service.advice.wording import (
@@ -18,7 +18,8 @@ from cds_service.advice.wording import (
     named,
     result_text,
 )
-from fhir_mapping.facts.model import Diagnosis, Fact, Medicine
+from fhir_mapping.facts.model import Diagnosis, Medicine
+from fhir_mapping.predictors import PREDICTORS
 from fhir_mapping.searches import listed
 from scores.copd.haroon_2015 import CUT_POINT
 from scores.model import Score, Status
@@ -51,13 +52,13 @@ def factor_text(factor: Factor) -> str:
     newest = factor.evidence[0]
     if isinstance(newest, Medicine):
         return f"{factor.label} (latest {dated(newest)})"
-    if isinstance(newest, Diagnosis) and factor.id not in _DATED_FROM_LATEST:
-        return cited(_first_entry(factor.evidence))
-    return cited_first(factor.evidence, 1 if isinstance(newest, Diagnosis) else 2)
-
-
-def _first_entry(evidence: tuple[Fact, ...]) -> Fact:
-    return next((fact for fact in reversed(evidence) if fact.when), evidence[0])
+    if not isinstance(newest, Diagnosis):
+        results = cited_first(factor.evidence, 2)
+        derived = newest.label.lower() not in factor.label.lower()
+        return f"{factor.label}, from {results}" if derived else results
+    dated_entries = [f for f in factor.evidence if f.when and isinstance(f, Diagnosis)]
+    first = dated_entries and factor.id not in _DATED_FROM_LATEST
+    return cited(dated_entries[-1] if first else newest)
 
 
 def score_text(results: Results, score: Score) -> str:
@@ -74,8 +75,11 @@ def score_text(results: Results, score: Score) -> str:
     return f"{text}: {yearly} ({rate.cohort})"
 
 
-def _chance(risk: Risk) -> str:
-    return f"{'at least ' * (risk.at_least and risk.percent >= 0.95)}{in_100(risk.percent)}"
+def _chance(percent: float, at_least: bool) -> str:
+    """A lower bound must not read as "fewer than"."""
+    if at_least:
+        return f"at least {percent:{'.0f' if percent >= 0.95 else '.1g'}} in 100"
+    return f"{'about ' * (percent >= 0.95)}{in_100(percent)}"
 
 
 def risk_lines(results: Results, outlook: Outlook) -> list[tuple[str, str]]:
@@ -87,19 +91,21 @@ def risk_lines(results: Results, outlook: Outlook) -> list[tuple[str, str]]:
             if stroke.score.unit == "%"
             else f"{stroke.cohort}, {stroke.score.name} {value}"
         )
-        text = f"{_chance(stroke)} a year without anticoagulation ({source})"
+        chance = _chance(stroke.percent, stroke.at_least)
+        text = f"{chance} a year without anticoagulation ({source})"
         if outlook.treated is not None:
-            text += f"; {'about ' * (outlook.treated >= 0.95)}{in_100(outlook.treated)} with it."
+            text += f"; {_chance(outlook.treated, stroke.at_least)} with it."
         else:
             text += f". The trials' benefit may not apply with {outlook.no_treated_risk}."
         lines.append(("Stroke", text))
     elif outlook.no_stroke_risk:
-        lines.append(("Stroke", f"high with {outlook.no_stroke_risk}, which the scores leave out."))
+        text = f"high. The scores do not allow for this patient's {outlook.no_stroke_risk}."
+        lines.append(("Stroke", text))
     if bleeding := outlook.bleeding:
         value = result_text(bleeding.score, results[bleeding.score.id], with_range=False)
         text = (
-            f"{_chance(bleeding)} a year in total on treatment ({bleeding.cohort}, "
-            f"{bleeding.score.name} {value})."
+            f"{_chance(bleeding.percent, bleeding.at_least)} a year in total on treatment "
+            f"({bleeding.cohort}, {bleeding.score.name} {value})."
         )
         if outlook.modifiable:
             text += f" Modifiable: {listed(outlook.modifiable)}."
@@ -111,7 +117,8 @@ def anticoagulation_summary(assessment: Assessment) -> Summary:
     chart, results, advice = assessment.chart, assessment.scores, assessment.anticoagulation
     risk, outlook, chosen = assessment.standing, assessment.outlook, assessment.guideline
     # The first reason of a review only repeats its headline.
-    reasons = list(advice.reasons[advice.outcome is not Outcome.VERIFY_RECORD :])
+    first = 0 if advice.outcome is Outcome.VERIFY_RECORD else 1
+    reasons = list(advice.reasons[first:])
     if not risk or not outlook:
         return Summary(reasons, [], [], [], [], [], f"{chosen.name}.", [])
     score = results.catalogue[risk.guideline.score]
@@ -125,12 +132,14 @@ def anticoagulation_summary(assessment: Assessment) -> Summary:
         f"This advice depends on {named(factor.id)}, recorded only once, as an encounter diagnosis."
         for factor in explanation.resting_on_one_entry(results, chosen, risk)
     ]
-    possible = explanation.possible(chart, (*score.predictors.values(), *AT_ANY_SCORE))
+    possible = explanation.possible(
+        chart, (*score.predictors.values(), *AT_ANY_SCORE, "major_bleeding")
+    )
     if possible:
         doubts.append(f"Possible, so not counted: {cited_first(possible, 3)}.")
     basis = f"{risk.guideline.name}: {risk.guideline.rule}."
     if risk.overriding:
-        basis += f" With {named(risk.overriding[0])}, a review is advised at any score."
+        basis += f" {PREDICTORS[risk.overriding[0]].label} calls for a review at any score."
     if risk.guideline is not chosen:
         basis += (
             f" Used because {results.catalogue[chosen.score].name} does not apply to this patient."
@@ -163,7 +172,7 @@ def copd_summary(assessment: Assessment) -> Summary:
         chance = (
             "over 30 in 100"
             if least > COPD_CEILING_PERCENT
-            else f"{'at least' if result.value is None else 'about'} {in_100(least)}"
+            else _chance(least, result.value is None)
         )
         text = f"{chance} (TargetCOPD trial, UK general practice)."
         if least > copd.OVER_PREDICTS_ABOVE_PERCENT:
@@ -178,8 +187,8 @@ def copd_summary(assessment: Assessment) -> Summary:
         [(haroon.name, f"{score_text(results, haroon)} (cut-point {CUT_POINT:g})")],
         [f"Possible, so not counted: {cited_first(possible, 3)}."] if possible else [],
         explanation.assumptions(results, [copd.SCORE.id]),
-        f"TargetCOPD (Haroon 2017), at a cut-point of {assessment.site.copd_cut_point:g}%. Confirm "
-        "with post-bronchodilator spirometry if there are symptoms.",
+        f"TargetCOPD (Haroon 2017), at a cut-point of {assessment.site.copd_cut_point:g}%. Its two "
+        "age coefficients are unconfirmed.",
         [],
         ids,
     )

@@ -1,6 +1,7 @@
 """The tests that an anticoagulation review would need, and that the record lacks."""
 
 from cds_service.advice.assessment import Assessment
+from fhir_mapping.predictors import PREDICTORS
 from fhir_mapping.predictors.measurements import is_recent
 from fhir_mapping.predictors.model import Basis
 
@@ -11,9 +12,8 @@ def tests_due(assessment: Assessment) -> list[str]:
     due = [
         names[0]
         for names in (("creatinine", "egfr"), ("haemoglobin",))
-        if all(
-            chart[n].basis is not Basis.UNKNOWN and not is_recent(chart, chart[n]) for n in names
-        )
+        if chart.is_complete(PREDICTORS[names[0]].sources)
+        and not any(is_recent(chart, chart[name]) for name in names)
     ]
     if assessment.guideline.score == "atria" and chart["proteinuria"].basis is Basis.ASSUMED:
         due.append("urine_acr")

@@ -1,5 +1,6 @@
 """One hook call, from the request's bytes to its cards."""
 
+import re
 import time
 from collections.abc import Callable
 from datetime import date
@@ -8,7 +9,6 @@ from functools import cached_property
 from cds_service.advice import Assessment, anticoagulation, assess, copd
 from cds_service.advice.orders import check_orders, needs_check
 from cds_service.advice.site import Site
-from cds_service.advice.wording import cited
 from cds_service.hooks import services
 from cds_service.hooks.cards import Cards
 from cds_service.hooks.model import Alert, CallError, Reply
@@ -25,19 +25,19 @@ from fhir_mapping.sources.rest import FhirClient
 from fhir_mapping.sources.server import complete
 
 LONGEST_PATIENT_ID = 500
-_NOT_CLINICIANS = ("Patient", "RelatedPerson")
+_NOT_A_CLINICIAN = re.compile(r"(^|/)(Patient|RelatedPerson)/")
 
 
 def answer(service: Service, body: bytes, site: Site, as_of: date, base_url: str | None) -> Reply:
     """Raises CallError: 400 for a bad request, 412 if missing data could hide who is in scope."""
     request, context = _checked(service, body)
-    alerts: list[Alert] = []
-    if (context.user_id or "").rpartition("/")[0].rpartition("/")[2] not in _NOT_CLINICIANS:
-        call = _Call(service, request, site, as_of, base_url)
-        if service is services.ORDER_CHECK:
-            alerts = call.order_check(context)
-        else:
-            alerts = call.anticoagulation() if service is services.AF else call.copd()
+    call = _Call(service, request, site, as_of, base_url)
+    if _NOT_A_CLINICIAN.search(context.user_id or ""):
+        alerts = []
+    elif service is services.ORDER_CHECK:
+        alerts = call.order_check(context)
+    else:
+        alerts = call.anticoagulation() if service is services.AF else call.copd()
     return Reply(request.patient_id, context.user_id, request.fhir_server, alerts)
 
 
@@ -90,19 +90,19 @@ class _Call:
         return assess(record, self.as_of, self.site, now=now)
 
     def _cards(self, out_of_scope: Callable[[Assessment], str | None]) -> Cards:
-        gathering, unfetched = self.gathering, "not in the prefetch, and no fhirServer was given"
-        if self.request.fhir_server and (
-            gathering.owes(self.searches) or gathering.wanted_medications()
-        ):
-            unfetched = "not in the prefetch, and the fhirServer is not one that the settings allow"
-            if self.client:
-                complete(
-                    gathering,
-                    self.client,
-                    self.searches,
-                    lambda record: bool(out_of_scope(self._assess(record))),
-                )
-        assessment = self._assess(gathering.record(self.searches, unfetched))
+        """Fetches what the prefetch lacks, unless the patient proves to be out of scope."""
+        gathering, server = self.gathering, self.request.fhir_server
+        lacking = server and (gathering.owes(self.searches) or gathering.wanted_medications())
+        if lacking and self.client:
+            complete(
+                gathering,
+                self.client,
+                self.searches,
+                lambda record: bool(out_of_scope(self._assess(record))),
+            )
+        why = "the settings do not allow this fhirServer" if server else "no fhirServer was given"
+        record = gathering.record(self.searches, f"not in the prefetch, and {why}")
+        assessment = self._assess(record)
         return Cards(assessment, self.searches, self.base_url)
 
     def anticoagulation(self) -> list[Alert]:
@@ -120,34 +120,22 @@ class _Call:
 
     def order_check(self, context: Context) -> list[Alert]:
         drafts = self._drafts(context)
-        unread = [f"Could not identify {cited(medicine)}." for medicine in drafts.unidentified]
-        unread += ["A draft order could not be read."] * drafts.unreadable
         if not needs_check(drafts):
-            if unread:
+            if drafts.unreadable or drafts.unidentified:
                 message = (
-                    "A draft order could not be read or identified, and may be an anticoagulant."
+                    "A draft order may be an anticoagulant: it could not be read or identified, "
+                    "or its subject is not context.patientId."
                 )
                 raise CallError(412, "incomplete", message)
             return []
         cards = self._cards(lambda assessment: anticoagulation.not_a_living_adult(assessment.chart))
-        chart = cards.assessment.chart
         check = check_orders(cards.assessment, drafts)
-        if anticoagulation.not_a_living_adult(chart) or (
-            check.anticoagulated is False and not unread
-        ):
-            return []
         if check.anticoagulated is None:
             _require(cards.assessment, MEDICINES)
-        alerts = cards.order_findings(check.findings)
-        if chart["anticoagulant"].value is None:
-            unread += [
-                f"May be an anticoagulant: {cited(m)}." for m in chart["anticoagulant"].evidence[:3]
-            ]
-        if unread or (not alerts and not chart.is_complete(self.searches)):
-            alerts.append(cards.order_unchecked(unread))
-        return alerts
+        return cards.order_findings(check.findings)
 
     def _drafts(self, context: Context) -> Drafts:
+        """A drug is looked for in the drafts, then in the prefetch, then on the server."""
         bundle = decode(context.draft_orders) if context.draft_orders else None
         if not isinstance(bundle, Bundle):
             raise CallError(400, "required", "context.draftOrders is missing, or is not a Bundle.")

@@ -53,11 +53,8 @@ class Cards:
         assessment = self.assessment
         advice = assessment.anticoagulation
         if advice.indicator:
-            orders = (
-                []
-                if advice.outcome is Outcome.VERIFY_RECORD
-                else ["review", *tests_due(assessment)]
-            )
+            sure = advice.outcome is not Outcome.VERIFY_RECORD
+            orders = ["review", *tests_due(assessment)] if sure else []
             score = (assessment.standing or assessment).guideline.score
             summary = anticoagulation_summary(assessment)
             return [self._advice(ANTICOAGULATION, advice, summary, orders, score)]
@@ -77,13 +74,6 @@ class Cards:
 
     def order_findings(self, findings: Iterable[Finding]) -> list[Alert]:
         return [self._findings(ORDER_CHECK, [finding], finding.id) for finding in findings]
-
-    def order_unchecked(self, reasons: Sequence[str]) -> Alert:
-        headline = (
-            "This order could not be fully checked for anticoagulant safety: check it by hand"
-        )
-        finding = Finding(Outcome.VERIFY_RECORD, "info", headline, tuple(reasons), ())
-        return self._findings(ORDER_CHECK, [finding], finding.id)
 
     def _gaps(self) -> str:
         gaps = self.assessment.gaps(self.searches)
@@ -105,10 +95,7 @@ class Cards:
         ids = list(dict.fromkeys(finding.id for finding in findings))
         orders = ["review"] if topic is SAFETY and ids != ["kidney-test-due"] else []
         orders += ["creatinine"] if "kidney-test-due" in ids else []
-        footer = "riskcards never places or changes a drug order."
-        if any(finding.cites_label for finding in findings):
-            footer = f"Label rules are from secondary copies; check the current label. {footer}"
-        detail = render("findings.md", findings=findings, gaps=self._gaps(), footer=footer)
+        detail = render("findings.md", findings=findings, gaps=self._gaps())
         headline = findings[0].headline + (f" (+{len(findings) - 1} more)" if findings[1:] else "")
         card = self._card(topic, headline, detail, findings[0].indicator, outcome, orders, None)
         card.extension["org.riskcards.findings"] = ",".join(ids)
@@ -146,7 +133,7 @@ class Cards:
             detail=detail,
             indicator=cast(Indicator, indicator),
             source=Source("riskcards", topic),
-            extension={"org.riskcards.outcome": outcome},
+            extension={"org.riskcards.outcome": str(outcome)},
             suggestions=[suggestion(order, patient_id, site) for order in orders] or None,
             selection_behavior="any" if orders else None,
             override_reasons=OVERRIDE_REASONS,

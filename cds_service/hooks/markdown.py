@@ -10,11 +10,11 @@ from cds_service.advice.wording import printable
 _ENTITIES = {"&": "&amp;", "<": "&lt;", ">": "&gt;"}
 # Markup, and the starts of GitHub's bare links.
 _INLINE = re.compile(r"[&<>\\`*_\[\]|~#@$:.](?:(?<![:.])|(?<=:)(?=//)|(?<=[wW]{3}\.))")
-_OPENS_A_LIST = re.compile(r" *(\d+(?=[.)] )|(?=[-+=]))")
+_OPENS_A_LIST = re.compile(r"(\d+(?=[.)](?: |$))|(?=[-+=]))")
 
 
 def escape(value: object) -> str:
-    text = _INLINE.sub(lambda m: _ENTITIES.get(m[0]) or f"\\{m[0]}", printable(str(value)))
+    text = _INLINE.sub(lambda m: _ENTITIES.get(m[0]) or f"\\{m[0]}", printable(str(value)).strip())
     if opening := _OPENS_A_LIST.match(text):
         return f"{opening[1]}\\{text[opening.end() :]}"
     return text

@@ -4,7 +4,7 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import Any
 
-from cds_service.advice import anticoagulation, copd, explanation, outlook, safety
+from cds_service.advice import anticoagulation, copd, explanation, orders, outlook, safety
 from cds_service.advice.guidelines import GUIDELINES
 from cds_service.advice.scoring import predictors_of
 from cds_service.advice.site import Site
@@ -73,7 +73,7 @@ ORDER_CHECK = Service(
     "Checks a draft anticoagulant, antiplatelet or NSAID against the patient's other medicines, "
     "kidney function and history. It never places or changes an order.",
     (cards.ORDER_CHECK,),
-    _searches(safety.READS),
+    _searches(orders.READS),
 )
 SERVICES = {service.id: service for service in (AF, COPD, ORDER_CHECK)}
 

@@ -14,7 +14,8 @@ from fhir_mapping.reader import UNTOLD, Reader, joined
 from fhir_mapping.resources import Bundle, Entry, MedicationRequest, Unreadable
 from fhir_mapping.terminology import Terminology
 
-_WITHDRAWN = ("stopped", "cancelled", "entered-in-error", "completed", "on-hold")
+_STOPS = ("stopped", "on-hold")
+_WITHDRAWN = (*_STOPS, "cancelled", "entered-in-error", "completed")
 
 
 @dataclass(frozen=True)
@@ -25,8 +26,9 @@ class Drafts:
     ended_ids: frozenset[str]
     """Of the orders that these stop, or name as the ones that they replace."""
     ended_drugs: frozenset[str]
-    """Replaced orders that are named only in words."""
+    """Those that they stop, or name in words as replaced."""
     unreadable: bool
+    """An order was malformed, or is about another patient."""
 
     @property
     def unidentified(self) -> list[Medicine]:
@@ -41,34 +43,57 @@ def read_drafts(
     terminology: Terminology,
     products: Mapping[str, Product],
 ) -> Drafts:
-    """`products` are Medications from outside the Bundle. No `selections` selects all."""
-    entries, ended, named = [], set(), set[str]()
-    for entry in bundle.entry:
-        order = entry.resource
-        if not isinstance(order, MedicationRequest):
-            entries.append(entry)
-        elif status_of(order.status) in _WITHDRAWN:
-            ended |= {order.id} if order.id else set()
-        else:
-            signed = replace(order, status="active", intent="order")
-            entries.append(
-                Entry(entry.full_url, replace(signed, id=order.id or id_in(entry.full_url or "")))
-            )
-            if (prior := order.prior_prescription) and not order.do_not_perform:
-                ended |= {id_in(prior.reference)} if prior.reference else set()
-                named |= terminology.medicine_named(prior.display or "")
+    """`products` are Medications from outside the Bundle.
+
+    All are selected without `selections`, or if one of those is not in the Bundle.
+    """
+    entries = [_once_signed(entry) for entry in bundle.entry]
     reader = Reader(terminology)
     reader.add_entries(entries, patient=patient_id)
-    items = joined([*reader.items[patient_id], *reader.items[UNTOLD]], products)
+    items = joined([*reader.items.pop(patient_id, ()), *reader.items.pop(UNTOLD, ())], products)
+    orders = [item for item in items if isinstance(item, Medicine)]
     medicines = tuple(
-        replace(item, when=parse_when(today.isoformat()), label=f"Draft order: {item.label}")
-        for item in items
-        if isinstance(item, Medicine)
+        replace(order, when=parse_when(today.isoformat()), label=f"Draft order: {order.label}")
+        for order in orders
+        if order.status == "active"
     )
-    chosen = set(map(id_in, selections or ()))
-    selected = tuple(m for m in medicines if not chosen or id_in(m.reference) in chosen)
+    ended_ids = set[str]()
+    ended_drugs = {drug for order in orders if order.status != "active" for drug in order.concepts}
+    for order in (e.resource for e in entries if isinstance(e.resource, MedicationRequest)):
+        if order.status != "active":
+            ended_ids |= {order.id} if order.id else set()
+        elif prior := order.prior_prescription:
+            ended_ids |= {id_in(prior.reference)} if prior.reference else set()
+            ended_drugs |= terminology.medicine_named(prior.display or "")
     unreadable = any(
         isinstance(e.resource, Unreadable) and e.resource.type in ("MedicationRequest", None)
         for e in entries
-    )
-    return Drafts(medicines, selected, frozenset(ended), frozenset(named), unreadable)
+    ) or any(isinstance(item, Medicine) for others in reader.items.values() for item in others)
+    selected = _selected(medicines, entries, selections or ())
+    return Drafts(medicines, selected, frozenset(ended_ids), frozenset(ended_drugs), unreadable)
+
+
+def _once_signed(entry: Entry) -> Entry:
+    """Its order as `active`, as `stopped` if it stops a drug, or else as `cancelled`."""
+    order = entry.resource
+    if not isinstance(order, MedicationRequest):
+        return entry
+    status = status_of(order.status)
+    if status in _WITHDRAWN:
+        status = "stopped" if status in _STOPS else "cancelled"
+    else:
+        status = "stopped" if order.do_not_perform else "active"
+    key = order.id or id_in(entry.full_url or "")
+    signed = replace(order, id=key, status=status, intent="order", do_not_perform=False)
+    return Entry(entry.full_url, signed)
+
+
+def _selected(
+    medicines: tuple[Medicine, ...], entries: list[Entry], selections: Sequence[str]
+) -> tuple[Medicine, ...]:
+    """A selection of another type, such as a test, selects no medicine."""
+    chosen = {id_in(s) for s in selections if "MedicationRequest/" in s or "/" not in s}
+    present = {e.resource.id for e in entries if isinstance(e.resource, MedicationRequest)}
+    if not selections or not chosen <= present:
+        return medicines
+    return tuple(medicine for medicine in medicines if id_in(medicine.reference) in chosen)

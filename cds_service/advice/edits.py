@@ -1,0 +1,175 @@
+"""What a clinician may correct or try out, and how what they type becomes edits for `assess`."""
+
+import re
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from typing import Any
+
+from cds_service.advice.wording import lower_first, value_text
+from fhir_mapping.chart import Chart
+from fhir_mapping.facts.model import rounded
+from fhir_mapping.facts.units import conversion
+from fhir_mapping.predictors import PREDICTORS
+from fhir_mapping.predictors.model import Basis, Value
+
+# These come from the dates or codes of other entries, which a plain yes or no does not have.
+_FROM_DETAIL = (
+    *("diabetes_type1", "recent_stroke", "recent_bleed", "recent_infarction_or_stent"),
+    *("stroke_or_tia_since_af", "af_only_after_surgery", "on_dialysis"),
+    *("years_since_af", "years_since_stroke"),
+)
+EDITABLE = tuple(name for name, p in PREDICTORS.items() if p.sources or name in _FROM_DETAIL)
+
+_LABELS = {
+    "female": "Sex",
+    "anticoagulant": "Taking an anticoagulant",
+    "anticoagulation_declined": "Anticoagulation declined or contraindicated within 12 months",
+    "anticoagulation_ever_declined": "Anticoagulation ever declined or contraindicated",
+}
+_WHOLE = ("age", "respiratory_infections", "salbutamol_prescriptions")
+_OTHER_UNITS = {
+    "creatinine": "µmol/L",
+    "bilirubin": "µmol/L",
+    "total_cholesterol": "mmol/L",
+    "hdl": "mmol/L",
+    "haemoglobin": "g/L",
+}
+# A yes to the key is a yes to one of these: the first, unless another is a yes already.
+_ENTAILS = {
+    "diabetes_type1": ("diabetes",),
+    "recent_stroke": ("stroke",),
+    "stroke_or_tia_since_af": ("stroke_or_tia_history", "stroke", "tia"),
+    "recent_bleed": ("other_major_bleeding", "intracranial_haemorrhage"),
+    "haemorrhagic_stroke": ("intracranial_haemorrhage",),
+    "significant_mitral_stenosis": ("mitral_stenosis",),
+    "mitral_stenosis": ("valvular_disease",),
+    "on_dialysis": ("dialysis",),
+    "ckd_stage3b": ("chronic_kidney_disease",),
+    "ckd_stage4_or_5": ("chronic_kidney_disease",),
+}
+# A comma before three digits might separate thousands, so it is not read as a decimal point.
+_NUMBER = re.compile(r"-?(\d{1,6}(\.\d{0,6}|,\d{1,2})?|\.\d{1,6})", re.ASCII)
+
+
+class Invalid(ValueError):
+    """Its message is for the person who typed the value."""
+
+
+@dataclass(frozen=True)
+class Edit:
+    name: str
+    value: Any
+    unit: str = ""
+    """The one that it was typed in. `value` is in the predictor's own."""
+    follows: str | None = None
+    """The edit that entails this one."""
+
+    def text(self, recorded: Chart) -> str:
+        """Such as "Creatinine: 150 µmol/L (record: 88 µmol/L)"."""
+        now = shown(self.name, Value(self.value, Basis.ENTERED), self.unit)
+        return f"{label(self.name)}: {now} ({self.was(recorded)})"
+
+    def was(self, recorded: Chart) -> str:
+        before = recorded[self.name]
+        source = "assumed" if before.basis is Basis.ASSUMED else "record"
+        return f"{source}: {shown(self.name, before, self.unit)}"
+
+
+@dataclass
+class Edits:
+    used: dict[str, Edit] = field(default_factory=dict)
+    refused: dict[str, str] = field(default_factory=dict)
+    """Why each of the others cannot be used."""
+
+    @property
+    def values(self) -> dict[str, Any]:
+        return {name: edit.value for name, edit in self.used.items()}
+
+
+def label(name: str) -> str:
+    return _LABELS.get(name, PREDICTORS[name].label)
+
+
+def units(name: str) -> dict[str, float]:
+    """Each unit that it may be typed in, with the factor to the predictor's own, which is first."""
+    found = {PREDICTORS[name].unit: 1.0}
+    if (other := _OTHER_UNITS.get(name)) and (factor := conversion(f"obs_{name}", None, other)[0]):
+        found[other] = factor
+    return found
+
+
+def number_in(name: str, number: float, unit: str) -> str:
+    return rounded(number / units(name)[unit])
+
+
+def shown(name: str, value: Value, unit: str = "") -> str:
+    if value.value is not None and name == "female":
+        return "female" if value.value else "male"
+    if value.value is not None and unit not in ("", PREDICTORS[name].unit):
+        return f"{number_in(name, value.value, unit)} {unit}"
+    return value_text(name, value)
+
+
+def read_edits(recorded: Chart, typed: Mapping[str, str], typed_in: Mapping[str, str]) -> Edits:
+    """`typed` and `typed_in` (the units) are by id in `EDITABLE`. An empty value is no edit."""
+    edits = Edits()
+    for name, text in typed.items():
+        unit = typed_in.get(name, PREDICTORS[name].unit)
+        try:
+            if text.strip():
+                edits.used[name] = Edit(name, _parsed(name, text.strip(), unit), unit)
+        except Invalid as error:
+            edits.refused[name] = str(error)
+    _entail(edits, recorded)
+    for name in list(edits.used):
+        if _changes_nothing(edits, name, recorded):
+            del edits.used[name]
+    if type1 := edits.used.get("diabetes_type1"):
+        type2 = not type1.value and bool(recorded.what_if(edits.values)["diabetes"].value)
+        if type2 != recorded.what_if(edits.values)["diabetes_type2"].value:
+            edits.used["diabetes_type2"] = Edit("diabetes_type2", type2, follows=type1.name)
+    return edits
+
+
+def _parsed(name: str, text: str, unit: str) -> Any:
+    predictor = PREDICTORS[name]
+    if predictor.kind != "number":
+        options = {choice: choice for choice in predictor.choices} or {"yes": True, "no": False}
+        if text not in options:
+            raise Invalid(f"Choose one of: {', '.join(options)}.")
+        return options[text]
+    factor = units(name).get(unit)
+    if factor is None:
+        raise Invalid(f"The unit must be {' or '.join(units(name)) or 'left out'}.")
+    assert predictor.limits
+    low, high = (float(number_in(name, limit, unit)) for limit in predictor.limits)
+    number = float(text.replace(",", ".")) if _NUMBER.fullmatch(text) else None
+    whole = name in _WHOLE
+    if number is None or not low <= number <= high or (whole and not number.is_integer()):
+        span = f"{low:g} to {high:g} {unit}".rstrip()
+        raise Invalid(f"Enter a {'whole ' * whole}number from {span}.")
+    return int(number) if whole else number * factor
+
+
+def _entail(edits: Edits, recorded: Chart) -> None:
+    for name, entailed in _ENTAILS.items():
+        if name not in edits.used or not edits.used[name].value:
+            continue
+        chart = recorded.what_if(edits.values)
+        if any(chart[each].value for each in entailed):
+            continue
+        if entailed[0] in edits.used:
+            del edits.used[name]
+            edits.refused[name] = f"This cannot be yes while {lower_first(label(entailed[0]))} is no."
+        else:
+            edits.used[entailed[0]] = Edit(entailed[0], True, follows=name)
+
+
+def _changes_nothing(edits: Edits, name: str, recorded: Chart) -> bool:
+    """To confirm an assumed value is an edit, and so is to retype a result, which makes it new."""
+    edit = edits.used[name]
+    if isinstance(edit.value, float):
+        return False
+    others = {each: other.value for each, other in edits.used.items() if each != name}
+    without = recorded.what_if(others)[name]
+    return without.value == edit.value and not without.options and without.basis != Basis.ASSUMED

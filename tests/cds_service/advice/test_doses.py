@@ -1,0 +1,186 @@
+"""DOAC doses, from a FHIR record to the finding. test_labels.py has the labels on their own."""
+
+import pytest
+
+from tests import clinical as c
+from tests.clinical import HAS_AF, ORDER_CHECK, draft, order_request
+from tests.records import (
+    DMD,
+    RXNORM,
+    ago,
+    assessed,
+    cards_for,
+    condition,
+    creatinine,
+    medicine,
+    outcomes,
+    patient,
+    procedure,
+    weight,
+)
+
+PRODUCTS = {
+    "apixaban 2.5": ("1364435", "42206411000001101"),
+    "apixaban 5": ("1364445", "42206511000001102"),
+    "rivaroxaban 15": ("1232082", "19842111000001101"),
+    "rivaroxaban 20": ("1232086", "19842211000001107"),
+    "edoxaban 30": ("1599551", "29903311000001108"),
+    "edoxaban 60": ("1599555", "29903411000001101"),
+    "dabigatran 75": ("1037179", "13532911000001104"),
+    "dabigatran 110": ("1723476", "13532811000001109"),
+    "dabigatran 150": ("1037045", "19469811000001101"),
+}
+HIGH, LOW, KIDNEY = "dose-too-high", "dose-too-low", "kidney-contraindication"
+BARRED = "interaction-contraindication"
+
+
+def man(age, kg, mg_dl):
+    return patient(age), weight(kg), creatinine(mg_dl)
+
+
+def clearance(ml_min):
+    """At 68 and with a creatinine of 1, (140 - 68) / 72 makes the clearance equal to the weight."""
+    return man(68, ml_min * 4, 4.0) if ml_min < 31 else man(68, ml_min * 2, 2.0)
+
+
+def taking(name):
+    return (*clearance(80), medicine(f"{name} oral tablet"))
+
+
+DIALYSIS = (*clearance(80), condition(c.DIALYSIS))
+
+# Product, patient, then the finding under the US label and under the EU label.
+CASES = [
+    ("apixaban 5", man(80, 60, 1.0), HIGH, HIGH),
+    ("apixaban 5", man(79, 60, 1.0), None, None),
+    ("apixaban 5", man(80, 60.1, 1.0), None, None),
+    ("apixaban 5", man(80, 80, 1.5), HIGH, HIGH),
+    ("apixaban 5", man(80, 80, 1.49), None, None),
+    ("apixaban 5", man(60, 60, 1.5), HIGH, HIGH),
+    ("apixaban 2.5", man(80, 60, 1.0), None, None),
+    ("apixaban 2.5", man(79, 60, 1.0), LOW, LOW),
+    ("apixaban 5", clearance(30), None, None),
+    ("apixaban 5", clearance(29.9), None, HIGH),
+    ("apixaban 2.5", clearance(15), None, None),
+    ("apixaban 2.5", clearance(14.9), None, KIDNEY),
+    ("apixaban 5", DIALYSIS, None, KIDNEY),
+    ("apixaban 5", taking("ritonavir"), HIGH, None),
+    ("apixaban 2.5", taking("amiodarone"), None, None),
+    ("rivaroxaban 20", clearance(50.1), None, None),
+    ("rivaroxaban 20", clearance(50), HIGH, None),
+    ("rivaroxaban 20", clearance(49.9), HIGH, HIGH),
+    ("rivaroxaban 15", clearance(50.1), LOW, LOW),
+    ("rivaroxaban 15", clearance(50), None, LOW),
+    ("rivaroxaban 15", clearance(15), None, None),
+    ("rivaroxaban 15", clearance(14.9), None, KIDNEY),
+    ("rivaroxaban 20", DIALYSIS, HIGH, KIDNEY),
+    ("edoxaban 60", clearance(95), None, None),
+    ("edoxaban 60", clearance(95.1), KIDNEY, None),
+    ("edoxaban 60", clearance(50.1), None, None),
+    ("edoxaban 60", clearance(50), HIGH, HIGH),
+    ("edoxaban 30", clearance(50.1), LOW, LOW),
+    ("edoxaban 30", clearance(15), None, None),
+    ("edoxaban 30", clearance(14.9), KIDNEY, KIDNEY),
+    ("edoxaban 60", man(68, 60, 1.0), None, HIGH),
+    ("edoxaban 60", man(68, 60.1, 1.0), None, None),
+    ("edoxaban 60", taking("dronedarone"), None, HIGH),
+    ("edoxaban 30", DIALYSIS, KIDNEY, KIDNEY),
+    ("dabigatran 150", clearance(30.1), None, None),
+    ("dabigatran 150", clearance(30), HIGH, None),
+    ("dabigatran 75", clearance(29.9), None, KIDNEY),
+    ("dabigatran 75", clearance(15), None, KIDNEY),
+    ("dabigatran 75", clearance(14.9), KIDNEY, KIDNEY),
+    ("dabigatran 75", clearance(40), LOW, LOW),
+    ("dabigatran 110", clearance(50), LOW, None),
+    ("dabigatran 110", clearance(50.1), LOW, LOW),
+    ("dabigatran 150", man(79, 80, 1.0), None, None),
+    ("dabigatran 150", man(80, 80, 1.0), None, HIGH),
+    ("dabigatran 110", man(75, 80, 1.0), LOW, None),
+    ("dabigatran 110", man(74, 80, 1.0), LOW, LOW),
+    ("dabigatran 150", taking("verapamil"), None, HIGH),
+    ("dabigatran 150", taking("dronedarone"), None, BARRED),
+    ("dabigatran 150", DIALYSIS, KIDNEY, KIDNEY),
+]
+
+
+def usual(product):
+    return f"Take one {'twice' if product.startswith(('api', 'dabi')) else 'once'} daily"
+
+
+def ids(*resources, **site):
+    return [finding.id for finding in assessed(HAS_AF, *resources, **site).findings]
+
+
+@pytest.mark.parametrize("system", [RXNORM, DMD])
+@pytest.mark.parametrize(("product", "record", "us", "eu"), CASES)
+def test_each_label_on_each_side_of_its_boundaries(product, record, us, eu, system):
+    code = PRODUCTS[product][system == DMD]
+    order = order_request([draft(code, usual(product), system=system)], HAS_AF, *record)
+    for label, finding in (("us", us), ("eu", eu)):
+        expected = [finding] if finding else []
+        taken = medicine(code, system=system, sig=usual(product))
+        assert ids(*record, taken, label=label) == expected
+        assert outcomes(cards_for(order, ORDER_CHECK, label=label)) == expected
+
+
+@pytest.mark.parametrize(
+    ("guideline", "label"),
+    [("acc-aha-2023", "us"), ("atria-2013", "us")]
+    + [(name, "eu") for name in ("esc-2024", "nice-ng196", "qstroke-2013")],
+)
+def test_the_label_follows_the_guideline(guideline, label):
+    record = (*clearance(100), medicine("1599555", sig="1 tablet daily"))
+    assert ids(*record, guideline=guideline) == ([KIDNEY] if label == "us" else [])
+
+
+REDUCE = man(85, 55, 1.0)
+STRUCTURED = {
+    "timing": {"repeat": {"frequency": 2, "period": 1, "periodUnit": "d"}},
+    "doseAndRate": [{"doseQuantity": {"value": 5, "unit": "mg"}}],
+}
+
+
+@pytest.mark.parametrize(
+    ("entries", "expected"),
+    [
+        ([medicine("1364445", sig="1 tablet twice daily")], [HIGH]),
+        ([medicine("apixaban", sig="5 mg BID")], [HIGH]),
+        ([medicine("1364445", sig="one BD")], [HIGH]),
+        ([medicine("apixaban", dosageInstruction=[STRUCTURED])], [HIGH]),
+        ([medicine("1364445", sig="half a tablet twice daily")], []),
+        ([medicine("1364445", sig="as directed")], []),
+        ([medicine("1364445")], []),
+        ([medicine("1364435", sig="1 tablet once daily")], [LOW]),
+        ([c.ON_APIXABAN, medicine("1364435", on=ago(3), sig="one BD")], []),
+        ([c.ON_APIXABAN, medicine("1364435", sig="one BD")], []),  # the same day, so unclear
+        ([c.ON_APIXABAN, condition(c.PULMONARY_EMBOLISM, ago(365))], []),
+        ([c.ON_APIXABAN, condition(c.PULMONARY_EMBOLISM, ago(366))], [HIGH]),
+    ],
+)
+def test_a_dose_is_judged_only_when_it_is_clear_and_for_af(entries, expected):
+    assert ids(*REDUCE, *entries) == expected
+
+
+@pytest.mark.parametrize(("days", "expected"), [(365, [HIGH]), (366, [])])
+def test_the_weight_must_be_from_the_last_12_months(days, expected):
+    record = (patient(68), creatinine(2.0), weight(80, ago(days)))
+    assert ids(*record, medicine("1232086", sig="1 tablet daily")) == expected
+
+
+@pytest.mark.parametrize(
+    ("code", "sig", "expected"),
+    [
+        ("1364445", "2 tablets twice daily", [HIGH]),
+        ("1364445", "1 tablet twice daily", []),
+        ("1364435", "1 tablet twice daily", []),
+        ("1364435", "1 tablet once daily", [LOW]),
+    ],
+)
+def test_with_no_weight_only_a_dose_that_is_wrong_either_way_is_found(code, sig, expected):
+    assert ids(patient(85), creatinine(1.0), medicine(code, sig=sig)) == expected
+
+
+def test_lower_rivaroxaban_with_clopidogrel_after_a_stent_is_taken_as_meant():
+    record = (*clearance(80), medicine("1232082", sig="1 tablet daily"))
+    assert ids(*record, procedure(c.STENT, ago(60))) == [LOW]
+    assert ids(*record, procedure(c.STENT, ago(60)), medicine(c.CLOPIDOGREL)) == []

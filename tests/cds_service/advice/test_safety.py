@@ -1,0 +1,201 @@
+"""The safety findings for a patient who is already treated."""
+
+import pytest
+
+from tests import clinical as c
+from tests.clinical import GOOD_KIDNEYS, GUIDELINES, HAS_AF, ON_APIXABAN, inr, with_unread
+from tests.records import (
+    APIXABAN_2_5,
+    INFARCTION,
+    WARFARIN,
+    ago,
+    assessed,
+    condition,
+    creatinine,
+    medicine,
+    observation,
+    patient,
+    procedure,
+    resource,
+    weight,
+)
+
+BASE = (HAS_AF, *GOOD_KIDNEYS)
+ON_WARFARIN = medicine(WARFARIN)
+FULL_HEPARIN = medicine(c.ENOXAPARIN, sig="1 mg/kg every 12 hours")
+WOMAN = patient(35, "female")
+
+
+def found(*resources, **site):
+    return {f.id: f.indicator for f in assessed(*resources, **site).findings}
+
+
+def allergy(drug):
+    return resource("AllergyIntolerance", code={"text": drug})
+
+
+@pytest.mark.parametrize("guideline", GUIDELINES)
+@pytest.mark.parametrize(
+    ("entries", "expected"),
+    [
+        ([], {}),
+        ([condition(c.MECHANICAL_VALVE)], {"doac-with-mechanical-valve": "critical"}),
+        ([c.UNKNOWN_VALVE], {"confirm-valve-type": "warning"}),
+        ([c.UNKNOWN_VALVE, procedure(c.TISSUE_VALVE)], {}),
+        ([condition(c.RHEUMATIC_STENOSIS)], {"doac-with-mitral-stenosis": "warning"}),
+        ([condition(c.MITRAL_STENOSIS)], {"doac-with-mitral-stenosis": "info"}),
+        ([ON_WARFARIN], {"duplicate-anticoagulant": "warning"}),
+        ([FULL_HEPARIN], {"duplicate-anticoagulant": "warning"}),
+        ([condition(c.GUT_BLEED, ago(90))], {"recent-bleed": "warning"}),
+        ([c.platelets(49)], {"severe-thrombocytopenia": "warning"}),
+        ([WOMAN, condition(c.PREGNANCY, ago(30))], {"anticoagulant-in-pregnancy": "warning"}),
+        ([allergy("Apixaban")], {"anticoagulant-allergy": "warning"}),
+        ([medicine(c.IBUPROFEN)], {"antiplatelet-or-nsaid": "info"}),
+    ],
+)
+def test_findings_on_a_doac(entries, expected, guideline):
+    assert found(*BASE, ON_APIXABAN, *entries, guideline=guideline) == expected
+
+
+@pytest.mark.parametrize(
+    ("entries", "expected"),
+    [
+        ([medicine(WARFARIN, "stopped")], None),
+        ([medicine(WARFARIN, "on-hold")], None),
+        ([medicine(c.ENOXAPARIN, sig="40 mg once daily")], None),
+        ([medicine("Eliquis", on="2025-01-01")], None),
+        ([condition(c.GUT_BLEED, ago(91))], None),
+        ([condition(c.GUT_BLEED, None)], None),
+        ([condition(c.BRAIN_BLEED, None)], "recent-bleed"),
+        ([condition(c.BRAIN_BLEED, ago(90))], "recent-bleed"),
+        ([condition(c.BRAIN_BLEED, ago(91))], None),
+        ([c.platelets(50)], None),
+        ([c.platelets(50, comparator="<")], "severe-thrombocytopenia"),
+        ([c.platelets(20, ago(365))], "severe-thrombocytopenia"),
+        ([c.platelets(20, ago(366))], None),
+        ([c.platelets(20, ago(30)), c.platelets(150, ago(2))], None),
+        ([WOMAN, condition(c.PREGNANCY, "2025-08-01")], "anticoagulant-in-pregnancy"),
+        ([WOMAN, condition(c.PREGNANCY, "2025-07-31")], None),
+        ([WOMAN, condition(c.PREGNANCY, ago(200)), condition(c.CHILDBIRTH, ago(9))], None),
+        ([allergy("Warfarin")], None),
+        ([condition("985271000000102")], "anticoagulant-allergy"),  # apixaban allergy
+        ([medicine(c.ASPIRIN)], "antiplatelet-or-nsaid"),
+        ([medicine(c.ASPIRIN), condition(INFARCTION, ago(365))], None),
+        ([medicine(c.ASPIRIN), condition(INFARCTION, ago(366))], "antiplatelet-or-nsaid"),
+        ([medicine(c.CLOPIDOGREL), procedure(c.STENT, ago(30))], None),
+        ([medicine(c.IBUPROFEN), procedure(c.STENT, ago(30))], "antiplatelet-or-nsaid"),
+        ([medicine("diclofenac topical gel")], None),
+    ],
+)
+def test_both_sides_of_each_window_and_limit(entries, expected):
+    assert [*found(*BASE, ON_APIXABAN, *entries)] == [expected] * bool(expected)
+
+
+@pytest.mark.parametrize(
+    ("entries", "expected"),
+    [
+        ([condition(c.MECHANICAL_VALVE), condition(c.RHEUMATIC_STENOSIS)], {}),
+        ([c.UNKNOWN_VALVE], {}),
+        ([FULL_HEPARIN], {}),
+        ([WOMAN, condition(c.PREGNANCY, ago(30))], {"anticoagulant-in-pregnancy": "warning"}),
+        ([allergy("Warfarin")], {"anticoagulant-allergy": "warning"}),
+    ],
+)
+def test_warfarin_suits_valves_may_be_bridged_and_needs_no_creatinine(entries, expected):
+    assert found(HAS_AF, ON_WARFARIN, *entries) == expected
+
+
+def test_heparin_suits_pregnancy():
+    assert found(WOMAN, HAS_AF, FULL_HEPARIN, condition(c.PREGNANCY, ago(30))) == {}
+
+
+def test_one_bleed_on_two_drugs_is_one_finding():
+    record = (HAS_AF, ON_WARFARIN, FULL_HEPARIN, condition(c.GUT_BLEED, ago(5)))
+    (finding,) = assessed(*record).findings
+    assert (finding.id, len(finding.medicines)) == ("recent-bleed", 2)
+
+
+@pytest.mark.parametrize(
+    "record",
+    [
+        (ON_APIXABAN,),
+        (HAS_AF,),
+        (patient(17), HAS_AF, ON_APIXABAN),
+        (patient(deceasedBoolean=True), HAS_AF, ON_APIXABAN),
+    ],
+)
+def test_findings_are_for_a_living_adult_with_af_who_is_treated(record):
+    assert found(*record, condition(c.MECHANICAL_VALVE), c.platelets(20)) == {}
+
+
+@pytest.mark.parametrize(
+    ("entries", "due"),
+    [
+        ([], True),
+        ([creatinine(1.0, ago(365))], False),
+        ([creatinine(1.0, ago(366))], True),
+        ([observation("98979-8", 80, "mL/min/{1.73_m2}")], False),
+        ([condition(c.DIALYSIS)], False),
+    ],
+)
+def test_a_doac_needs_a_kidney_test_every_12_months(entries, due):
+    assert found(HAS_AF, ON_APIXABAN, *entries) == ({"kidney-test-due": "info"} if due else {})
+
+
+def inrs(days_in_range):
+    """Of 100 days, so many at 2.5, then a day on which it passes 3.0 at once, then 9.0."""
+    steady = [inr(3.0, 100 - day) for day in (0, 30, days_in_range)]
+    return [*steady, inr(9.0, 99 - days_in_range), inr(9.0, 0)]
+
+
+@pytest.mark.parametrize(
+    ("entries", "unstable"),
+    [
+        (inrs(65), False),
+        (inrs(64), True),
+        ([inr(5.0, 40), inr(5.0, 20), inr(5.0, 0)], False),  # too few
+        ([*inrs(64), condition(c.MECHANICAL_VALVE)], False),
+        ([*inrs(64), c.UNKNOWN_VALVE], False),
+    ],
+)
+def test_inr_is_unstable_under_65_percent_unless_the_target_may_differ(entries, unstable):
+    assert found(HAS_AF, ON_WARFARIN, *entries) == ({"unstable-inr": "info"} if unstable else {})
+
+
+@pytest.mark.parametrize(
+    ("entries", "unconfirmed"),
+    [
+        ([medicine(WARFARIN, on="2025-03-01")], False),
+        ([medicine(WARFARIN, on="2025-02-28")], True),
+        ([medicine(WARFARIN, on="2025-02-28"), inr(2.5, 400)], False),
+    ],
+)
+def test_treatment_with_no_sign_in_15_months_is_for_the_worklist_only(entries, unconfirmed):
+    assert found(HAS_AF, *entries) == ({"treatment-unconfirmed": None} if unconfirmed else {})
+
+
+LOW_DOSE = (*BASE, medicine(APIXABAN_2_5, sig="1 tablet twice daily"))
+HIGH_DOSE = (patient(85), HAS_AF, creatinine(1.0), weight(55), ON_APIXABAN)
+
+
+@pytest.mark.parametrize(
+    ("unread", "record", "expected"),
+    [
+        ("kidney", (HAS_AF, ON_APIXABAN), []),
+        ("procedures", (*BASE, ON_APIXABAN, medicine(c.ASPIRIN)), []),
+        ("blood", (HAS_AF, medicine(WARFARIN, on="2020-01-01")), []),
+        ("medicationStatements", LOW_DOSE, []),
+        ("conditions", LOW_DOSE, []),
+        ("lipids", LOW_DOSE, ["dose-too-low"]),
+        ("conditions", HIGH_DOSE, ["dose-too-high"]),
+    ],
+)
+def test_an_unread_source_proves_no_absence_and_hides_no_overdose(unread, record, expected):
+    assert [f.id for f in with_unread(unread, *record).findings] == expected
+
+
+def test_the_most_pressing_comes_first_and_a_site_can_switch_one_off():
+    record = (HAS_AF, ON_APIXABAN, c.platelets(20), condition(c.MECHANICAL_VALVE))
+    ids = ["doac-with-mechanical-valve", "severe-thrombocytopenia", "kidney-test-due"]
+    assert [*found(*record)] == ids
+    assert [*found(*record, disabled_findings=frozenset(ids[2:]))] == ids[:2]
