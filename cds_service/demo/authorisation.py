@@ -16,8 +16,8 @@ from joserfc.errors import JoseError
 from joserfc.jwk import KeySet
 
 from cds_service.demo.ehr import Access, DemoEhr
+from cds_service.demo.summary import name_in, patient_alone
 from cds_service.fire.records import Json
-from cds_service.smart.page import display_name
 from fhir_mapping.sources.bases import is_loopback
 
 _ASSERTION = "urn:ietf:params:oauth:client-assertion-type:jwt-bearer"
@@ -81,7 +81,7 @@ def authorisation_blueprint(ehr: DemoEhr) -> Blueprint:
         elif request.form.get("patient") in ehr.charts:
             access = Access(request.form["patient"], ehr.user)
         else:
-            names = {id: display_name(c.get(f"Patient/{id}") or {}) for id, c in ehr.charts.items()}
+            names = {id: name_in(patient_alone(c.records, id)) for id, c in ehr.charts.items()}
             return render_template("demo/choose.html", names=names, asked=asked)
         granted = [s for s in scopes if not any(fnmatchcase(s, no) for no in ehr.refused_scopes)]
         code = _Code(replace(access, scope=" ".join(granted)), asked["code_challenge"], target)
