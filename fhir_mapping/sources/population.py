@@ -52,7 +52,7 @@ def read(
     entry_dates: bool = False,
 ) -> Reading:
     """`aliases` and `unsupported` are as in `Gathering`, and `entry_dates` as in `Reader`."""
-    intake = _Intake(Reader(terminology, entry_dates=entry_dates), aliases or {}, unsupported)
+    intake = _Intake(terminology, aliases or {}, unsupported, entry_dates)
     reader, tally = intake.reader, intake.tally
     singles = chain.from_iterable(map(intake.single_resources, found))
     reader.add_entries(map(Entry, repeat(None), singles), bundled=False)
@@ -63,11 +63,16 @@ def read(
 
 class _Intake:
     def __init__(
-        self, reader: Reader, aliases: Mapping[str, str], unsupported: frozenset[str]
+        self,
+        terminology: Terminology,
+        aliases: Mapping[str, str],
+        unsupported: frozenset[str],
+        entry_dates: bool,
     ) -> None:
         self.unsupported = unsupported
         self.aliases = aliases
-        self.reader = reader
+        self.entry_dates = entry_dates
+        self.reader = Reader(terminology, entry_dates=entry_dates)
         self.tally = Tally()
         self.problems: list[Problem] = []
         self.untold: list[Problem] = []
@@ -144,7 +149,9 @@ class _Intake:
             return False
         if not (request.hook and request.patient_id):
             return False
-        gathering = Gathering(request.patient_id, self.reader.terminology, self.unsupported)
+        gathering = Gathering(
+            request.patient_id, self.reader.terminology, self.unsupported, self.entry_dates
+        )
         gathering.take(request.prefetch or {}, self.aliases)
         record = gathering.record()
         self.reader.items[request.patient_id] += [*record.items, *record.gaps]
