@@ -2,7 +2,7 @@
 
 import typer
 
-from cds_service.cli import assess, config, fire, report, serve, terminology
+from cds_service.cli import assess, config, fire, report, research, serve, terminology
 
 app = typer.Typer(
     help="Stroke prevention in atrial fibrillation and COPD case-finding, from FHIR records.",
@@ -13,6 +13,7 @@ app = typer.Typer(
 app.command()(assess.assess)
 app.command()(serve.serve)
 app.command()(report.report)
+research.add_commands(app)
 app.add_typer(config.app, name="config")
 app.add_typer(terminology.app, name="terminology")
 app.command()(fire.fire)

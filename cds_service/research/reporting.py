@@ -1,23 +1,32 @@
 """Puts the studies together as a report, with what a reader must know first."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from importlib.metadata import version
+from itertools import islice
 from typing import Literal
 
 import msgspec
 
+from cds_service.advice.wording import printable
 from cds_service.research import page
 from cds_service.research.fitting import fit
 from cds_service.research.local_score import FEWEST_EVENTS, INPUTS
 from cds_service.research.results import ModelResult, Report, StudyResult
 from cds_service.research.studies import ADULTS, AF, COPD, Patients, run
 from fhir_mapping.predictors import PREDICTORS
+from fhir_mapping.sources.tally import Problem
 
 Command = Literal["evaluate", "fit"]
 Files = dict[str, bytes]
 
 _MOST_PROBLEMS = 20
 _FEW_AT_HORIZON = 0.1  # Our choice: below this share, a few patients stand in for everyone.
+
+
+def first_problems(problems: Iterator[Problem]) -> list[str]:
+    listed = [printable(str(problem)) for problem in islice(problems, _MOST_PROBLEMS)]
+    more = sum(1 for _ in problems)
+    return [*listed, f"And {more:,} more."] if more else listed
 
 
 def build(
@@ -28,16 +37,13 @@ def build(
         models, studies = fit(patients, resamples, seed, complete=not problems)
     else:
         models, studies = [], [run(s, patients, resamples, seed) for s in (AF, ADULTS, COPD)]
-    listed = list(problems[:_MOST_PROBLEMS])
-    if more := len(problems) - len(listed):
-        listed.append(f"And {more:,} more.")
     files = {f"{model.id}.json": model.to_json() for model in models}
     period, subjects = patients.period, patients.subjects
     report = Report(
         command=command,
         version=version("riskcards"),
         complete=not problems,
-        source_problems=listed,
+        source_problems=list(problems),
         warnings=_warnings(studies),
         index_date=period.index_date,
         horizon_years=period.years,

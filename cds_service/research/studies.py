@@ -9,11 +9,12 @@ from typing import Literal, Self
 
 import numpy as np
 
+from cds_service.advice.site import Site
 from cds_service.research.follow import Course, Ending, Exclusion, Period
 from cds_service.research.local_score import INPUTS
 from cds_service.research.resampling import Flags, Floats, Resamples
 from cds_service.research.results import Characteristic, Step, StudyResult
-from cds_service.research.subjects import COLUMNS, SMOKING, Scoring, Subject
+from cds_service.research.subjects import COLUMNS, SMOKING, Scoring, Subject, scorings
 from cds_service.research.survival import FollowUp, event_rate
 from cds_service.research.validation import Column, validate
 from fhir_mapping.predictors import PREDICTORS
@@ -91,14 +92,13 @@ class Patients:
     scores: Mapping[str, Column]
 
     @classmethod
-    def of(
-        cls, subjects: Iterable[Subject], scored: Sequence[Scoring], period: Period, copd_cut: float
-    ) -> Self:
+    def of(cls, subjects: Iterable[Subject], site: Site, period: Period) -> Self:
+        scored = scorings(site, period.years)
         ordered = sorted(subjects, key=lambda subject: subject.id)
         table = np.frombuffer(b"".join(subject.numbers for subject in ordered))
         table = table.reshape(-1, len(COLUMNS) + 2 * len(scored)).T
         described, values, estimated = np.split(table, [len(COLUMNS), len(COLUMNS) + len(scored)])
-        bands = {**_BANDS, "targetcopd": (copd_cut,)}
+        bands = {**_BANDS, "targetcopd": (site.copd_cut_point,)}
         columns = {
             each.score.id: _column(each, row, assumed == 1, period, bands.get(each.score.id, ()))
             for each, row, assumed in zip(scored, values, estimated, strict=True)

@@ -1,8 +1,8 @@
 """One patient as one row: what was known on the index date, the scores, and what followed."""
 
 from array import array
-from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from functools import lru_cache
 from math import nan
 
 from msgspec import Struct
@@ -45,6 +45,7 @@ class Scoring:
         return {"years": self.years} if self.score.id in _OWN_HORIZONS else {}
 
 
+@lru_cache(maxsize=1)
 def scorings(site: Site, years: int) -> tuple[Scoring, ...]:
     """The scores that predict stroke or COPD.
 
@@ -71,7 +72,8 @@ class Subject(Struct, frozen=True, gc=False):
     """Doubles: each of COLUMNS, each score, then whether each was estimated. NaN is unknown."""
 
 
-def subject_of(record: Record, site: Site, period: Period, scored: Sequence[Scoring]) -> Subject:
+def subject_of(record: Record, site: Site, period: Period) -> Subject:
+    scored = scorings(site, period.years)
     past = rewind(record, period.index_date)
     chart = assess(past.record, period.index_date, site).chart
     stroke, copd = courses(record, chart, period)

@@ -12,7 +12,7 @@ from cds_service.advice.site import Site
 from cds_service.research.follow import Ending, Exclusion, Period
 from cds_service.research.rewind import rewind
 from cds_service.research.studies import Patients
-from cds_service.research.subjects import scorings, subject_of
+from cds_service.research.subjects import subject_of
 from fhir_mapping.chart import Chart
 from fhir_mapping.decoding import decode
 from fhir_mapping.predictors import PREDICTORS
@@ -45,7 +45,7 @@ def known(*resources):
 
 def subject(*resources, years=5, until=None, **options):
     period = Period(INDEX, years, until)
-    return subject_of(record(*resources, **options), Site(), period, scorings(Site(), years))
+    return subject_of(record(*resources, **options), Site(), period)
 
 
 def order(code, status, start, end=None, **fields):
@@ -227,7 +227,7 @@ def test_a_stated_end_of_follow_up_replaces_the_last_entry():
 def test_someone_first_seen_after_the_index_date_was_not_a_patient_then():
     period = Period(date(2000, 1, 1), 5)
     late = record(r.condition(r.DIABETES, "1990-01-01", recordedDate=on(0)))
-    assert subject_of(late, Site(), period, ()).stroke is Exclusion.NOT_YET_SEEN
+    assert subject_of(late, Site(), period).stroke is Exclusion.NOT_YET_SEEN
 
 
 @pytest.mark.parametrize(
@@ -253,9 +253,7 @@ def test_risks_are_given_at_the_horizon():
     af = r.condition(r.AF, on(-30))
 
     def risks(years):
-        patients = Patients.of(
-            [subject(af, years=years)], scorings(Site(), years), Period(INDEX, years), 7.5
-        )
+        patients = Patients.of([subject(af, years=years)], Site(), Period(INDEX, years))
         return {name: column.values[0] for name, column in patients.scores.items()}
 
     five, ten = risks(5), risks(10)

@@ -1,0 +1,129 @@
+"""riskcards evaluate, and riskcards fit"""
+
+import signal
+from datetime import date
+from functools import partial
+from importlib.util import find_spec
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Literal
+
+import typer
+
+from cds_service.cli.options import Config, fail, iso_date, site_from
+
+if TYPE_CHECKING:
+    from cds_service.advice.site import Site
+    from cds_service.research.follow import Period
+    from cds_service.research.results import Report
+
+_EXTRA = ("lifelines", "matplotlib", "scipy", "sklearn")
+
+
+def _day(help: str) -> typer.models.OptionInfo:
+    option: typer.models.OptionInfo = typer.Option(parser=iso_date, metavar="YYYY-MM-DD", help=help)
+    return option
+
+
+def study(
+    context: typer.Context,
+    source: Annotated[
+        Path,
+        typer.Argument(
+            metavar="SOURCE", exists=True, help="Bulk NDJSON or Bundles, gzipped or not."
+        ),
+    ],
+    index_date: Annotated[date, _day("Score everyone on what was recorded by this day.")],
+    horizon: Annotated[int, typer.Option(metavar="YEARS", min=1, max=15, help="Of follow-up.")],
+    out: Annotated[Path, typer.Option(metavar="DIR", file_okay=False, help="Where to write.")],
+    followed_until: Annotated[
+        date | None, _day("Take the living as followed to this day, not to their last entry.")
+    ] = None,
+    resamples: Annotated[int, typer.Option(min=50, max=2000, help="For the bootstrap.")] = 200,
+    seed: Annotated[int, typer.Option(min=0, max=2**32 - 1, help="For all that is random.")] = 0,
+    workers: Annotated[
+        int | None, typer.Option(min=1, max=256, help="Processes. One for each core by default.")
+    ] = None,
+    config: Config = None,
+) -> None:
+    """Both commands take the same arguments, and differ only in what they do with the patients."""
+    command: Literal["evaluate", "fit"] = "fit" if context.info_name == "fit" else "evaluate"
+    if index_date >= date.today():
+        fail("--index-date must be in the past, to leave some follow-up.", 2)
+    if followed_until and not index_date < followed_until <= date.today():
+        fail("--followed-until must be after the index date, and not in the future.", 2)
+    if out.resolve().is_relative_to(source.resolve()):
+        fail("--out must be outside SOURCE, or the next run would read the report as a record.", 2)
+    if not all(map(find_spec, _EXTRA)):
+        fail(f"{command} needs the research extra: pip install '.[research]'")
+
+    from cds_service.cohort.pipeline import CohortError
+    from cds_service.research.follow import Period
+
+    site, period = site_from(config), Period(index_date, horizon, followed_until)
+    # So that spilled patient data is removed when a job scheduler stops the run, as after Ctrl-C.
+    before = signal.signal(signal.SIGTERM, signal.default_int_handler)
+    try:
+        out.mkdir(parents=True, exist_ok=True)
+        report = _run(command, source, site, period, out, workers, resamples, seed)
+    except CohortError as error:
+        fail(str(error))
+    except OSError as error:
+        fail(f"{error.filename or out}: {error.strerror or error}.")
+    finally:
+        signal.signal(signal.SIGTERM, before)
+    _conclude(report)
+
+
+def _run(
+    command: Literal["evaluate", "fit"],
+    source: Path,
+    site: "Site",
+    period: "Period",
+    out: Path,
+    workers: int | None,
+    resamples: int,
+    seed: int,
+) -> "Report":
+    from cds_service.cohort.pipeline import read_cohort, start_workers
+    from cds_service.cohort.spill import private_folder, save
+    from cds_service.research.subjects import subject_of
+
+    with private_folder(out) as staging:
+        typer.echo("Reading and scoring the records…", err=True)
+        with (
+            start_workers(workers) as pool,
+            read_cohort([source], site, pool, entry_dates=True) as cohort,
+        ):
+            subjects = list(cohort.map(partial(subject_of, period=period)))
+            # Imported only now, so that the workers neither wait for SciPy nor inherit its threads.
+            from cds_service.research import reporting
+            from cds_service.research.fitting import CannotFit
+            from cds_service.research.studies import Patients
+
+            problems = reporting.first_problems(cohort.problems())
+        if not subjects:
+            fail(" ".join([f"found no Patient in {source}.", *problems[1:2]]))
+        typer.echo(f"Analysing {len(subjects):,} patients…", err=True)
+        patients = Patients.of(subjects, site, period)
+        try:
+            report, files = reporting.build(command, patients, problems, resamples, seed)
+        except CannotFit as error:
+            fail("\n".join([str(error), *problems]))
+        # All are written before any is moved into place, so a full disk leaves the last run whole.
+        for name, path in {name: save(staging, [data]) for name, data in files.items()}.items():
+            typer.echo(path.replace(out / name))
+    return report
+
+
+def _conclude(report: "Report") -> None:
+    for warning in report.warnings:
+        typer.echo(warning, err=True)
+    for problem in report.source_problems:
+        typer.echo(problem, err=True)
+    if not report.complete:
+        fail("the source could not all be read, so the report is incomplete.")
+
+
+def add_commands(app: typer.Typer) -> None:
+    app.command("evaluate", help="Validate the scores on a site's own patients.")(study)
+    app.command("fit", help="Train local stroke models, and test them beside the scores.")(study)

@@ -1,0 +1,231 @@
+import json
+import re
+import shutil
+import subprocess
+import sys
+
+import pytest
+from typer.testing import CliRunner
+
+from cds_service.cli import app
+from cds_service.settings import SettingsError, load_site
+from tests import records as r
+from tests.cds_service.research.export import INDEX, write_export
+
+PATIENTS = 1500
+MODELS = ["local_logistic", "local_tree", "local_boosting", "local_network"]
+
+
+def riskcards(*arguments):
+    return CliRunner().invoke(app, [str(each) for each in arguments], catch_exceptions=False)
+
+
+def study(command, source, out, *options, index=INDEX, years=5):
+    period = ["--index-date", index, "--horizon", years, "--resamples", 50, "--workers", 1]
+    return riskcards(command, source, "--out", out, *period, *options)
+
+
+def report_in(folder, name="evaluation"):
+    return json.loads((folder / f"{name}.json").read_text())
+
+
+@pytest.fixture(scope="module")
+def export(tmp_path_factory):
+    return write_export(tmp_path_factory.mktemp("source") / "export", PATIENTS)
+
+
+@pytest.fixture(scope="module")
+def evaluated(export, tmp_path_factory):
+    out = tmp_path_factory.mktemp("evaluated")
+    assert study("evaluate", export, out).exit_code == 0
+    return out
+
+
+@pytest.fixture(scope="module")
+def fitted(export, tmp_path_factory):
+    out = tmp_path_factory.mktemp("fitted")
+    assert study("fit", export, out).exit_code == 0
+    (out / "site.toml").write_text(f"local_models = {[f'{name}.json' for name in MODELS]}")
+    return out
+
+
+@pytest.fixture
+def small(tmp_path):
+    return write_export(tmp_path / "export", 20)
+
+
+def test_every_patient_is_accounted_for(evaluated, fitted):
+    for found in report_in(evaluated)["studies"] + report_in(fitted, "fit")["studies"]:
+        left_out, ended = (
+            sum(s["patients"] for s in found[key]) for key in ("excluded", "endings")
+        )
+        assert left_out + found["patients"] == PATIENTS
+        assert ended == found["patients"]
+        for score in found["scores"]:
+            assert sum(row["events"] for row in score["rates"]) == score["overall"]["events"]
+            assert (
+                sum(g["patients"] for g in score["subgroups"]) == 2 * score["overall"]["patients"]
+            )
+
+
+def test_the_simulated_risks_are_found_and_published_rates_stand_beside_them(evaluated):
+    af, adults, copd = report_in(evaluated)["studies"]
+    assert adults["scores"][0]["overall"]["harrell_c"]["low"] > 0.6
+    assert copd["scores"][0]["overall"]["harrell_c"]["low"] > 0.55
+    assert af["scores"][0]["rates"][2]["published"] == {"ATRIA cohort": 0.83}
+    assert adults["scores"][0]["rates"][2]["published"] == {}
+
+
+def test_few_events_are_said_at_the_top(evaluated):
+    page = (evaluated / "evaluation.html").read_text()
+    assert page.index("Too few events") < page.index("<h2")
+
+
+def test_outputs_name_no_patient_and_need_no_other_file(evaluated, fitted):
+    for path in [*evaluated.iterdir(), *fitted.iterdir()]:
+        text = path.read_text()
+        assert "simulated-" not in text
+        assert all(
+            link.startswith(("#", "data:")) for link in re.findall('(?:src|href)="(.{5})', text)
+        )
+
+
+def test_results_do_not_depend_on_line_order_or_workers(export, evaluated, tmp_path):
+    source = shutil.copytree(export, tmp_path / "export")
+    for path in source.iterdir():
+        path.write_text("".join(reversed(path.read_text().splitlines(keepends=True))))
+    period = ["--index-date", str(INDEX), "--horizon", "5", "--resamples", "50", "--workers", "2"]
+    command = [sys.executable, "-c", "from cds_service.cli import main; main()", "evaluate"]
+    subprocess.run([*command, source, "--out", tmp_path / "out", *period], check=True)
+    assert report_in(tmp_path / "out") == report_in(evaluated)
+
+
+def test_a_missing_medication_file_is_not_read_as_nobody_treated(small, tmp_path):
+    (small / "MedicationRequest.ndjson").unlink()
+    assert study("evaluate", small, tmp_path / "out").exit_code == 1
+    report, page = report_in(tmp_path / "out"), (tmp_path / "out/evaluation.html").read_text()
+    assert not report["complete"]
+    assert report["studies"][1]["patients"] == 0
+    assert page.index("Incomplete") < page.index("holds no medicines") < page.index("<h2")
+
+
+def test_a_file_name_stays_text_in_the_page(small, tmp_path):
+    (small / "<b>.ndjson").write_text("{")
+    assert study("evaluate", small, tmp_path / "out").exit_code == 1
+    assert "&lt;b&gt;.ndjson" in (tmp_path / "out/evaluation.html").read_text()
+
+
+def test_a_horizon_that_nobody_reaches_gives_no_risks(small, tmp_path):
+    study("evaluate", small, tmp_path / "out", years=10)
+    report = report_in(tmp_path / "out")
+    assert any("reached the horizon" in warning for warning in report["warnings"])
+    assert {s["at_horizon"] for each in report["studies"] for s in each["scores"]} == {None}
+
+
+@pytest.mark.parametrize(
+    ("options", "cause"),
+    [
+        (["--index-date", "2999-01-01"], "in the past"),
+        (["--followed-until", "2015-01-01"], "after the index date"),
+        (["--horizon", "0"], "horizon"),
+    ],
+)
+def test_wrong_usage(small, tmp_path, options, cause):
+    result = study("evaluate", small, tmp_path / "out", *options)
+    assert (result.exit_code, cause in result.output) == (2, True)
+
+
+def test_the_output_may_not_be_inside_the_source(small):
+    result = study("evaluate", small, small / "out")
+    assert (result.exit_code, "outside" in result.output) == (2, True)
+
+
+def test_fit_without_an_event_says_so_and_writes_nothing(small, tmp_path):
+    result = study("fit", small, tmp_path / "out", index="2023-01-01")
+    assert (result.exit_code, "nothing to learn" in result.output) == (1, True)
+    assert not list(tmp_path.glob("out/*"))
+
+
+def test_a_missing_extra_gives_the_install_command(small, tmp_path, monkeypatch):
+    monkeypatch.setitem(sys.modules, "lifelines", None)
+    result = study("evaluate", small, tmp_path / "out")
+    assert (result.exit_code, "[research]" in result.output) == (1, True)
+
+
+def test_fit_trains_on_two_thirds_and_reports_on_the_rest(evaluated, fitted):
+    everyone, report = report_in(evaluated)["studies"][1], report_in(fitted, "fit")
+    training, held_out = report["models"][0]["training"], report["studies"][0]
+    for count in ("patients", "events"):
+        assert training[count] == pytest.approx(everyone[count] * 2 / 3, abs=1)
+        assert training[count] + held_out[count] == everyone[count]
+    assert {*MODELS, "cha2ds2_vasc", "multimorbid_index"} <= {s["id"] for s in held_out["scores"]}
+    assert "gives the outcome away" in (fitted / "fit.html").read_text()
+
+
+def test_local_models_appear_in_assess_and_change_no_advice(fitted):
+    plain, local = (
+        [json.loads(line) for line in riskcards(*arguments).stdout.splitlines()]
+        for base in [("assess", r.DEMO_PATIENTS, "--json", "--as-of", r.TODAY)]
+        for arguments in (base, (*base, "--config", fitted / "site.toml"))
+    )
+    assert len(plain) > 5
+    assert [each["advice"] for each in local] == [each["advice"] for each in plain]
+    for name in MODELS:
+        assert 0 < local[0]["scores"][name]["value"] < 100
+        assert "no part in advice" in local[0]["scores"][name]["notice"]
+
+
+@pytest.mark.parametrize("baseline", [1e-9, 1e6])
+@pytest.mark.parametrize("age", [45, 80])
+def test_a_local_model_never_drives_a_card(fitted, tmp_path, baseline, age):
+    model = report_in(fitted, "local_logistic") | {"baseline_hazard": baseline}
+    (tmp_path / "model.json").write_text(json.dumps(model))
+    (tmp_path / "site.toml").write_text('local_models = ["model.json"]')
+    models = load_site(tmp_path / "site.toml").local_models
+    chart = (r.patient(age), r.condition(r.AF))
+    risk = r.assessed(*chart, local_models=models).scores["local_logistic"].value
+    assert round(risk) == (100 if baseline > 1 else 0)
+    request = r.hook_request(*chart)
+    plain, local = (
+        [(card.summary, card.detail) for card in r.cards_for(request, **site)]
+        for site in ({}, {"local_models": models})
+    )
+    assert local == plain
+    assert len(local) == (age == 80)
+
+
+def test_a_local_model_is_unknown_when_diagnoses_could_not_be_read(fitted):
+    models = load_site(fitted / "site.toml").local_models
+    unreadable = r.condition(r.STROKE) | {"code": 5}
+    assert r.assessed(unreadable, local_models=models).scores["local_logistic"].status == "unknown"
+
+
+def test_a_model_gives_the_same_risks_through_the_engine_as_in_training(export, fitted, tmp_path):
+    """Breslow's baseline makes the training patients' expected events equal the observed."""
+    (tmp_path / "site.toml").write_text(f'local_models = ["{fitted / "local_logistic.json"}"]')
+    assert (
+        study("evaluate", export, tmp_path / "out", "--config", tmp_path / "site.toml").exit_code
+        == 0
+    )
+    local = report_in(tmp_path / "out")["studies"][1]["scores"][1]
+    assert local["id"] == "local_logistic"
+    assert local["overall"]["observed_over_expected"]["value"] == pytest.approx(1, abs=0.1)
+
+
+@pytest.mark.parametrize(
+    ("listed", "cause"),
+    [(["local_tree.json"] * 2, "same id"), (["fit.json"], "not written as a model")],
+)
+def test_settings_name_a_model_that_cannot_be_used(fitted, tmp_path, listed, cause):
+    (tmp_path / "site.toml").write_text(f"local_models = {[str(fitted / name) for name in listed]}")
+    with pytest.raises(SettingsError, match=cause):
+        load_site(tmp_path / "site.toml")
+
+
+@pytest.mark.skipif(not r.SHARED.exists(), reason="needs the shared records")
+@pytest.mark.parametrize(("command", "name"), [("evaluate", "evaluation"), ("fit", "fit")])
+def test_both_commands_run_on_synthea(tmp_path, command, name):
+    assert study(command, r.SHARED / "records/synthea", tmp_path).exit_code == 0
+    report = report_in(tmp_path, name)
+    assert report["patients"] == 230
+    assert "Too few events" in report["warnings"][0]
