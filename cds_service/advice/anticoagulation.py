@@ -167,8 +167,11 @@ def _treatment_checks(chart: Chart, exception: str | None) -> Iterator[_Point]:
     if chart["treatment_elsewhere"].value:
         signs = chart["treatment_elsewhere"].evidence
         if holds := [s for s in signs if isinstance(s, Medicine) and s.status == "held"]:
+            cause = next((w for name, w in _FOR_A_SPECIALIST.items() if chart[name].value), None)
             yield _Point(
-                "anticoagulant on hold: check whether and when to restart it",
+                f"{cause}, anticoagulant on hold: ask a specialist if and when to restart it"
+                if cause
+                else "anticoagulant on hold: check whether and when to restart it",
                 f"On hold: {cited_first(holds, 2)}.",
             )
         else:
@@ -194,11 +197,10 @@ def _risk_checks(chart: Chart, risk: Standing, cautious: bool) -> Iterator[_Poin
             )
     # With a caution, "consider" and "recommend" come to the same advice.
     if risk.lowest is not risk.highest and not (cautious and risk.lowest is Tier.CONSIDER):
-        causes = [
-            f"{word} is not known"
-            for name, word in (("age", "the patient's age"), ("female", "the patient's sex"))
-            if chart[name].value is None
+        unknown = [
+            w for name, w in (("age", "age"), ("female", "sex")) if chart[name].value is None
         ]
+        causes = [f"the record does not settle the patient's {listed(unknown)}"] if unknown else []
         if chart.record.incomplete or not causes:
             causes.append("part of the record could not be read")
         yield _Point(

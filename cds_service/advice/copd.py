@@ -62,7 +62,7 @@ def _obstruction(chart: Chart) -> Advice | None:
     smoking = chart["smoking_status"]
     if chart["asthma"].value and smoking.value == "never" and not smoking.options:
         return None
-    found = f"FEV1/FVC under 70%, with no diagnosis of COPD: {cited_first(ratio.evidence)}."
+    found = f"Obstruction, with no diagnosis of COPD: {cited_first(ratio.evidence)}."
     if any(isinstance(f, Measurement) and is_post_bronchodilator(f) for f in ratio.evidence):
         headline = (
             "Airflow obstruction after bronchodilator, but no COPD diagnosis: review symptoms "

@@ -5,6 +5,7 @@ from typing import cast
 
 from cds_service.advice.findings import Finding, Treatment
 from cds_service.advice.labels import (
+    BLEEDING_RISK,
     INTERACTING,
     Doac,
     DoseFacts,
@@ -100,13 +101,12 @@ def _dose_text(dose: Dose) -> str:
 
 
 def _criteria(verdict: Verdict) -> Iterator[str]:
-    for met, heading in _MET.items():
-        if texts := [
-            lower_first(criterion.text) + " (optional)" * criterion.optional
-            for criterion in verdict.criteria
-            if criterion.met is met
-        ]:
-            yield f"{heading}: {'; '.join(texts)}."
+    groups: dict[bool | None, list[str]] = {met: [] for met in _MET}
+    for criterion in verdict.criteria:
+        # We read bleeding, anaemia and added drugs, but have no codes for gastritis or reflux.
+        met = criterion.met or None if criterion.text == BLEEDING_RISK else criterion.met
+        groups[met].append(lower_first(criterion.text) + " (optional)" * criterion.optional)
+    return (f"{_MET[met]}: {'; '.join(texts)}." for met, texts in groups.items() if texts)
 
 
 def _dose(doac: Treatment) -> Dose | None:

@@ -65,7 +65,8 @@ def factors(chart: Chart, score: Score, also: Iterable[str] = ()) -> list[Factor
         if name == "age" and value.value is not None:
             found[name] = Factor(name, f"Age {value.value}")
         elif value.value is True:
-            found[name] = Factor(name, PREDICTORS[name].label, value.evidence)
+            if not value.evidence or all(f.evidence != value.evidence for f in found.values()):
+                found[name] = Factor(name, PREDICTORS[name].label, value.evidence)
         elif value.value and (value.evidence or value.basis is Basis.ENTERED):
             label = f"{PREDICTORS[name].label}: {value_text(name, value)}"
             found[name] = Factor(name, label, value.evidence)

@@ -114,6 +114,7 @@ _P_GP = ("dronedarone", "ketoconazole", "verapamil", "amiodarone", "quinidine", 
 _P_GP_ELSEWHERE = ("ciclosporin", "erythromycin", "glecaprevir", "itraconazole", "ritonavir")
 INTERACTING: tuple[str, ...] = tuple(sorted(f"drug_{d}" for d in (*_P_GP, *_P_GP_ELSEWHERE)))
 
+BLEEDING_RISK = "Gastritis, oesophagitis, reflux or another bleeding risk"
 _AGE_80 = _age("80 or over", lambda age: age >= 80)
 _WEIGHT_60 = _Test(
     "Weight 60 kg or less", lambda p: None if p.weight_kg is None else p.weight_kg <= 60
@@ -231,10 +232,7 @@ _LABELS: dict[tuple[Region, Doac], _Label] = {
         optional=(
             _age("75–79", lambda age: 75 <= age < 80),
             _clearance("30–50 mL/min", lambda c: 30 <= c <= 50),
-            _Test(
-                "Gastritis, oesophagitis, reflux or another bleeding risk",
-                lambda p: p.bleeding_risk,
-            ),
+            _Test(BLEEDING_RISK, lambda p: p.bleeding_risk),
         ),
         kidney_limits=(
             (

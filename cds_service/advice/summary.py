@@ -8,7 +8,7 @@ from cds_service.advice.explanation import Factor
 from cds_service.advice.model import Outcome
 from cds_service.advice.outlook import Outlook
 from cds_service.advice.scoring import Results
-from cds_service.advice.stroke_risk import AT_ANY_SCORE
+from cds_service.advice.stroke_risk import AT_ANY_SCORE, UNSURE_VALVES
 from cds_service.advice.wording import (
     COPD_CEILING_PERCENT,
     cited,
@@ -97,6 +97,8 @@ def risk_lines(results: Results, outlook: Outlook) -> list[tuple[str, str]]:
             text += f"; {_chance(outlook.treated, stroke.at_least)} with it."
         else:
             text += f". The trials' benefit may not apply with {outlook.no_treated_risk}."
+        if any(results.chart[name].value for name in UNSURE_VALVES):
+            text += " Far higher with a mechanical valve or significant mitral stenosis."
         lines.append(("Stroke", text))
     elif outlook.no_stroke_risk:
         text = f"high. The scores do not allow for this patient's {outlook.no_stroke_risk}."
@@ -138,12 +140,10 @@ def anticoagulation_summary(assessment: Assessment) -> Summary:
     if possible:
         doubts.append(f"Possible, so not counted: {cited_first(possible, 3)}.")
     basis = f"{risk.guideline.name}: {risk.guideline.rule}."
+    if risk.guideline is not chosen:
+        basis = f"{results.catalogue[chosen.score].name} does not apply to this patient. {basis}"
     if risk.overriding:
         basis += f" {PREDICTORS[risk.overriding[0]].label} calls for a review at any score."
-    if risk.guideline is not chosen:
-        basis += (
-            f" Used because {results.catalogue[chosen.score].name} does not apply to this patient."
-        )
     factors = explanation.factors(chart, score, ("atrial_fibrillation", *risk.overriding))
     return Summary(
         reasons + explanation.context(chart, said=" ".join(reasons)),
