@@ -23,6 +23,7 @@ NOT_JSON = (msgspec.DecodeError, UnicodeDecodeError, RecursionError)
 _READ_TYPES = frozenset(kind.__name__ for kind in get_args(Resource))
 _BY_LOWER_CASE = {name.lower(): name for name in _READ_TYPES}
 _UNUSED = Unused()
+NULL = Raw(b"null")
 
 
 class _Outline(Element, frozen=True):
@@ -78,7 +79,9 @@ def _salvage(data: bytes | Raw, cause: str, depth: int) -> Resource:
         return Unreadable(cause=why_not_json(error))
     name = _text(outline.resource_type)
     kind = _BY_LOWER_CASE.get(name.strip().lower()) if name else None
-    if name and not kind:
+    if name == "MedicationOrder":
+        kind, cause = "MedicationRequest", "it is a DSTU2 MedicationOrder"
+    elif name and not kind:
         return _UNUSED
     subject = outline.subject or outline.patient
     reference = _text(subject.get("reference") if isinstance(subject, dict) else subject)
@@ -95,7 +98,7 @@ def _entry_by_entry(bundle: _RawBundle, depth: int) -> Resource:
         except NOT_JSON as error:
             entries.append(Entry(resource=Unreadable(cause=why_not_json(error))))
         else:
-            if entry.resource:
+            if entry.resource and entry.resource != NULL:
                 entries.append(Entry(_text(entry.full_url), decode(entry.resource, depth + 1)))
     return Bundle(link=bundle.link or (), entry=tuple(entries))
 

@@ -78,13 +78,13 @@ class Reader:
 
         `patient` is whom they were asked for about, if they answer a search.
         """
-        terminology = self.terminology
+        terminology, readers = self.terminology, self._readers
         by_subject: defaultdict[str | None, list[RecordItem]] = defaultdict(list)
         ids: dict[str, str] = {}
         products: dict[str, Product] = {}
         for entry in entries:
             found: Any = entry.resource
-            if read := self._readers.get(type(found)):
+            if read := readers.get(type(found)):
                 read(found, terminology, by_subject[found.subject.reference or found.about])
             elif isinstance(found, fhir.Patient):
                 key = found.id or id_in(entry.full_url or "") or patient or "unidentified"
@@ -95,7 +95,7 @@ class Reader:
                 for name in filter(None, (found.id, entry.full_url)):
                     add_product(products, id_in(name), product)
             elif isinstance(found, fhir.Bundle):
-                self._add_nested(found, sources, depth, by_subject[None])
+                self._add_nested(found, sources, depth, patient, by_subject[None])
             elif isinstance(found, fhir.Unreadable) and found.type == "Patient" and found.id:
                 ids[entry.full_url or found.id] = found.id
                 self.items[found.id].append(skipped(found, sources))
@@ -112,10 +112,15 @@ class Reader:
             add_product(self.products, name, product)
 
     def _add_nested(
-        self, bundle: fhir.Bundle, sources: frozenset[str], depth: int, out: list[RecordItem]
+        self,
+        bundle: fhir.Bundle,
+        sources: frozenset[str],
+        depth: int,
+        patient: str | None,
+        out: list[RecordItem],
     ) -> None:
         if depth + 1 < MAX_BUNDLE_DEPTH:
-            self.add_entries(bundle.entry, sources, depth + 1)
+            self.add_entries(bundle.entry, sources, depth + 1, patient=patient)
             out += filter(None, [later_pages(bundle, sources)])
         else:
             cause = f"Bundles are nested more than {MAX_BUNDLE_DEPTH} deep"

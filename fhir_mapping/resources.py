@@ -293,7 +293,10 @@ class Bundle(Base, frozen=True):
     @property
     def next_url(self) -> str | None:
         """None on the last page; empty if there is a further page but no address for it."""
-        return next((link.url or "" for link in self.link if link.relation == "next"), None)
+        for link in self.link:
+            if (link.relation or "").lower() == "next":
+                return link.url or ""
+        return None
 
 
 Resource = (

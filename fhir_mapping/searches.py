@@ -46,7 +46,7 @@ SEARCHES = {
         Search("kidney", "Observation", "kidney results"),
         Search("urine", "Observation", "urine results"),
         Search("heart", "Observation", "ejection fractions"),
-        Search("lungs", "Observation", "spirometry results"),
+        Search("lungs", "Observation", "spirometry results", also=("spirometry",)),
         Search("smoking", "Observation", "smoking records", also=("obs_smoking_status",)),
         Search("blood", "Observation", "blood counts and INRs"),
         Search("liver", "Observation", "liver results"),
@@ -55,9 +55,8 @@ SEARCHES = {
 _CONDITION_CATEGORIES = {"problems": "problem-list-item", "diagnoses": "encounter-diagnosis"}
 
 EVERYTHING = frozenset(SEARCHES)
-PATIENT = frozenset({"patient"})
-CONDITIONS = frozenset({"conditions"})
-PROCEDURES = frozenset({"procedures"})
+ONLY = {name: frozenset({name}) for name in SEARCHES}
+PATIENT, CONDITIONS, PROCEDURES = ONLY["patient"], ONLY["conditions"], ONLY["procedures"]
 MEDICINES = frozenset({"medicationRequests", "medicationStatements"})
 
 

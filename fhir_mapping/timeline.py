@@ -4,8 +4,10 @@ from collections.abc import Iterable, Sequence
 from datetime import date
 from typing import TYPE_CHECKING, Any, TypeVar
 
+import msgspec
+
 from fhir_mapping.dates import When, months_before
-from fhir_mapping.facts.model import Diagnosis, Fact
+from fhir_mapping.facts.model import Diagnosis, Fact, Medicine
 from fhir_mapping.record import Record
 
 if TYPE_CHECKING:
@@ -59,7 +61,7 @@ class Timeline(dict[str, "Value"]):
 
     def last_noted(self, fact: Fact) -> When | None:
         """When a lasting state was last written down, rather than when it began."""
-        later = fact.recorded if isinstance(fact, Diagnosis) else None
+        later = fact.recorded if isinstance(fact, Diagnosis | Medicine) else None
         if later and fact.when and later > fact.when and self.has_happened(later):
             return later
         return fact.when
@@ -75,13 +77,12 @@ def is_since(when: When | None, day: int) -> bool:
     return when is not None and when.first >= day
 
 
-def _order(fact: Fact) -> tuple[float, str, str, str]:
-    return (
-        -fact.when.start if fact.when else float("inf"),
-        fact.reference,
-        fact.text,
-        fact.note or "",
-    )
+_canonical = msgspec.msgpack.Encoder(order="deterministic").encode
+
+
+def _order(fact: Fact) -> tuple[float, str, bytes]:
+    """No two facts tie, even without ids, so the order of the input never shows."""
+    return -fact.when.start if fact.when else float("inf"), fact.reference, _canonical(fact)
 
 
 def newest_first(facts: Sequence[F]) -> tuple[F, ...]:

@@ -132,6 +132,27 @@ def issue(code, on, days=28, system=RXNORM, **fields):
     return medicine(code, "completed", on, system, dispenseRequest=supply, **fields)
 
 
+def statement(code, status="active", system=RXNORM, **fields):
+    named = concept(code, system)
+    return resource("MedicationStatement", status=status, medicationCodeableConcept=named, **fields)
+
+
+def referring(reference, display=None, **fields):
+    """An order that names its drug by reference."""
+    link = {"reference": reference} | ({"display": display} if display else {})
+    return medicine(None, medicationReference=link, **fields)
+
+
+def medication(name, code, system=RXNORM, **fields):
+    return resource("Medication", id=name, subject=None, code=concept(code, system), **fields)
+
+
+def operation_outcome(severity="error", code="exception", epic_code=None):
+    details = {"details": concept(epic_code, "urn:oid:1.2.840.657369")} if epic_code else {}
+    issues = [{"severity": severity, "code": code} | details]
+    return {"resourceType": "OperationOutcome", "issue": issues}
+
+
 def bundle(*resources, **fields):
     entries = {"entry": [{"resource": each} for each in resources]} if resources else {}
     return {"resourceType": "Bundle", "type": "searchset", **entries, **fields}

@@ -1,18 +1,23 @@
 """Finding the concepts, the name and the status in coded fields."""
 
+import math
+
 from fhir_mapping.resources import Base, CodeableConcept, Quantity, Status
 from fhir_mapping.terminology import Terminology
 
 NONE: frozenset[str] = frozenset()
 LONGEST_LABEL = 120
-NEVER_TRUE = ("refuted", "entered-in-error")
+NEVER_TRUE = ("refuted", "ruled-out", "entered-in-error")
+POSSIBLE = ("provisional", "differential", "unconfirmed")
+OVER = ("resolved", "inactive", "remission")
+_TELLING = frozenset(NEVER_TRUE + POSSIBLE + OVER)
 
 
 def coded(code: CodeableConcept, terminology: Terminology) -> frozenset[str]:
     """The concepts of all its codings."""
     found = NONE
     for coding in code.coding:
-        if coding.code and (concepts := terminology.concepts(coding.system, coding.code)):
+        if coding.code and (concepts := terminology.by_system[coding.system][coding.code]):
             found = found | concepts if found else concepts
     return found
 
@@ -53,13 +58,15 @@ def shortened(text: str) -> str:
 
 
 def status_of(status: Status) -> str:
-    """Lower case and trimmed; empty when there is none."""
-    if isinstance(status, CodeableConcept):
-        # Beside a local code such as "1", the standard one is the one that is a word.
-        words = [c.code for c in status.coding if c.code and "hl7.org" in (c.system or "")]
-        words += [c.code for c in status.coding if c.code and not c.code.isdigit()]
-        status = next(iter(words or names_of(status)), None)
-    return status.strip().lower().replace(" ", "-") if status else ""
+    """Spelt as FHIR's codes are; empty when there is none."""
+    if not isinstance(status, CodeableConcept):
+        return status.strip().lower().replace(" ", "-").replace("_", "-") if status else ""
+    for coding in status.coding:
+        if coding.code and "hl7.org" in (coding.system or ""):
+            return status_of(coding.code)
+    # A local code such as "5" or "R" says nothing, but its display may.
+    words = [status_of(word) for word in (*(c.code for c in status.coding), *names_of(status))]
+    return next(filter(_TELLING.__contains__, words), next(filter(None, words), ""))
 
 
 def category_codes(category: tuple[CodeableConcept, ...] | CodeableConcept) -> set[str]:
@@ -68,10 +75,13 @@ def category_codes(category: tuple[CodeableConcept, ...] | CodeableConcept) -> s
 
 
 def number_in(quantity: Quantity | None) -> float | None:
+    if quantity is None or quantity.value is None:
+        return None
     try:
-        return None if quantity is None or quantity.value is None else float(quantity.value)
+        number = float(quantity.value)
     except ValueError:
         return None
+    return number if math.isfinite(number) else None
 
 
 def reference_to(resource: Base) -> str:

@@ -5,6 +5,8 @@ import re
 from fhir_mapping.dates import parse_when
 from fhir_mapping.facts.codes import (
     NEVER_TRUE,
+    OVER,
+    POSSIBLE,
     category_codes,
     coded,
     diagnosis_by_name,
@@ -21,8 +23,6 @@ from fhir_mapping.resources import Condition, Procedure
 from fhir_mapping.searches import CONDITIONS, PROCEDURES
 from fhir_mapping.terminology import Terminology
 
-_POSSIBLE = ("provisional", "differential", "unconfirmed")
-_OVER = ("resolved", "inactive", "remission")
 _DONE = ("completed", "in-progress", "unknown", "")
 _SEVERITY_CODES = {"255604002": "mild", "6736007": "moderate", "24484000": "severe"}
 _SEVERITY = re.compile(r"\b(mild|moderate|severe)\b")
@@ -57,7 +57,7 @@ def read_condition(found: Condition, terminology: Terminology, out: list[RecordI
         concepts = _graded(concepts, found)
     if "anticoagulant_problem" in concepts:
         concepts |= allergy_concepts(code, terminology, only_if_named=True)
-    certain = verification not in _POSSIBLE
+    certain = verification not in POSSIBLE
     categories = category_codes(found.category)
     out.append(
         Diagnosis(
@@ -66,7 +66,7 @@ def read_condition(found: Condition, terminology: Terminology, out: list[RecordI
             label_of(code, terminology),
             began or recorded,
             recorded if began else None,
-            status=verification if not certain else clinical if clinical in _OVER else None,
+            status=verification if not certain else clinical if clinical in OVER else None,
             certain=certain,
             by_name=not by_code,
             category="problem"

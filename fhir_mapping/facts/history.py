@@ -72,9 +72,8 @@ def read_family_history(
         concepts = coded(code, terminology) or diagnosis_by_name(code, terminology)
         if not concepts & (_CORONARY | _PREMATURE):
             continue
-        age = number_in(
-            condition.onset_age or (condition.onset_range and condition.onset_range.high)
-        )
+        span = condition.onset_range
+        age = number_in(condition.onset_age or (span.high if span else None))
         died = number_in(found.deceased_age)
         if age is not None and age >= PREMATURE_UNDER_AGE:
             continue

@@ -32,6 +32,8 @@ def read_value(
         return _from_text(measure, str(result.value_integer), _NO_UNIT)
     if (span := result.value_range) is not None:
         low, high = number_in(span.low), number_in(span.high)
+        if low is None and high is None:
+            return None
         text = f"<={high}" if low is None else f">={low}" if high is None else f"{low}-{high}"
         return _from_text(measure, text, span.low or span.high or _NO_UNIT)
     answer = result.value_codeable_concept
@@ -81,7 +83,9 @@ def _convert(
         return bottom, top, result, unit, None
     result = f"{comparator[:2]}{rounded(low)}"
     if comparator in (">", ">=", "≥"):
-        return bottom + _JUST * (comparator == ">"), most, result, unit, None
-    if comparator in ("<", "<=", "≤"):
-        return least, top - _JUST * (comparator == "<"), result, unit, None
-    return 0, 0, result, unit, "unknown comparator"
+        bottom, top = bottom + _JUST * (comparator == ">"), most
+    elif comparator in ("<", "<=", "≤"):
+        bottom, top = least, top - _JUST * (comparator == "<")
+    else:
+        return 0, 0, result, unit, "unknown comparator"
+    return bottom, top, result, unit, None if bottom <= top else "impossible value"

@@ -99,16 +99,16 @@ def read_medication(found: Medication, terminology: Terminology) -> Product:
     if product.concepts - UNKNOWN_PRODUCT.concepts:
         return product
     # One hospital codes by NDC alone, and puts the drug's name in an identifier.
-    identifiers = (CodeableConcept(text=each.value) for each in found.identifier)
-    named = product_of(identifiers, terminology, milligrams)
-    return named if named.by_name else product
+    for identifier in found.identifier:
+        named = product_of((CodeableConcept(text=identifier.value),), terminology, milligrams)
+        if named.by_name or (not named.concepts and (identifier.system or "").endswith("name")):
+            return named
+    return product
 
 
 def with_product(medicine: Medicine, product: Product) -> Medicine:
     """What the Medication says. The reference's display stands where that says less."""
-    if product.concepts <= UNKNOWN_PRODUCT.concepts and medicine.by_name:
-        return replace(medicine, medication=None)
-    if UNIDENTIFIED in product.concepts:
+    if UNIDENTIFIED in product.concepts or (medicine.by_name and not product.concepts):
         return replace(medicine, medication=None)
     names = product.names + medicine.names
     return replace(
@@ -128,7 +128,7 @@ def read_medicine(
     """A medicine that is only referenced keeps the reference, to be joined to its Medication."""
     status = status_of(found.status)
     code, link = found.medication_codeable_concept, found.medication_reference
-    if status in _NEVER_TAKEN:
+    if status in _NEVER_TAKEN or (isinstance(found, MedicationRequest) and _is_no_order(found)):
         return
     product = product_of(
         (code, CodeableConcept(text=link.display)) if link else (code,), terminology
@@ -151,25 +151,30 @@ def read_medicine(
         based_on=_ids(found.based_on) if found.based_on else (),
     )
     if isinstance(found, MedicationStatement):
-        dated = found.effective_date_time or found.effective_period.start or found.date_asserted
+        period = found.effective_period
+        dated = found.effective_date_time or period.start or found.date_asserted
         medicine = _stated(found, medicine, dated)
-    elif _is_prescribed(found):
-        dated = found.authored_on or found.dispense_request.validity_period.start
-        medicine = _requested(found, medicine, dated)
     else:
-        return
-    if dated and not medicine.when:
+        period = found.dispense_request.validity_period
+        dated = found.authored_on or period.start
+        medicine = _requested(found, medicine, dated)
+    lost_start = dated and not medicine.when
+    if lost_start or (period.end and not medicine.ends):
         out.append(unreadable_date(medicine.reference, MEDICINES))
+    if lost_start and medicine.status == "completed" and not medicine.supply_starts:
+        # A supply whose date was lost may be last week's.
+        supplied = not medicine.inpatient and (medicine.supply_days or medicine.quantity)
+        medicine = replace(medicine, status="unknown") if supplied else medicine
     if medicine.medication and medicine.medication.startswith("#"):
         medicine = with_product(medicine, _contained(found, medicine.medication[1:], terminology))
     out.append(medicine)
 
 
-def _is_prescribed(found: MedicationRequest) -> bool:
+def _is_no_order(found: MedicationRequest) -> bool:
     """Home medicines are `plan` at Oracle and a reported `proposal` at MEDITECH."""
     intent = status_of(found.intent)
     reported = found.reported_boolean or found.reported_reference is not None
-    return not found.do_not_perform and intent != "option" and (intent != "proposal" or reported)
+    return found.do_not_perform or intent == "option" or (intent == "proposal" and not reported)
 
 
 def _requested(found: MedicationRequest, medicine: Medicine, dated: str | None) -> Medicine:
@@ -193,6 +198,7 @@ def _stated(found: MedicationStatement, medicine: Medicine, dated: str | None) -
         status="stopped" if status_of(found.taken) == "n" else medicine.status,
         ends=parse_when(found.effective_period.end),
         dosage=bytes(found.dosage),
+        recorded=parse_when(found.date_asserted),
     )
 
 

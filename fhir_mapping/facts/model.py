@@ -27,7 +27,8 @@ class Fact(Item, frozen=True):
         return None
 
 
-_BY_NAME = "matched by name"
+def _note(status: str | None, by_name: bool) -> str | None:
+    return ", ".join(filter(None, (status, "matched by name" if by_name else None))) or None
 
 
 class Diagnosis(Fact, frozen=True):
@@ -44,7 +45,7 @@ class Diagnosis(Fact, frozen=True):
 
     @property
     def note(self) -> str | None:
-        return ", ".join(filter(None, (self.status, self.by_name and _BY_NAME))) or None
+        return _note(self.status, self.by_name)
 
 
 def rounded(number: float) -> str:
@@ -96,13 +97,13 @@ class Medicine(Fact, frozen=True):
     """Raw JSON, read only for the few medicines whose dose matters."""
     based_on: tuple[str, ...] = ()
     recorded: When | None = None
-    """When it was written down. Set only by a reader that was asked for entry dates."""
+    """When a statement was made. For an order, set only by a reader asked for entry dates."""
 
     @property
     def note(self) -> str | None:
         supplied = self.status == "completed" and (self.supply_days or self.quantity)
         status = "issued" if supplied else _STATUS_NOTES.get(self.status, self.status)
-        return ", ".join(filter(None, (status, self.by_name and _BY_NAME))) or None
+        return _note(status, self.by_name)
 
 
 class Product(Item, frozen=True):

@@ -30,20 +30,23 @@ def no_information(code: CodeableConcept) -> bool:
 
 
 def unreadable_date(reference: str, sources: frozenset[str]) -> Gap:
-    return Gap(
-        "caveat", sources, f"{reference} has a date that cannot be read; it is undated here."
-    )
+    return Gap("caveat", sources, f"{reference} has a date that cannot be read.")
 
 
 def skipped(found: Unreadable, sources: frozenset[str]) -> Gap:
-    """`sources` are those that it could be from, if its type cannot be told."""
+    """`sources` are those that it could be from, if its type does not tell."""
     name = (
         f"{found.type}/{found.id[:80]}"
         if found.type and found.id
         else f"One {found.type or 'entry'}"
     )
     text = f"{name} could not be read and was skipped: {found.cause[:200]}."
-    return Gap("skipped", searches_for_type(found.type) if found.type else sources, text)
+    if own := searches_for_type(found.type or ""):
+        return Gap("skipped", own, text)
+    # An order that needs a lost Medication is left unidentified, and the other two hold no facts.
+    if found.type in ("Medication", "List", "Composition"):
+        return Gap("caveat", MEDICINES if found.type == "Medication" else sources, text)
+    return Gap("skipped", sources, text)
 
 
 def _codes(issue: Issue) -> list[str | None]:

@@ -1,5 +1,6 @@
 """Diagnoses whose date matters."""
 
+from bisect import bisect_right
 from collections.abc import Callable, Iterable
 
 from fhir_mapping.dates import When
@@ -43,7 +44,14 @@ def _certain(chart: Timeline, *concepts: str) -> list[Diagnosis]:
 
 
 def _noted_within(
-    name: str, label: str, concept: str, months: int, sources: frozenset[str], *, silences: bool
+    name: str,
+    label: str,
+    concept: str,
+    months: int,
+    sources: frozenset[str],
+    *,
+    silences: bool,
+    dated: Callable[[Timeline, Fact], When | None] = Timeline.last_noted,
 ) -> Predictor:
     inside = is_since if silences else may_be_since
 
@@ -51,7 +59,7 @@ def _noted_within(
         if concept not in chart.record.facts:
             return flag(chart, (), sources)
         since = chart.months_ago(months)
-        facts = [f for f in _certain(chart, concept) if inside(chart.last_noted(f), since)]
+        facts = [f for f in _certain(chart, concept) if inside(dated(chart, f), since)]
         return flag(chart, facts, sources)
 
     return Predictor(name, label, read, sources)
@@ -78,7 +86,7 @@ def _undated_intracranial_bleed(chart: Timeline) -> Value:
     bleeds = chart["intracranial_haemorrhage"].evidence
     since = chart.today - RECENT_BLEED_DAYS
     unplaced = [f for f in bleeds if not f.when or (not happened_on(f) and f.when.last >= since)]
-    if any(map(happened_on, bleeds)):
+    if any(happened_on(f) or (f.when and f.when.last < since) for f in bleeds):
         unplaced = [fact for fact in unplaced if "past_event" not in fact.concepts]
     return _narrowed(chart, ("intracranial_haemorrhage",), unplaced)
 
@@ -90,23 +98,20 @@ def _stroke_or_tia_since_af(chart: Timeline) -> Value:
 
 
 def _af_only_after_surgery(chart: Timeline) -> Value:
-    """The evidence is the surgery."""
-    episodes = chart["atrial_fibrillation"].evidence
+    """The evidence is the last operation before each episode."""
+    surgery = chart["heart_surgery"].evidence
+    dated = {when.last: (f, when) for f in reversed(surgery) if (when := happened_on(f))}
+    days = sorted(dated)
     operations: list[Fact] = []
-    dated = [(f, when) for f in chart["heart_surgery"].evidence if (when := happened_on(f))]
-    for episode in episodes:
+    for episode in chart["atrial_fibrillation"].evidence:
         first, last = episode.when, chart.last_noted(episode)
         listed = isinstance(episode, Diagnosis) and episode.category == "problem"
-        if listed or not first or not last:
+        if listed or not first or not last or not (before := bisect_right(days, first.first)):
             return NO
-        before = [
-            f
-            for f, on in dated
-            if on.last <= first.first and last.last - on.first <= AFTER_SURGERY_DAYS
-        ]
-        if not before:
+        operation, done = dated[days[before - 1]]
+        if last.last - done.first > AFTER_SURGERY_DAYS:
             return NO
-        operations += before[:1]
+        operations.append(operation)
     return Value(True, Basis.DERIVED, newest_first(operations)) if operations else NO
 
 
@@ -114,26 +119,30 @@ def _on_dialysis(chart: Timeline) -> Value:
     """Now, for doses. The scores ask only for a history."""
     if chart["dialysis"].basis is Basis.ENTERED:
         return chart["dialysis"]
-    transplants = [f.when.last + 1 for f in chart["kidney_transplant"].evidence if f.when]
+    transplants = chart["kidney_transplant"].evidence
+    after_transplant = max((f.when.last + 1 for f in transplants if f.when), default=0)
     facts: list[Fact] = []
     for fact in chart["dialysis"].evidence:
-        since = [*transplants]
+        since = after_transplant
         if fact.reference.startswith("Procedure"):
-            since.append(chart.today - RECENT_DIALYSIS_DAYS)
+            since = max(since, chart.today - RECENT_DIALYSIS_DAYS)
         over = isinstance(fact, Diagnosis) and is_over(chart, fact)
-        if not over and (not since or may_be_since(chart.last_noted(fact), max(since))):
+        if not over and (not since or may_be_since(chart.last_noted(fact), since)):
             facts.append(fact)
     return _narrowed(chart, ("dialysis",), facts)
 
 
 def _pregnancy(chart: Timeline) -> Value:
-    since = chart.months_ago(PREGNANCY_MONTHS)
-    ends = [fact.when.last for fact in _certain(chart, "pregnancy_ended") if fact.when]
-    since = max([since, *(day + 1 for day in ends)])
+    """A birth ends one that began by that day. "Not pregnant" ends one last noted before it."""
+    ends = [f.when.first + 1 for f in _certain(chart, "pregnancy_ended") if f.when]
+    since = max([chart.months_ago(PREGNANCY_MONTHS), *ends])
+    denied = max((f.when.first for f in _certain(chart, "pregnancy_excluded") if f.when), default=0)
     facts = [
         fact
         for fact in _certain(chart, "pregnancy")
-        if may_be_since(fact.when, since) and not is_over(chart, fact)
+        if may_be_since(fact.when, since)
+        and may_be_since(chart.last_noted(fact), denied)
+        and not is_over(chart, fact)
     ]
     return flag(chart, facts, _PREGNANCY_SOURCES)
 
@@ -200,6 +209,7 @@ PREDICTORS = (
         12,
         CONDITIONS,
         silences=False,
+        dated=lambda _, fact: happened_on(fact),
     ),
     _noted_within(
         "dyspnoea",
@@ -214,7 +224,7 @@ PREDICTORS = (
         "Spirometry within 3 years",
         "spirometry",
         COPD_LOOK_BACK_MONTHS,
-        EITHER_SOURCE,
+        EITHER_SOURCE | {"lungs"},
         silences=True,
     ),
     _happened_within(

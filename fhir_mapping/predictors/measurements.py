@@ -3,6 +3,8 @@
 from collections.abc import Callable
 from typing import Any
 
+from msgspec.structs import replace
+
 from fhir_mapping.dates import age_on
 from fhir_mapping.facts.model import Measurement
 from fhir_mapping.facts.units import MEASURES
@@ -73,7 +75,7 @@ def measured(
         facts = results(chart, concept, months) if concept in chart.record.facts else None
         fact, left_out = latest_usable(facts, measure.riskier) if facts else (None, ())
         if derive and (derived := derive(chart, fact.when.last if fact and fact.when else 0)):
-            return derived
+            return replace(derived, set_aside=left_out) if left_out else derived
         if fact:
             return _value(fact, left_out)
         if not chart.is_complete(sources):
@@ -158,7 +160,7 @@ def _clearance(chart: Timeline) -> Value:
 
 def _fev1_fvc(chart: Timeline) -> Value:
     """On a day with both, the reading after a bronchodilator is the one that diagnoses."""
-    facts = results(chart, "obs_fev1_fvc") + results(chart, "obs_fev1_fvc_post")
+    facts = results(chart, "obs_fev1_fvc")
     after = {f.when.first for f in facts if f.when and is_post_bronchodilator(f) and not f.problem}
     facts = [
         f for f in facts if is_post_bronchodilator(f) or (f.when and f.when.first not in after)

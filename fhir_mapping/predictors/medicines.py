@@ -1,5 +1,7 @@
 """Anticoagulation, signs of it elsewhere, and the other medicines that the scores ask about."""
 
+from collections.abc import Iterator
+
 from fhir_mapping.drugs import (
     ANTICOAGULANTS,
     ANTIPLATELETS,
@@ -13,8 +15,8 @@ from fhir_mapping.predictors import taking
 from fhir_mapping.predictors.events import COPD_LOOK_BACK_MONTHS
 from fhir_mapping.predictors.measurements import results
 from fhir_mapping.predictors.model import EITHER, Basis, Predictor, Value, flag
-from fhir_mapping.searches import MEDICINES
-from fhir_mapping.timeline import Timeline, may_be_since, newest_first
+from fhir_mapping.searches import CONDITIONS, MEDICINES, ONLY
+from fhir_mapping.timeline import Timeline, latest, may_be_since, newest_first
 from scores.time_in_range import rosendaal
 
 RAISED_INR, RAISED_INR_DAYS = 1.8, 90
@@ -23,7 +25,7 @@ TIME_IN_RANGE_MONTHS = 6
 PLAUSIBLE_SALBUTAMOL_PRESCRIPTIONS = 12
 """Our bound on how many more an unread medicine list could hold."""
 
-_BLOOD = frozenset({"blood"})
+_BLOOD = ONLY["blood"]
 
 
 def _anticoagulant(chart: Timeline) -> Value:
@@ -33,15 +35,27 @@ def _anticoagulant(chart: Timeline) -> Value:
         return Value(True, Basis.RECORDED, treating)
     doubts = [medicine for medicine, dose in doses if dose == "unclear"]
     doubts += taking.current(chart, (UNIDENTIFIED,))
-    since = chart.months_ago(12)
-    for medicine in chart.facts(Medicine, (*ANTICOAGULANTS, UNIDENTIFIED)):
-        if medicine.status == "unknown" and taking.intensity(chart, medicine) != "prophylaxis":
-            when = taking.last_dated(chart, medicine)
-            if when is None or when.last >= since:
-                doubts.append(medicine)
+    doubts += [m for m in _unsettled(chart) if taking.intensity(chart, m) != "prophylaxis"]
     if doubts:
         return Value(None, Basis.UNKNOWN, newest_first(doubts), EITHER)
     return flag(chart, (), MEDICINES)
+
+
+def _unsettled(chart: Timeline) -> Iterator[Medicine]:
+    """Entries that may be anticoagulants, and whose status or date leaves it open."""
+    since = chart.months_ago(12)
+    for concept in (*ANTICOAGULANTS, UNIDENTIFIED):
+        for medicine in chart.record.facts.get(concept, ()):
+            if type(medicine) is not Medicine or medicine.status not in ("active", "unknown"):
+                continue
+            if not chart.has_happened(medicine.when):
+                # Nothing in a live record is from the future: it is planned, or misdated.
+                if chart.now is not None:
+                    yield medicine
+            elif medicine.status == "unknown":
+                dates = (taking.last_dated(chart, medicine), taking.stated_end(medicine))
+                if dates[0] is None or any(may_be_since(when, since) for when in dates):
+                    yield medicine
 
 
 def _low_dose_anticoagulant(chart: Timeline) -> Value:
@@ -49,10 +63,6 @@ def _low_dose_anticoagulant(chart: Timeline) -> Value:
     return flag(
         chart, [m for m in medicines if taking.intensity(chart, m) == "prophylaxis"], MEDICINES
     )
-
-
-def _oral_entries(chart: Timeline) -> tuple[Medicine, ...]:
-    return newest_first(chart.facts(Medicine, ORAL_ANTICOAGULANTS))
 
 
 def _held_anticoagulant(chart: Timeline) -> Value:
@@ -67,8 +77,9 @@ def _held_anticoagulant(chart: Timeline) -> Value:
 def _past_anticoagulant(chart: Timeline) -> Value:
     """The latest oral anticoagulant that is neither current nor held."""
     current = set(taking.current(chart, ORAL_ANTICOAGULANTS))
-    past = [m for m in _oral_entries(chart) if m.status != "held" and m not in current]
-    return flag(chart, past[:1], MEDICINES)
+    entries = chart.facts(Medicine, ORAL_ANTICOAGULANTS)
+    past = latest([m for m in entries if m.status != "held" and m not in current])
+    return flag(chart, newest_first(past)[:1], MEDICINES)
 
 
 def _supplies_of_unknown_length(chart: Timeline) -> list[Medicine]:
@@ -100,17 +111,19 @@ def _treatment_elsewhere(chart: Timeline) -> Value:
     }
     signs += [*raised.values()][:2] if len(raised) >= 2 else []
     since = chart.today - RECENT_HOLD_DAYS + 1
-    signs += [m for m in chart["held_anticoagulant"].evidence if may_be_since(m.when, since)]
+    held = chart["held_anticoagulant"].evidence
+    signs += [m for m in held if may_be_since(chart.last_noted(m), since)]
     if not chart.record.facts.keys().isdisjoint(ORAL_ANTICOAGULANTS):
         signs += _supplies_of_unknown_length(chart)
-    return flag(chart, newest_first(signs), MEDICINES | _BLOOD)
+    return flag(chart, newest_first(signs), MEDICINES | CONDITIONS | _BLOOD)
 
 
 def _time_in_range(chart: Timeline) -> Value:
     """Only on a vitamin K antagonist, and only from enough readings."""
     medicines = chart["anticoagulant"].evidence if chart["anticoagulant"].value else ()
     if all(m.concepts.isdisjoint(VITAMIN_K_ANTAGONISTS) for m in medicines):
-        return Value(None, Basis.ABSENT)
+        unread = not medicines and not chart.is_complete(MEDICINES)
+        return Value(None, Basis.UNKNOWN if unread else Basis.ABSENT)
     inrs = _inrs(chart, TIME_IN_RANGE_MONTHS)
     share = rosendaal(sorted({(inr.when.first, inr.low) for inr in inrs if inr.when}))
     if share is None:

@@ -1,6 +1,7 @@
 """Which medicines a patient is taking on the as-of date, and at what dose."""
 
 from collections.abc import Iterable
+from functools import lru_cache
 from typing import Literal
 
 import msgspec
@@ -34,8 +35,15 @@ class _Dosage(Element, frozen=True):
 _dosages = msgspec.json.Decoder(tuple[_Dosage, ...]).decode
 
 
+_LONGEST_REMEMBERED = 4000
+_remembered_dose = lru_cache(maxsize=512)(read_dose)
+
+
 def dose_of(medicine: Medicine) -> Dose:
-    return read_dose(medicine.dosage, medicine.names, medicine.strength_mg)
+    """Renewals repeat their directions, and several rules ask about each."""
+    short = len(medicine.dosage) + sum(map(len, medicine.names)) <= _LONGEST_REMEMBERED
+    read = _remembered_dose if short else read_dose
+    return read(medicine.dosage, medicine.names, medicine.strength_mg)
 
 
 def stated_end(medicine: Medicine) -> When | None:
@@ -53,9 +61,11 @@ def stated_end(medicine: Medicine) -> When | None:
 
 
 def last_dated(chart: Timeline, medicine: Medicine) -> When | None:
-    """Its end if that has passed, else its start."""
+    """Its end if that has passed, else when it was ordered or last stated."""
     end = stated_end(medicine)
-    return max(end, medicine.when or end) if end and chart.has_happened(end) else medicine.when
+    if end and chart.has_happened(end):
+        return max(end, medicine.when or end)
+    return chart.last_noted(medicine)
 
 
 def _is_running(chart: Timeline, medicine: Medicine) -> bool:

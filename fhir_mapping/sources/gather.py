@@ -13,11 +13,19 @@ from fhir_mapping.facts.model import Gap, Medicine, Person, Product, RecordItem
 from fhir_mapping.facts.notices import says_no_results, says_withheld
 from fhir_mapping.reader import ALL_ABOUT_OTHERS, UNTOLD, Reader, joined
 from fhir_mapping.record import Record
-from fhir_mapping.resources import Bundle, Entry, Medication, OperationOutcome, Resource, Unreadable
+from fhir_mapping.resources import (
+    Bundle,
+    Entry,
+    Medication,
+    OperationOutcome,
+    Patient,
+    Resource,
+    Unreadable,
+)
 from fhir_mapping.searches import (
-    CONDITIONS,
     EVERYTHING,
     MEDICINES,
+    ONLY,
     PATIENT_TOKEN,
     SEARCHES,
     described,
@@ -37,7 +45,6 @@ _MEDICATION = re.compile(
 )
 _STATEMENTS = "medicationStatements"
 _NOT_SUPPORTED = ("not-supported", "not-found")
-_ONE = {name: frozenset({name}) for name in SEARCHES}
 
 
 @lru_cache(maxsize=64)
@@ -64,7 +71,8 @@ class Gathering:
             if SEARCHES[search].resource_type not in unsupported
         }
         """By key: its search, and the address of its next page if it has been begun."""
-        self._failures: dict[str, str] = {}
+        self._failures: set[tuple[str, str]] = set()
+        """Searches, each with a reason why it is not whole."""
         self._caveats: list[Gap] = []
         self._conditions_seen = self._conditions_withheld = False
 
@@ -103,7 +111,8 @@ class Gathering:
         if merged and results[next(iter(split))].status == 400:
             results |= client.fetch(split)
         for key, fetched in results.items():
-            self._read_fetched(owed[key][0], fetched)
+            search, link = owed[key]
+            self._read_fetched(search, fetched, begun=link is not None)
         for key in owed:
             del self._owed[key]
 
@@ -118,8 +127,7 @@ class Gathering:
                 m.medication,
             )
         )
-        links = dict.fromkeys(m.medication or "" for m in medicines)
-        return list(links)
+        return list(dict.fromkeys(m.medication or "" for m in medicines))
 
     def fetch_medications(self, client: "FhirClient", links: list[str]) -> None:
         causes = set()
@@ -143,14 +151,14 @@ class Gathering:
         self, searches: frozenset[str] = EVERYTHING, unfetched: str = "they were not sent"
     ) -> Record:
         """For what rests on these searches alone. `unfetched` is why some have not been made."""
-        causes = {
-            search: unfetched if link is None else "only the first page was sent"
+        causes = self._failures | {
+            (search, unfetched if link is None else "only the first page was sent")
             for search, link in self._owed.values()
-        } | self._failures
+        }
         if self._conditions_withheld and not self._conditions_seen:
-            causes["conditions"] = "the EHR withheld (suppressed) them"
+            causes.add(("conditions", "the EHR withheld (suppressed) them"))
         by_cause: dict[str, set[str]] = {}
-        for search, cause in causes.items():
+        for search, cause in causes:
             if search in searches:
                 by_cause.setdefault(cause, set()).add(search)
         gaps = [_unread(frozenset(failed), cause) for cause, failed in by_cause.items()]
@@ -180,47 +188,68 @@ class Gathering:
     def _url(self, template: str) -> str:
         return template.replace(PATIENT_TOKEN, quote(self.patient_id, safe=""))
 
-    def _read_fetched(self, search: str, fetched: "Fetched") -> None:
+    def _read_fetched(self, search: str, fetched: "Fetched", begun: bool) -> None:
+        """`begun` means that the first page came with the prefetch."""
         for page in fetched.pages:
-            self._read(search, decode(page))
-        if search == _STATEMENTS and fetched.status == 404 and not fetched.pages:
-            return  # Oracle and some Epic sites have no such resource; see `_read`
-        if fetched.failure:
-            self._failures[search] = fetched.failure
+            self._read(search, decode(page), first=not begun)
+            begun = True
+        # Oracle and some Epic sites have no such resource; see `_fault_in`.
+        none_kept = search == _STATEMENTS and fetched.status == 404 and not begun
+        if fetched.failure and not none_kept:
+            self._failures.add((search, fetched.failure))
 
-    def _read(self, search: str, value: Resource | None) -> str | None:
+    def _read(self, search: str, value: Resource | None, first: bool = True) -> str | None:
         """Returns the address of the next page, if there is one."""
-        wanted = SEARCHES[search].resource_type
-        if isinstance(value, Bundle):
-            return self._read_bundle(search, value)
-        if isinstance(value, OperationOutcome):
-            # An EHR that has no MedicationStatement keeps home medicines as MedicationRequests.
-            none_kept = search == _STATEMENTS and any(i.code in _NOT_SUPPORTED for i in value.issue)
-            empty = says_no_results(value) and len(value.issue) == 1 and wanted != "Patient"
-            if not (none_kept or empty):
-                self._failures[search] = "the EHR reported an error"
-        elif isinstance(value, Unreadable):
-            self._failures[search] = f"the reply was malformed ({value.cause[:120]})"
-        elif value is not None and type(value).__name__ == wanted:
-            self._reader.add_entries([Entry(None, value)], _ONE[search], patient=self.patient_id)
-            self._conditions_seen |= search == "conditions"
-            if wanted == "Patient" and value.id not in (self.patient_id, None):
-                self._failures[search] = "the Patient sent is not the one in the context"
-        elif value is not None:
-            self._failures[search] = f"the reply held no {wanted}"
+        if value is None:
+            return None
+        if type(value).__name__ == SEARCHES[search].resource_type:
+            value = Bundle(entry=(Entry(None, value),))
+        if fault := _fault_in(search, value, first) or self._wrong_patient(search, value):
+            self._failures.add((search, fault))
+        if not isinstance(value, Bundle):
+            return None
+        self._reader.add_entries(value.entry, ONLY[search], patient=self.patient_id)
+        if search == "conditions":
+            for found in (entry.resource for entry in value.entry):
+                if type(found) is OperationOutcome:
+                    self._conditions_withheld |= says_withheld(found)
+                    self._conditions_seen |= says_no_results(found)
+                elif found is not None:
+                    self._conditions_seen = True
+        return value.next_url or None
+
+    def _wrong_patient(self, search: str, value: Resource) -> str | None:
+        if search == "patient" and isinstance(value, Bundle):
+            ids = {e.resource.id for e in value.entry if isinstance(e.resource, Patient)}
+            if ids and ids.isdisjoint((self.patient_id, None)):
+                return "the Patient sent is not the one in the context"
         return None
 
-    def _read_bundle(self, search: str, bundle: Bundle) -> str | None:
-        self._reader.add_entries(bundle.entry, _ONE[search], patient=self.patient_id)
-        if _ONE[search] == CONDITIONS:
-            outcomes = [e.resource for e in bundle.entry if type(e.resource) is OperationOutcome]
-            self._conditions_withheld |= any(map(says_withheld, outcomes))
-            self._conditions_seen |= len(outcomes) < len(bundle.entry)
-            self._conditions_seen |= any(map(says_no_results, outcomes))
-        link = bundle.next_url
-        if link == "":
-            self._failures[search] = "there are more pages, with no link to them"
-        return link or None
+
+def _fault_in(search: str, value: Resource, first: bool) -> str | None:
+    """Why this reply, or this page of it, is no answer to the search."""
+    wanted = SEARCHES[search].resource_type
+    if isinstance(value, OperationOutcome):
+        # An EHR that has no MedicationStatement keeps home medicines as MedicationRequests.
+        none_kept = search == _STATEMENTS and any(i.code in _NOT_SUPPORTED for i in value.issue)
+        empty = says_no_results(value) and len(value.issue) == 1 and wanted != "Patient"
+        return None if none_kept or empty else "the EHR reported an error"
+    if isinstance(value, Unreadable):
+        return f"the reply was malformed ({value.cause[:120]})"
+    if not isinstance(value, Bundle):
+        return f"the reply held no {wanted}"
+    if (link := value.next_url) is not None:
+        return None if link else "there are more pages, with no link to them"
+    others = False
+    for entry in value.entry:
+        kind = type(entry.resource).__name__
+        if kind in (wanted, "Unreadable", "Bundle"):
+            return None
+        others |= kind not in ("OperationOutcome", "NoneType")
+    # A key that was given the wrong template, or a count without the resources that it counts.
+    if first and (others or (value.total and not value.entry)):
+        return f"the reply held no {wanted}"
+    return None
 
 
 def _unread(searches: frozenset[str], cause: str) -> Gap:

@@ -6,7 +6,7 @@ from typing import Any, Generic, TypeVar
 import msgspec
 from msgspec import Raw
 
-from fhir_mapping.decoding import decode
+from fhir_mapping.decoding import NULL, decode
 from fhir_mapping.resources import Element, Resource, Unreadable
 
 R = TypeVar("R")
@@ -68,7 +68,7 @@ def decode_request(body: bytes) -> HookRequest:
 
 
 def _value(raw: Raw) -> Resource | None:
-    if raw == Raw(b"null"):
+    if raw == NULL:
         return None
     resource = decode(raw)
     if not isinstance(resource, Unreadable) or resource.type:

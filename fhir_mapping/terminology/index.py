@@ -82,9 +82,10 @@ class Terminology:
             system: _Memo[str, frozenset[str]](partial(self._find, system))
             for system in {*self._listed, *self._unlisted, "dmd", ""}
         }
-        self._concepts = _Memo[str | None, _Memo[str, frozenset[str]]](
+        self.by_system = _Memo[str | None, _Memo[str, frozenset[str]]](
             lambda uri: by_code.get(self._system[uri], by_code[""])
         )
+        """`by_system[system][code]` is `concepts(system, code)` without the cost of a call."""
         self._diagnoses = _Memo[str, frozenset[str]](
             lambda text: self._whole_names.get(name_key(text), _NONE)
         )
@@ -103,7 +104,7 @@ class Terminology:
 
     def concepts(self, system: str | None, code: str) -> frozenset[str]:
         """The concepts of a coding, with its system and code spelt as the record has them."""
-        return self._concepts[system][code]
+        return self.by_system[system][code]
 
     def diagnosis_named(self, text: str) -> frozenset[str]:
         """The concepts, other than drugs, that have the whole of this text as a name."""

@@ -1,0 +1,190 @@
+"""Null, missing, failed and paged prefetch are told apart."""
+
+import pytest
+
+from cds_service.advice.site import Site
+from cds_service.hooks.model import CallError
+from cds_service.hooks.services import SERVICES
+from tests.records import (
+    AF,
+    HYPERTENSION,
+    STROKE,
+    WARFARIN,
+    bundle,
+    cards_for,
+    condition,
+    hook_request,
+    medicine,
+    operation_outcome,
+    outcomes,
+    patient,
+)
+
+ABSENT = object()
+NO_RESULTS = operation_outcome("warning", "processing", "4101")
+SUPPRESSED = operation_outcome("warning", "suppressed", "59204")
+REVIEW, VERIFY = ["recommend-review"], ["verify-record"]
+FAILED = {
+    "absent": ABSENT,
+    "OperationOutcome": operation_outcome(),
+    "error among the results": bundle(operation_outcome("fatal")),
+    "HTML": "<html><body>Sign in</body></html>",
+    "empty string": "",
+    "empty object": {},
+    "array": [],
+    "first page": bundle(link=[{"relation": "next", "url": "http://127.0.0.1:9/2"}]),
+    "first page, in capitals": bundle(link=[{"relation": "NEXT", "url": "http://127.0.0.1:9/2"}]),
+    "next with no address": bundle(link=[{"relation": "next"}]),
+    "count without entries": bundle(total=3),
+    "another type": {"resourceType": "Encounter"},
+    "Bundle of another type": bundle({"resourceType": "Encounter"}),
+    "wrapped error": {"response": {"status": "404 Not Found"}},
+}
+EMPTY = {
+    "null": None,
+    "no entries": bundle(total=0),
+    "Epic's no results": bundle(NO_RESULTS, total=0),
+    "bare no results": NO_RESULTS,
+    "wrapped": {"response": {"status": "200 OK"}, "resource": bundle()},
+}
+
+
+def request_with(**values):
+    """A man of 70 with AF and hypertension: CHA2DS2-VASc 2."""
+    request = hook_request(condition(AF), condition(HYPERTENSION))
+    prefetch = request["prefetch"] | values
+    return request | {"prefetch": {k: v for k, v in prefetch.items() if v is not ABSENT}}
+
+
+@pytest.mark.parametrize("value", EMPTY.values(), ids=EMPTY)
+def test_an_empty_search_is_known_to_be_empty(value):
+    assert outcomes(cards_for(request_with(medicationRequests=value))) == REVIEW
+    assert cards_for(request_with(problems=value, diagnoses=value)) == []
+
+
+@pytest.mark.parametrize("value", FAILED.values(), ids=FAILED)
+def test_medicines_that_were_not_read_are_never_no_anticoagulant(value):
+    (card,) = cards = cards_for(request_with(medicationRequests=value))
+    assert outcomes(cards) == VERIFY
+    assert "no anticoagulant found" not in (card.summary + card.detail).lower()
+
+
+@pytest.mark.parametrize("key", ["problems", "patient"])
+@pytest.mark.parametrize("value", FAILED.values(), ids=FAILED)
+def test_what_could_hide_whether_the_patient_is_in_scope_is_a_412(key, value):
+    with pytest.raises(CallError) as raised:
+        cards_for(request_with(**{key: value}))
+    assert raised.value.status == 412
+
+
+@pytest.mark.parametrize("value", [patient(id="p2"), bundle(patient(id="p2")), None])
+def test_a_patient_other_than_the_one_in_the_context_is_a_412(value):
+    with pytest.raises(CallError) as raised:
+        cards_for(request_with(patient=value))
+    assert raised.value.status == 412
+
+
+def test_an_anticoagulant_on_the_first_page_is_enough():
+    page = bundle(medicine(WARFARIN), link=FAILED["first page"]["link"])
+    assert cards_for(request_with(medicationRequests=page)) == []
+
+
+@pytest.mark.parametrize(
+    ("code", "outcome"), [("not-supported", REVIEW), ("not-found", REVIEW), ("forbidden", VERIFY)]
+)
+def test_an_ehr_without_medication_statements_keeps_none(code, outcome):
+    failed = operation_outcome(code=code)
+    assert outcomes(cards_for(request_with(medicationStatements=failed))) == outcome
+    assert outcomes(cards_for(request_with(medicationRequests=failed))) == VERIFY
+
+
+def test_a_type_that_the_site_does_not_keep_is_not_missed():
+    request = request_with(medicationStatements=ABSENT)
+    cards = cards_for(request, unsupported_resources=frozenset({"MedicationStatement"}))
+    assert outcomes(cards) == REVIEW
+
+
+@pytest.mark.parametrize("key", ["diagnoses", "medicationRequests"])
+def test_suppressed_is_a_caveat_on_the_card(key):
+    cards = cards_for(request_with(**{key: bundle(SUPPRESSED)}))
+    assert outcomes(cards) == REVIEW
+    assert "suppressed" in cards[0].detail
+
+
+@pytest.mark.parametrize("extra", [[], [{"fullUrl": "urn:uuid:1"}]])
+def test_suppressed_with_no_conditions_at_all_is_not_an_empty_list(extra):
+    withheld = bundle(total=0, entry=[{"resource": SUPPRESSED}, *extra])
+    with pytest.raises(CallError, match="withheld"):
+        cards_for(request_with(problems=withheld))
+
+
+def test_the_same_resource_under_two_keys_counts_once():
+    problems = request_with()["prefetch"]["problems"]
+    once = cards_for(request_with(problems=problems))
+    twice = cards_for(request_with(problems=problems, diagnoses=problems, extra=problems))
+    assert [card.detail for card in twice] == [card.detail for card in once]
+
+
+def test_a_key_of_the_site_s_own_completes_a_search_only_with_an_alias():
+    request = request_with(medicationRequests=ABSENT, meds=bundle())
+    assert outcomes(cards_for(request)) == VERIFY
+    assert outcomes(cards_for(request, prefetch_aliases={"meds": "medicationRequests"})) == REVIEW
+    assert cards_for(request_with(meds=bundle(medicine(WARFARIN)))) == []
+
+
+def test_another_patient_s_anticoagulant_is_left_out_and_the_card_says_so():
+    theirs = medicine(WARFARIN, subject={"reference": "Patient/p2"})
+    cards = cards_for(request_with(medicationRequests=bundle(theirs)))
+    assert outcomes(cards) == REVIEW
+    assert "another patient" in cards[0].detail
+
+
+def test_a_record_that_was_merged_into_this_one_is_the_patient_s():
+    survivor = patient(link=[{"type": "replaces", "other": {"reference": "Patient/p2"}}])
+    old = medicine(WARFARIN, subject={"reference": "Patient/p2"})
+    assert cards_for(request_with(patient=survivor, medicationRequests=bundle(old))) == []
+
+
+def test_an_error_in_a_nested_bundle_is_this_patient_s():
+    nested = bundle(operation_outcome(), medicine("860975", subject={"reference": "Patient/p2"}))
+    assert outcomes(cards_for(request_with(medicationRequests=bundle(nested)))) == VERIFY
+
+
+def test_bundles_nested_past_the_limit_are_unread():
+    nested = bundle(bundle(bundle(bundle(medicine(WARFARIN)))))
+    assert cards_for(request_with(medicationRequests=nested)) == []
+    assert outcomes(cards_for(request_with(medicationRequests=bundle(nested)))) == VERIFY
+
+
+@pytest.mark.parametrize("name", ["e_Q.3-" * 40, "a_b"])
+@pytest.mark.parametrize("prefix", ["", "Patient/"])
+def test_a_patient_id_may_be_long_or_written_as_a_reference(name, prefix):
+    subject = {"reference": f"Patient/{name}"}
+    entries = patient(id=name), condition(AF, subject=subject), condition(STROKE, subject=subject)
+    request = hook_request(*entries, patientId=prefix + name) | {"extension": {"com.epic": 60}}
+    assert outcomes(cards_for(request)) == REVIEW
+
+
+def test_the_order_of_the_keys_does_not_change_what_is_reported():
+    request = request_with(problems=operation_outcome(), diagnoses="<html>")
+    messages = set()
+    for order in (1, -1):
+        with pytest.raises(CallError) as raised:
+            cards_for(request | {"prefetch": dict([*request["prefetch"].items()][::order])})
+        messages.add(str(raised.value))
+    assert len(messages) == 1
+
+
+@pytest.mark.parametrize("service", SERVICES.values(), ids=SERVICES)
+def test_templates_keep_to_what_both_large_vendors_can_search(service):
+    templates = service.prefetch(Site()).values()
+    assert {t.rpartition("=")[2] for t in templates if t.startswith("Condition")} == {
+        "problem-list-item",
+        "encounter-diagnosis",
+    }
+    for template in templates:
+        kind, _, query = template.partition("?")
+        names = {pair.partition("=")[0] for pair in query.split("&") if pair}
+        own = {"Condition": "category", "Observation": "code", "MedicationRequest": "status"}
+        assert len(template) < 2000
+        assert names == ({"patient", own.get(kind, "patient")} if query else set())
