@@ -2,7 +2,7 @@
 
 import typer
 
-from cds_service.cli import assess, config, fire, report, research, serve, terminology
+from cds_service.cli import assess, cohort, config, demo, fire, report, research, serve, terminology
 
 app = typer.Typer(
     help="Stroke prevention in atrial fibrillation and COPD case-finding, from FHIR records.",
@@ -10,7 +10,9 @@ app = typer.Typer(
     add_completion=False,
     pretty_exceptions_enable=False,
 )
+app.command()(demo.demo)
 app.command()(assess.assess)
+app.command()(cohort.cohort)
 app.command()(serve.serve)
 app.command()(report.report)
 research.add_commands(app)

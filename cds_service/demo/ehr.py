@@ -30,8 +30,8 @@ class Tickets:
 
     _live: dict[str, tuple[float, Any]] = field(default_factory=dict)
 
-    def issue(self, value: Any, seconds: float) -> str:
-        now, ticket = time.monotonic(), token_urlsafe()
+    def issue(self, value: Any, seconds: float, ticket: str | None = None) -> str:
+        now, ticket = time.monotonic(), ticket or token_urlsafe()
         for old, (expires, _) in list(self._live.items()):
             if expires <= now:
                 self._live.pop(old, None)

@@ -1,5 +1,6 @@
 """The compact chart that stands beside the cards. It lists the record, and judges nothing."""
 
+import re
 from collections.abc import Iterable
 from dataclasses import dataclass
 
@@ -19,13 +20,17 @@ _SECTIONS = {
     "Allergies": ("AllergyIntolerance",),
     "Latest results": ("Observation",),
     "Procedures": ("Procedure",),
-    "Saved from the app": ("RiskAssessment",),
+    "Risk assessments": ("RiskAssessment",),
 }
 _ALWAYS_SHOWN = ("Problems", "Medicines")
 _DATES = (
     *(("onsetDateTime",), ("effectiveDateTime",), ("performedDateTime",), ("authoredOn",)),
     *((period, "start") for period in ("onsetPeriod", "effectivePeriod", "performedPeriod")),
     *(("occurrenceDateTime",), ("recordedDate",), ("dateAsserted",), ("issued",)),
+)
+# The parts of LOINC's and SNOMED's names that a chart leaves out.
+_CLUTTER = re.compile(
+    r" \[\w+/volume\]| in (Serum or Plasma|Blood)$| \((disorder|finding|procedure|situation)\)$"
 )
 _UNREMARKABLE = ("active", "confirmed", "final", "amended", "corrected")
 
@@ -99,7 +104,7 @@ def _line(resource: Json, records: Records) -> Line:
     usual = (*_UNREMARKABLE, *(["completed"] if resource["resourceType"] == "Procedure" else []))
     status = _first([each for each in statuses if each not in usual]).replace("-", " ")
     when = parse_when(_first([at(resource, *path) for path in _DATES]))
-    return Line(label, _value(resource), status, when.text if when else "")
+    return Line(_CLUTTER.sub("", label), _value(resource), status, when.text if when else "")
 
 
 def _value(resource: Json) -> str:

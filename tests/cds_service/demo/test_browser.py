@@ -1,0 +1,139 @@
+import gzip
+import json
+from datetime import date
+
+import pytest
+from axe_playwright_python.sync_playwright import Axe
+from playwright.sync_api import expect
+
+from cds_service.demo.roster import demo_bundle
+
+SCRIPT = "<img src=x onerror=alert(1)><script>alert(1)</script>"
+
+
+def press(page, name):
+    page.get_by_role("button", name=name).click()
+
+
+def choose(page, name, content):
+    page.get_by_label("Choose a Bundle").set_input_files(
+        {"name": name, "mimeType": "application/octet-stream", "buffer": content}
+    )
+
+
+def open_app(page):
+    with page.expect_popup() as opened:
+        page.get_by_role("link", name="Risk calculator").click()
+    opened.value.wait_for_url("**/smart/app/*/")
+    return opened.value
+
+
+def tab_to(page, text):
+    for _ in range(30):
+        page.keyboard.press("Tab")
+        if page.evaluate("document.activeElement.innerText").startswith(text):
+            return
+    raise AssertionError(f"Tab never reaches {text}")
+
+
+def test_card_to_override_to_silence_to_reset_by_keyboard(page, demo):
+    page.goto(demo.url)
+    for control, shows in [
+        ("Marian Example", "no anticoagulant found"),
+        ("Override", "Why override this card?"),
+        ("Patient declines", "Silenced for 180 days"),
+    ]:
+        tab_to(page, control)
+        page.keyboard.press("Enter")
+        expect(page.get_by_role("heading", name=shows)).to_be_visible()
+    page.reload()
+    expect(page.get_by_role("article")).to_have_count(0)
+    page.get_by_text("feedback · HTTP 200").click()
+    expect(page.get_by_text("Items recorded: 1.")).to_be_visible()
+    tab_to(page, "Reset my answers")
+    page.keyboard.press("Enter")
+    expect(page.get_by_role("article")).to_contain_text("no anticoagulant found")
+
+
+def test_accepting_a_review_silences_the_card_and_accepting_a_test_does_not(page, demo):
+    page.goto(f"{demo.url}/patients/af-consider")
+    press(page, "Accept: Creatinine")
+    expect(page.get_by_role("article")).to_contain_text("Accepted: Creatinine.")
+    press(page, "Accept: Anticoagulation review")
+    expect(page.get_by_role("status")).to_contain_text("Silenced for 30 days")
+    expect(page.locator("#record")).to_contain_text("Anticoagulation review")
+
+
+def test_an_order_is_checked_and_never_silenced(page, demo):
+    page.goto(f"{demo.url}/patients/af-well-treated?guideline=nice-ng196")
+    expect(page.locator("#cards")).to_contain_text("On an anticoagulant: apixaban")
+    page.get_by_label("Draft order").select_option(label="Rivaroxaban 20 mg once daily")
+    press(page, "Check order")
+    expect(page.locator("#order article")).to_contain_text("More than one anticoagulant")
+    press(page, "Override")
+    press(page, "Not now")
+    expect(page.locator("#order article")).to_contain_text("an order check is never silenced")
+    expect(page.locator("[aria-current]")).to_have_text("NICE")
+
+
+def test_an_upload_is_assessed_today_and_its_script_stays_text(page, demo):
+    bundle = demo_bundle("af-untreated", date.today())
+    patient, diagnosis = (entry["resource"] for entry in bundle["entry"][:2])
+    patient["name"], diagnosis["code"]["text"] = [{"text": SCRIPT}], SCRIPT
+    page.goto(demo.url)
+    choose(page, f"{SCRIPT[:27]}.json", b"<Bundle/>")
+    expect(page.get_by_role("alert")).to_contain_text(f"{SCRIPT[:27]}.json was not opened")
+    choose(page, "mine.json.gz", gzip.compress(json.dumps(bundle).encode()))
+    expect(page.locator("h1")).to_have_text(SCRIPT)
+    expect(page.locator("#cards")).to_contain_text(f"as of today, {date.today():%-d %b %Y}")
+    for part in ("article", "#record", "#calls"):
+        expect(page.locator(part)).to_contain_text(SCRIPT)
+    expect(page.locator("body :is(img, script)")).to_have_count(0)
+    page.get_by_role("link", name="All patients").click()
+    expect(page.locator("#own")).to_contain_text(SCRIPT)
+    expect(page.get_by_role("link", name="Marian Example")).to_be_visible()
+
+
+def test_a_bundle_can_be_dropped(page, demo):
+    page.goto(demo.url)
+    dropped = page.evaluate_handle(
+        """text => {
+            const dropped = new DataTransfer();
+            dropped.items.add(new File([text], "dennis.json"));
+            return dropped;
+        }""",
+        json.dumps(demo_bundle("copd-case-find", date.today())),
+    )
+    page.dispatch_event("h1", "drop", {"dataTransfer": dropped})
+    expect(page.get_by_role("article")).to_contain_text("spirometry")
+
+
+def test_card_to_launch(page, demo):
+    page.goto(f"{demo.url}/patients/af-untreated")
+    page.get_by_role("link", name="ESC").click()
+    app = open_app(page)
+    assert app.url.startswith(demo.service_url)
+    expect(app.locator("body")).to_contain_text("Marian Example")
+
+
+@pytest.mark.parametrize("width", [360, 1280])
+def test_pages_pass_axe_and_fit(page, demo, width):
+    def check():
+        found = Axe().run(page)
+        assert found.violations_count == 0, found.generate_report()
+        assert page.evaluate("document.documentElement.scrollWidth") <= width
+
+    page.set_viewport_size({"width": width, "height": 800})
+    page.goto(demo.url)
+    choose(page, "empty.json", b"")
+    expect(page.get_by_role("alert")).to_contain_text("It is empty")
+    check()
+    page.goto(f"{demo.url}/patients/af-recent-bleed?order=apixaban-5")
+    page.get_by_text("order-sign ·").click()
+    check()
+    page.get_by_role("button", name="Override").first.click()
+    check()
+    press(page, "Not now")
+    expect(page.get_by_role("heading", name="Silenced for 1 day")).to_be_visible()
+    check()
+    press(page, "Reset my answers")

@@ -1,0 +1,89 @@
+import codecs
+import gzip
+import json
+
+import pytest
+
+from cds_service.demo.roster import WRITTEN_FOR, demo_bundle
+from cds_service.demo.summary import Line, sections
+from cds_service.demo.uploads import LARGEST_MB, UploadError, read_upload
+
+PATIENT = {"resourceType": "Patient", "id": "p"}
+ORDER = {"resourceType": "MedicationRequest", "id": "m", "subject": {"reference": "Patient/p"}}
+
+
+def bundle(*resources, **fields):
+    entries = [{"resource": each} for each in resources]
+    return json.dumps({"resourceType": "Bundle", "entry": entries, **fields}).encode()
+
+
+def held(data, taken=()):
+    return {id: [e.reference for e in r.about(id)] for id, r in read_upload(data, taken).items()}
+
+
+@pytest.mark.parametrize("save", [bytes, gzip.compress, codecs.BOM_UTF8.__add__])
+def test_a_bundle_is_read_however_it_was_saved(save):
+    assert held(save(bundle(PATIENT, ORDER))) == {"p": ["Patient/p", "MedicationRequest/m"]}
+
+
+def test_an_id_in_use_is_replaced_and_nothing_is_lost():
+    source = demo_bundle("af-untreated", WRITTEN_FOR)
+    ((new, references),) = held(json.dumps(source).encode(), ["af-untreated"]).items()
+    assert new != "af-untreated"
+    assert len(references) == len(source["entry"])
+
+
+def test_resources_need_no_ids_and_a_patient_id_need_not_suit_a_url():
+    entries = [
+        {"fullUrl": "urn:uuid:1", "resource": PATIENT | {"id": "a b?c"}},
+        {"resource": {"resourceType": "Condition", "subject": {"reference": "urn:uuid:1"}}},
+    ]
+    ((new, references),) = held(bundle(entry=entries)).items()
+    assert "?" not in new
+    assert [each.partition("/")[0] for each in references] == ["Patient", "Condition"]
+
+
+ERROR = {"resourceType": "OperationOutcome", "issue": [{"severity": "error"}]}
+REFUSED = {
+    "is empty": b" \n",
+    "not one JSON document": bundle(PATIENT)[:-5],
+    "UTF-8": bundle(PATIENT).decode().encode("utf-16"),
+    "nested more than": b"[" * 5000 + b"]" * 5000,
+    "cut short": gzip.compress(bundle(PATIENT))[:-12],
+    "over the limit": gzip.compress(b" " * (LARGEST_MB * 2**20 + 1), 1),
+    'is not "Bundle"': json.dumps(PATIENT).encode(),
+    "no Patient": bundle(ORDER),
+    "51 patients": bundle(*(PATIENT | {"id": f"p{n}"} for n in range(51))),
+    "one page of several": bundle(PATIENT, link=[{"relation": "next", "url": "urn:next"}]),
+    "server's error": bundle(PATIENT, ERROR),
+    'no "resource"': bundle(PATIENT, {"id": "m"}),
+    "both MedicationRequest/m": bundle(PATIENT, ORDER, ORDER | {"status": "stopped"}),
+    "m does not refer": bundle(PATIENT, ORDER | {"subject": {"reference": "Patient/q"}}),
+}
+
+
+@pytest.mark.parametrize("cause", REFUSED)
+def test_what_cannot_be_filed_whole_is_refused(cause):
+    with pytest.raises(UploadError, match=cause):
+        read_upload(REFUSED[cause], ())
+
+
+def test_the_chart_lists_the_newest_of_each_with_any_status_that_matters():
+    def creatinine(day, value):
+        return {
+            "resourceType": "Observation",
+            "subject": ORDER["subject"],
+            "status": "final",
+            "code": {"coding": [{"display": "Creatinine [Mass/volume] in Serum or Plasma"}]},
+            "effectiveDateTime": day,
+            "valueQuantity": {"value": value, "unit": "mg/dL"},
+        }
+
+    drug = {"resourceType": "Medication", "id": "w", "code": {"text": "Warfarin"}}
+    order = ORDER | {"status": "stopped", "medicationReference": {"reference": "Medication/w"}}
+    data = bundle(PATIENT, drug, order, creatinine("2020", 2), creatinine("2024-05-06", 1.4))
+    assert sections(read_upload(data, ())["p"]) == {
+        "Problems": [],
+        "Medicines": [Line("Warfarin", "", "stopped", "")],
+        "Latest results": [Line("Creatinine", "1.4 mg/dL", "", "2024-05-06")],
+    }
