@@ -18,7 +18,7 @@ from healthchain.gateway import CDSHooksService, HealthChainAPI
 from healthchain.models import CDSRequest, CDSResponse
 from healthchain.models.responses.cdsresponse import Card, Source
 
-ATRIAL_FIBRILLATION = "49436004"
+ATRIAL_FIBRILLATION = {"49436004", "I48.91"}
 POINTS = {"heart failure": 1, "hypertension": 1, "diabetes": 1, "stroke": 2, "vascular disease": 1}
 FACTORS = {
     "84114007": "heart failure",
@@ -50,7 +50,7 @@ def stroke_risk(request: CDSRequest) -> CDSResponse:
         elif resource["resourceType"] == "MedicationRequest" and resource["status"] == "active":
             for coding in resource.get("medicationCodeableConcept", {}).get("coding", []):
                 treated |= any(name in coding.get("display", "").lower() for name in ANTICOAGULANTS)
-    if ATRIAL_FIBRILLATION not in codes:
+    if ATRIAL_FIBRILLATION.isdisjoint(codes):
         return CDSResponse(cards=[])
 
     born, today = date.fromisoformat(patient["birthDate"]), date.today()

@@ -1,0 +1,109 @@
+"""Server CPU for a hook call over loopback HTTP, taking turns with the peers. Linux only."""
+
+import http.client
+import os
+import signal
+import socket
+import subprocess
+import sys
+import time
+from contextlib import ExitStack, closing, contextmanager
+from pathlib import Path
+from statistics import median
+from urllib.parse import urlsplit
+
+from benchmarks import calls
+from benchmarks.generate import AS_OF
+from tests.records import ROOT
+from tests.serving import serving
+
+ROUNDS = 5
+HEALTHCHAIN = "healthchain==0.16.1"
+
+
+def cpu_seconds(pid):
+    """Of a process, its threads and its descendants, to the nanosecond."""
+    total = 0
+    for task in Path(f"/proc/{pid}/task").iterdir():
+        try:
+            total += int((task / "schedstat").read_text().split()[0]) / 1e9
+            total += sum(map(cpu_seconds, (task / "children").read_text().split()))
+        except (FileNotFoundError, ProcessLookupError):
+            continue  # an idle thread has ended
+    return total
+
+
+class Target:
+    def __init__(self, pid, port, path):
+        self.pid, self.port, self.path = pid, port, path
+
+    def cpu_ms(self, bodies, with_card):
+        with closing(http.client.HTTPConnection("127.0.0.1", self.port, timeout=120)) as connection:
+            self._post(connection, bodies[-1], with_card)
+            before = cpu_seconds(self.pid)
+            for body in bodies:
+                self._post(connection, body, with_card)
+            return (cpu_seconds(self.pid) - before) * 1000 / len(bodies)
+
+    def _post(self, connection, body, with_card):
+        connection.request("POST", self.path, body, {"Content-Type": "application/json"})
+        response = connection.getresponse()
+        reply = response.read()
+        assert (response.status, b"summary" in reply) == (200, with_card), (self.path, reply[:300])
+
+
+@contextmanager
+def peer(command, path):
+    with socket.create_server(("127.0.0.1", 0)) as probe:
+        port = probe.getsockname()[1]
+    process = subprocess.Popen(
+        [*command, str(port)], cwd=ROOT, stdout=subprocess.DEVNULL, start_new_session=True
+    )
+    try:
+        deadline = time.monotonic() + 600  # the first run installs it
+        while not _is_listening(port):
+            if process.poll() is not None or time.monotonic() > deadline:
+                sys.exit(f"The peer did not start: {command}")
+            time.sleep(0.2)
+        yield Target(process.pid, port, path)
+    finally:
+        if process.poll() is None:
+            os.killpg(process.pid, signal.SIGKILL)
+        process.wait()
+
+
+def _is_listening(port):
+    with socket.socket() as probe:
+        return probe.connect_ex(("127.0.0.1", port)) == 0
+
+
+def _start_all(stack):
+    uv = os.environ.get("UV", str(ROOT / ".uv/bin/uv"))
+    isolated = [uv, "run", "--quiet", "--no-project", "--isolated", "--python", sys.executable]
+    healthchain = [*isolated, "--with", HEALTHCHAIN, "benchmarks/peers/healthchain_service.py"]
+    flask = [sys.executable, "-m", "benchmarks.peers.flask_service"]
+    ours = stack.enter_context(serving(f"--as-of={AS_OF}", store=False))
+    return (
+        Target(ours.process.pid, urlsplit(ours.url).port, "/cds-services/af-anticoagulation"),
+        stack.enter_context(peer(healthchain, "/cds/cds-services/cha2ds2-vasc")),
+        stack.enter_context(peer(flask, "/cds-services/stroke-risk")),
+    )
+
+
+def against_peers(seed):
+    yield (
+        *("Record", "Resources", "riskcards ms", "HealthChain ms", "Times faster"),
+        *("Flask with fhir.resources ms", "Times faster"),
+    )
+    with ExitStack() as stack:
+        targets = _start_all(stack)
+        for kind in calls.KINDS:
+            for size in calls.SIZES:
+                bodies = calls.patient_views(kind, size, seed)
+                repeated = bodies * max(1, 1000 // size)
+                turns = list(
+                    zip(targets, (repeated, repeated, repeated[: 1 + 1500 // size]), strict=True)
+                )
+                rounds = [[t.cpu_ms(own, kind.af) for t, own in turns] for _ in range(ROUNDS + 1)]
+                ours, healthchain, flask = map(median, zip(*rounds[1:], strict=True))
+                yield kind.name, size, ours, healthchain, healthchain / ours, flask, flask / ours
