@@ -27,6 +27,8 @@ from fhir_mapping.terminology import Terminology
 UNTOLD = ""
 """Stands for the patient when a resource does not say whose it is."""
 
+_LONGEST_REFERENCE = 2000
+
 ALL_ABOUT_OTHERS = Gap(
     "unread",
     EVERYTHING - PATIENT,
@@ -149,6 +151,8 @@ class Reader:
 @lru_cache(maxsize=1024)
 def _patient_in(reference: str) -> str:
     """A subject that is a Group or a Device keeps its type, so that it matches no patient."""
+    if len(reference) > _LONGEST_REFERENCE:
+        _patient_in.cache_clear()  # so that it never holds more than one huge key
     key = id_in(reference)
     kind = reference.partition("/_history/")[0].removesuffix(f"/{key}").rpartition("/")[2]
     return f"{kind}/{key}" if kind in ("Group", "Device", "Location") else key

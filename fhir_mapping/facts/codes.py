@@ -26,15 +26,14 @@ def diagnosis_by_name(code: CodeableConcept, terminology: Terminology) -> frozen
     """By a coding's whole display or, with no standard coding to say otherwise, the whole text."""
     found = NONE
     for coding in code.coding:
-        if coding.display:
-            found |= terminology.diagnosis_named(coding.display)
-    if code.text and not has_standard_coding(code, terminology):
-        found |= terminology.diagnosis_named(code.text)
-    return found
+        if coding.display and (named := terminology.diagnosis_named(coding.display)):
+            found |= named
+    named = terminology.diagnosis_named(code.text) if code.text else NONE
+    return found | named if named and not has_standard_coding(code, terminology) else found
 
 
 def has_standard_coding(code: CodeableConcept, terminology: Terminology) -> bool:
-    return any(c.code and terminology.system_name(c.system) for c in code.coding)
+    return any(c.code and terminology.is_standard(c.system, c.code) for c in code.coding)
 
 
 def names_of(code: CodeableConcept) -> list[str]:

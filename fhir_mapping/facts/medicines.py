@@ -53,7 +53,9 @@ _NOT_A_NAME = re.compile(
     "|name|masked|redacted|anticoagulant|blood|thinner|[dn]oac"
 )
 _NEGATION = re.compile(
-    r"\b(no|not|stop|stopped|avoid|allergy|allergic|discontinued|ceased)\b", re.I
+    r"\b(no|not|stop|stopped|avoid|allergy|allergic|discontinued|ceased|hold|held|reversal"
+    r"|antidote|placebo)\b",
+    re.I,
 )
 
 

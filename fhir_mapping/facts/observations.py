@@ -12,6 +12,7 @@ from fhir_mapping.terminology import Terminology
 
 _IGNORED = ("cancelled", "entered-in-error", "registered")
 _AFFIRMATIVE = ("yes", "present", "positive", "detected", "true", "done")
+_PANEL = frozenset({"obs_bp_panel"})
 _DIPSTICK = MEASURES["obs_urine_dipstick"]
 _DIPSTICK_CONCEPTS = frozenset({_DIPSTICK.concept})
 _QUESTIONS = {"obs_smoking_status": "smoking_", "obs_pregnancy_status": "pregnancy"}
@@ -23,8 +24,8 @@ _TRUE_OF_THE_PATIENT = ("dyspnoea", "ethnicity_")
 def read_observation(found: Observation, terminology: Terminology, out: list[RecordItem]) -> None:
     if found.status != "final" and status_of(found.status) in _IGNORED:
         return
-    concepts = coded(found.code, terminology)
-    if concepts or found.value_codeable_concept:
+    concepts, answer = coded(found.code, terminology), found.value_codeable_concept
+    if (concepts and concepts != _PANEL) or (answer and coded(answer, terminology)):
         _read_result(found, found, concepts, terminology, out)
     for component in found.component:
         if concepts := coded(component.code, terminology):

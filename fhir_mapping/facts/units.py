@@ -112,6 +112,8 @@ def conversion(
     concept: str, code: str | tuple[str, ...] | None, text: str | None
 ) -> tuple[float | None, str]:
     """The factor from a Quantity's unit to the measure's (None if unknown), and the unit's name."""
+    if len("".join(code or "")) + len(text or "") > 10 * _LONGEST_UNIT:
+        conversion.cache_clear()  # so that it never holds more than one huge key
     measure = MEASURES[concept]
     units = [unit[:_LONGEST_UNIT] for unit in ("".join(code or ""), text) if unit] or [""]
     for unit in units:

@@ -14,6 +14,7 @@ from fhir_mapping.terminology.systems import (
     URIS,
     code_key,
     is_medicine_code,
+    is_standard_code,
     system_key,
 )
 
@@ -78,13 +79,7 @@ class Terminology:
         self._listed = _tables(maps)
         self._unlisted = _tables(self._excluded)
         self._system = _Memo[str | None, str](self._resolve)
-        by_code = {
-            system: _Memo[str, frozenset[str]](partial(self._find, system))
-            for system in {*self._listed, *self._unlisted, "dmd", ""}
-        }
-        self.by_system = _Memo[str | None, _Memo[str, frozenset[str]]](
-            lambda uri: by_code.get(self._system[uri], by_code[""])
-        )
+        self.by_system = self._by_coding(self._find)
         """`by_system[system][code]` is `concepts(system, code)` without the cost of a call."""
         self._diagnoses = _Memo[str, frozenset[str]](
             lambda text: self._whole_names.get(name_key(text), _NONE)
@@ -92,12 +87,16 @@ class Terminology:
         self._medicines = _Memo[str, frozenset[str]](
             lambda text: medicines_in(text, self._medicine_names)
         )
-        identified = {
-            system: _Memo[str, bool](partial(self._identifies, system)) for system in by_code
-        }
-        self._identified = _Memo[str | None, _Memo[str, bool]](
-            lambda uri: identified.get(self._system[uri], identified[""])
-        )
+        self._identified = self._by_coding(self._identifies)
+        self._standard = self._by_coding(is_standard_code)
+
+    def _by_coding(
+        self, compute: Callable[[str, str], _Value]
+    ) -> _Memo[str | None, _Memo[str, _Value]]:
+        """Remembers answers by system, then code. Unknown systems share one table."""
+        systems = {*URIS, *self._listed, *self._unlisted, ""}
+        tables = {system: _Memo[str, _Value](partial(compute, system)) for system in systems}
+        return _Memo(lambda uri: tables.get(self._system[uri], tables[""]))
 
     def __reduce__(self) -> tuple[Any, ...]:
         return Terminology, (self._maps, self._excluded, self._aliases)
@@ -117,6 +116,10 @@ class Terminology:
     def identifies_medicine(self, system: str | None, code: str) -> bool:
         """Whether a medicine with this coding and no drug concept is none of our drugs."""
         return self._identified[system][code]
+
+    def is_standard(self, system: str | None, code: str) -> bool:
+        """Whether a code in no map shows that this is none of our concepts, whatever its text."""
+        return self._standard[system][code]
 
     def system_name(self, system: str | None) -> str | None:
         """The short name of a standard system, whether or not a map covers it."""

@@ -127,6 +127,7 @@ _ORAL_ANTICOAGULANT_CLASSES = ("B01AA", "B01AE", "B01AF")
 _PLACEHOLDERS = {
     "74964007": "Other",
     "105590001": "Substance",
+    "196411000000103": "Transfer-degraded record entry",
     "196421000000109": "Transfer-degraded medication entry",
     "261665006": "Unknown",
     "373873005": "Pharmaceutical / biologic product",
@@ -141,6 +142,11 @@ def is_placeholder(system: str, code: str) -> bool:
     """Whether it stands where a code should be, for things that have nothing in common."""
     generic = system in ("snomed", "dmd") and code_key(system, code) in _PLACEHOLDERS
     return generic or code_fault(system, code) is not None
+
+
+def is_standard_code(system: str, code: str) -> bool:
+    """Whether it is a real code of a system that the shipped maps cover, unlike Read or CPT."""
+    return system in _FORMS and not is_placeholder(system, code)
 
 
 def is_medicine_code(system: str, code: str) -> bool:

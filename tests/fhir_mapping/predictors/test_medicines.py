@@ -129,6 +129,8 @@ def test_a_supply_of_7_days_or_more_lasts_30_days_longer_unless_ended(entries, c
         (medicine("Non-formulary medication"), None),
         (medicine("Blood thinner"), None),
         (medicine("Do not give warfarin"), None),
+        (medicine("Andexanet alfa for apixaban reversal"), None),
+        (medicine("Warfarin (on hold)"), None),
         (medicine(None), None),
         (medicine("860975"), False),  # in no list of ours, but a standard code
         (medicine("Levothyroxine 50 mcg"), False),
