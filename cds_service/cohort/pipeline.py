@@ -17,7 +17,7 @@ from cds_service.advice.site import Site
 from cds_service.cohort import spill, tasks
 from cds_service.cohort.products import ProductTable
 from cds_service.cohort.workers import CohortError, Workers, start_workers
-from fhir_mapping.facts.model import Gap
+from fhir_mapping.facts.model import Gap, RecordItem
 from fhir_mapping.record import Record
 from fhir_mapping.sources.files import files_in
 from fhir_mapping.sources.tally import Problem, Tally
@@ -106,10 +106,8 @@ class Cohort:
 
     def map_buckets(self, function: Callable[[Iterable[Record], Site], Result]) -> Iterator[Result]:
         """One result for each few thousand records, all of which the function must read."""
-        untold = (item for noted in self._notes for item in tasks.notes_in(noted.notes).untold)
-        shared = [*self.tally.shared(untold), *self._absent(), *self._gaps]
         reduction = tasks.Reduction(
-            function, self._site_file, self._files, self.products.path, shared
+            function, self._site_file, self._files, self.products.path, self.shared()
         )
         task = partial(tasks.reduce_bucket, tasks.sent(self.folder, reduction))
         buckets = spill.buckets(self._bucket_count())
@@ -120,6 +118,11 @@ class Cohort:
             self.strays += strays
             self.progress("Assessing", done, len(buckets))
             yield result
+
+    def shared(self) -> list[RecordItem]:
+        """What goes into everybody's record."""
+        untold = (item for noted in self._notes for item in tasks.notes_in(noted.notes).untold)
+        return [*self.tally.shared(untold), *self._absent(), *self._gaps]
 
     def _bucket_count(self) -> int:
         patients = max(self.tally.counts["Patient"], self.tally.whole_records, 1)

@@ -1,0 +1,150 @@
+"""riskcards cohort"""
+
+import os
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any
+
+import typer
+
+from cds_service.cli.options import AsOf, Config, Guideline, fail, site_from
+
+if TYPE_CHECKING:
+    from cds_service.cohort.running import Finished
+    from fhir_mapping.sources.bulk import BackendCredentials
+
+SECRET_VARIABLE = "FHIR_CLIENT_SECRET"
+
+
+def _for_a_server(text: str, *names: str, **more: Any) -> Any:
+    return typer.Option(*names, help=text, rich_help_panel="With a FHIR server", **more)
+
+
+def cohort(
+    source: Annotated[
+        str,
+        typer.Argument(
+            metavar="SOURCE",
+            help="A folder or file of NDJSON or Bundles, gzipped or not, or a FHIR server's URL.",
+        ),
+    ],
+    out: Annotated[Path, typer.Option(metavar="DIR", help="Where to write the results.")],
+    as_of: AsOf = None,
+    guideline: Guideline = None,
+    config: Config = None,
+    workers: Annotated[
+        int | None, typer.Option(metavar="N", min=1, help="Processes. One a core by default.")
+    ] = None,
+    scheduler: Annotated[
+        str | None,
+        typer.Option(metavar="ADDRESS", help="Run on this Dask cluster, with shared storage."),
+    ] = None,
+    risk_assessments: Annotated[
+        bool, typer.Option("--risk-assessments", help="Also write FHIR RiskAssessment NDJSON.")
+    ] = False,
+    group: Annotated[str | None, _for_a_server("Export this Group.", metavar="ID")] = None,
+    system: Annotated[bool, _for_a_server("Export at the system level.", "--system")] = False,
+    client_id: Annotated[
+        str | None,
+        _for_a_server(f"Sign in as this client, with --key or {SECRET_VARIABLE}.", metavar="ID"),
+    ] = None,
+    key: Annotated[
+        Path | None, _for_a_server("Its private key, as PEM or JWK.", metavar="FILE")
+    ] = None,
+    key_id: Annotated[str | None, _for_a_server("The key's kid.", metavar="ID")] = None,
+    jwks_url: Annotated[
+        str | None, _for_a_server("Where its public key is, if the server asks.", metavar="URL")
+    ] = None,
+    token_url: Annotated[
+        str | None, _for_a_server("Discovered unless given.", metavar="URL")
+    ] = None,
+    scope: Annotated[
+        str | None, _for_a_server("Reading the exported types, unless given.", metavar="TEXT")
+    ] = None,
+    download: Annotated[
+        Path | None, _for_a_server("Keep the exported files in this folder.", metavar="DIR")
+    ] = None,
+    no_resume: Annotated[
+        bool, _for_a_server("Keep nothing of an export that is interrupted.", "--no-resume")
+    ] = False,
+) -> None:
+    """Write ranked worklists, every score and a report for a whole population."""
+    from cds_service.cohort import running
+    from cds_service.cohort.workers import CohortError
+    from fhir_mapping.sources.bases import is_allowed
+
+    is_server = source.lower().startswith(("http://", "https://"))
+    signing = {"key_id": key_id, "token_url": token_url, "scope": scope, "jwks_url": jwks_url}
+    if workers and scheduler:
+        fail("give --workers or --scheduler, not both.", 2)
+    if out.exists() and not out.is_dir():
+        fail(f"--out must be a folder, and {out} is a file.", 2)
+    if group and system:
+        fail("give --group or --system, not both.", 2)
+    if not is_server and any((group, system, client_id, key, download, *signing.values())):
+        fail("the options for a FHIR server need a SOURCE that starts with https://.", 2)
+    if not is_server and not (source and Path(source).exists()):
+        fail(f"no such file or folder: {source}", 2)
+    site = site_from(config, guideline)
+    if is_server and not is_allowed(source, site.fhir_bases):
+        fail("that server is not allowed. List its base under fhir_bases in the settings.", 2)
+    job = running.Job(site, out, as_of, workers, scheduler, risk_assessments)
+    try:
+        if is_server:
+            from cds_service.cohort.server import Server
+
+            credentials = _credentials(client_id, key, signing)
+            folder = download or out / running.DOWNLOAD
+            server = Server(source, folder, group, system, credentials, not no_resume, _say)
+            finished = running.on_server(job, server, keep=download is not None)
+        else:
+            finished = running.on_files(job, Path(source))
+    except CohortError as error:
+        fail(str(error))
+    except OSError as error:
+        fail(f"could not write to {out}: {error.strerror or error}")
+    _show(finished, out)
+
+
+def _say(message: str) -> None:
+    from cds_service.advice.wording import printable
+
+    typer.echo(printable(message), err=True)
+
+
+def _credentials(
+    client_id: str | None, key: Path | None, signing: dict[str, str | None]
+) -> "BackendCredentials | None":
+    from fhir_mapping.sources.bulk import BackendCredentials, BulkError
+
+    if not client_id:
+        if key or any(signing.values()):
+            fail("signing in needs --client-id.", 2)
+        return None
+    if key:
+        try:
+            return BackendCredentials.from_file(client_id, key, **signing)
+        except BulkError as error:
+            fail(str(error))
+    if not (secret := os.environ.get(SECRET_VARIABLE)):
+        fail(f"--client-id needs --key, or a secret in {SECRET_VARIABLE}.", 2)
+    return BackendCredentials(client_id, secret, **signing)
+
+
+def _show(finished: "Finished", out: Path) -> None:
+    from cds_service.cohort.outputs import REPORT, RUN
+    from cds_service.cohort.worklists import WORKLISTS
+
+    census = finished.written.census
+    typer.echo(
+        f"Patients: {census['patients',]:,}. Living adults: {census['adults',]:,}. "
+        f"With AF: {census['af',]:,}."
+    )
+    for worklist in WORKLISTS:
+        typer.echo(f"{census['rows', worklist.file]:>9,} on {out / worklist.file}")
+    typer.echo(f"Report: {out / REPORT}")
+    for message in (*finished.warnings, *finished.first_problems):
+        _say(message)
+    if more := finished.written.problems - len(finished.first_problems):
+        _say(f"And {more:,} more.")
+    if finished.written.problems:
+        fail(f"the run is incomplete, so people may be missing from the lists. See {out / RUN}.")

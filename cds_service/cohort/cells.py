@@ -1,0 +1,35 @@
+"""Lines of CSV that a spreadsheet shows as they were written."""
+
+import csv
+import re
+from collections.abc import Iterable
+
+from cds_service.spreadsheet import text_cell
+
+_SAFE_NUMBER = re.compile(r"[1-9]\d{0,10}")
+_MONTH = "(?:jan|feb|ma[ry]|apr|ju[nl]|aug|sep|oct|nov|dec)[a-z]{0,6}"
+_NUMBER_OR_DATE = re.compile(
+    rf"[\d.][\d.,:/%-]*(?:e[-+]?\d+)?|\d*[-/ ]?{_MONTH}[-/ ]?\d*", re.IGNORECASE
+)
+
+
+class _Unwritten:
+    def write(self, text: str) -> str:
+        return text
+
+
+def line(cells: Iterable[object]) -> bytes:
+    """None is an empty cell. Text from a record must have been through `text_cell` or `id_cell`."""
+    text: str = csv.writer(_Unwritten()).writerow(cells)
+    return text.encode()
+
+
+def id_cell(text: str | None) -> str:
+    """Unchanged, so that it can be looked up, unless a spreadsheet would change it: 007, 1-2."""
+    cell = text_cell(text or "")
+    spoilt = _NUMBER_OR_DATE.fullmatch(cell) and not _SAFE_NUMBER.fullmatch(cell)
+    return f"'{cell}" if spoilt else cell
+
+
+def joined_cell(parts: Iterable[str | None], separator: str = " ") -> str:
+    return text_cell(separator.join(filter(None, parts)))

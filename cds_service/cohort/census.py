@@ -1,0 +1,110 @@
+"""What each patient adds to the population's figures. Every figure is a sum of whole numbers."""
+
+from collections import Counter
+from typing import Any
+
+from cds_service.advice import Assessment, copd
+from cds_service.advice.anticoagulation import not_a_living_adult
+from cds_service.advice.guidelines import GUIDELINES
+from cds_service.advice.model import Outcome
+from cds_service.advice.stroke_risk import Standing, Tier, standing
+from fhir_mapping.predictors.model import Basis
+
+Census = Counter[tuple[Any, ...]]
+
+MILLIONTHS = 10**6
+"""Expected events are counted in these, since a sum of floats would depend on its order."""
+AGE_BANDS = (18, 55, 65, 75, 85)
+TOP_POINTS = 6
+CUT_POINTS = (2.5, 5.0, 7.5, 10.0, 15.0, 20.0)
+RECORDED = {
+    "adults": ("smoking_status", "systolic_bp", "bmi", "cholesterol_ratio", "ethnicity"),
+    "af": ("systolic_bp", "weight", "egfr", "haemoglobin"),
+}
+UNTREATED = (Outcome.RECOMMEND_REVIEW, Outcome.CONSIDER_REVIEW)
+_CARE = {
+    Outcome.TREATED: "treated",
+    Outcome.EXCEPTION: "exception",
+    Outcome.VERIFY_RECORD: "unclear",
+}
+_BY_COPD_RISK = (Outcome.CASE_FIND, Outcome.LOW_RISK, Outcome.VERIFY_RECORD)
+
+
+def cut_points(own: float) -> list[float]:
+    return sorted({*CUT_POINTS, own})
+
+
+def count(assessment: Assessment, census: Census) -> None:
+    chart = assessment.chart
+    census["patients",] += 1
+    census["anticoagulation", assessment.anticoagulation.outcome.value] += 1
+    census["copd", assessment.copd.outcome.value] += 1
+    if not_a_living_adult(chart):
+        return
+    age = chart["age"].value
+    band = age and max(start for start in AGE_BANDS if start <= age)
+    groups = ("adults", "af") if assessment.standing else ("adults",)
+    for group in groups:
+        census[group,] += 1
+        census[group, "aged", band] += 1
+        for name in RECORDED[group]:
+            if chart[name].basis in (Basis.RECORDED, Basis.DERIVED):
+                census[group, "recorded", name] += 1
+        if not chart.record.incomplete:
+            census[group, "read in full"] += 1
+    if chart["atrial_fibrillation"].value is None:
+        census["af unknown",] += 1
+    if assessment.standing:
+        _count_care(assessment, assessment.standing, census)
+        _count_agreement(assessment, assessment.standing, census)
+    if assessment.copd.outcome in _BY_COPD_RISK and not assessment.copd.scope_unknown:
+        _count_copd(assessment, census)
+
+
+def _count_care(assessment: Assessment, risk: Standing, census: Census) -> None:
+    chart, outcome = assessment.chart, assessment.anticoagulation.outcome
+    care = _CARE.get(outcome, "untreated")
+    tier = risk.lowest if risk.lowest is risk.highest else None
+    census["care", "tier", tier, care] += 1
+    points = assessment.scores["cha2ds2_vasc"].value
+    census["care", "points", points and min(int(points), TOP_POINTS), care] += 1
+    census.update(("finding", name) for name in {each.id for each in assessment.findings})
+    if outcome not in UNTREATED:
+        return
+    if chart["antiplatelet"].value:
+        census["antiplatelet alone",] += 1
+    outlook = assessment.outlook
+    if not (outlook and outlook.stroke):
+        census["no stroke rate",] += 1
+        return
+    census["with a stroke rate", outcome.value] += 1
+    census["stroke cohort", outlook.stroke.cohort, outlook.stroke.score.id] += 1
+    census["strokes", outcome.value] += _events(outlook.stroke.percent)
+    if outlook.treated is not None:
+        census["preventable", outcome.value] += _events(outlook.stroke.percent - outlook.treated)
+
+
+def _count_agreement(assessment: Assessment, own: Standing, census: Census) -> None:
+    """Only where both rules apply and the record leaves neither in doubt."""
+    if own.lowest is not own.highest:
+        return
+    for guideline in GUIDELINES.values():
+        if guideline is not assessment.guideline:
+            other = standing(assessment.scores, guideline)
+            if other.guideline is guideline and other.lowest is other.highest:
+                says = (own.lowest is Tier.RECOMMEND, other.lowest is Tier.RECOMMEND)
+                census[("agreement", guideline.id, *says)] += 1
+
+
+def _count_copd(assessment: Assessment, census: Census) -> None:
+    ends = assessment.scores[copd.SCORE.id].ends
+    risk = ends[0] if ends else 0
+    for cut_point in (0, *cut_points(assessment.site.copd_cut_point)):
+        if risk < cut_point:
+            break
+        census["copd flagged", cut_point] += 1
+        census["copd cases", cut_point] += _events(risk)
+
+
+def _events(percent: float) -> int:
+    return round(percent / 100 * MILLIONTHS)

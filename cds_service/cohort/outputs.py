@@ -1,0 +1,97 @@
+"""Assesses a cohort that has been read, and writes its files. They appear whole or not at all."""
+
+import codecs
+import os
+import time
+from collections import defaultdict
+from collections.abc import Iterable, Iterator, Mapping
+from dataclasses import dataclass
+from datetime import date
+from itertools import chain
+from pathlib import Path
+from typing import Any
+
+from cds_service.advice.site import Site
+from cds_service.cohort import manifest, report, score_table
+from cds_service.cohort.assessing import RISK_ASSESSMENTS, SCORES, Assessing
+from cds_service.cohort.cells import line
+from cds_service.cohort.census import Census
+from cds_service.cohort.ordering import merged
+from cds_service.cohort.pipeline import Cohort
+from cds_service.cohort.worklists import WORKLISTS
+from fhir_mapping.facts.model import Gap
+from scores.catalogue import SCORES as PUBLISHED
+
+REPORT, RUN = "report.html", "run.json"
+FILES = (*(worklist.file for worklist in WORKLISTS), SCORES, RISK_ASSESSMENTS, REPORT, RUN)
+
+
+@dataclass(frozen=True)
+class Written:
+    census: Census
+    problems: int
+    """With any, the run is incomplete."""
+
+
+def write_outputs(
+    cohort: Cohort,
+    out: Path,
+    as_of: date | None,
+    risk_assessments: bool = False,
+    inputs: Mapping[str, Any] | None = None,
+) -> Written:
+    """`cohort.folder` must be on the file system of `out`. `inputs` are recorded in run.json."""
+    day = as_of or date.today()
+    shared = frozenset(item for item in cohort.shared() if isinstance(item, Gap))
+    assessing = Assessing(
+        day, None if as_of else time.time(), risk_assessments, cohort.folder, shared
+    )
+    runs: defaultdict[str, list[Path]] = defaultdict(list)
+    census = Census()
+    for own_runs, own_census in cohort.map_buckets(assessing):
+        census.update(own_census)
+        for name, path in own_runs.items():
+            runs[name].append(path)
+
+    general = [problem.cause for problem in cohort.general_problems()]
+    skipped = sum(1 for _ in cohort.skipped())
+    contents = _tables(runs, cohort.site)
+    if risk_assessments:
+        contents[RISK_ASSESSMENTS] = merged(runs[RISK_ASSESSMENTS])
+    contents[REPORT] = [report.page(census, cohort.site, day, general, skipped).encode()]
+    contents[RUN] = manifest.lines(cohort, census, day, inputs or {}, general, skipped)
+    for done, (name, parts) in enumerate(contents.items(), 1):
+        _write(cohort.folder / name, parts)
+        cohort.progress("Writing", done, len(contents))
+    _publish(cohort.folder, out, contents)
+    return Written(census, len(general) + skipped)
+
+
+def _tables(runs: Mapping[str, list[Path]], site: Site) -> dict[str, Iterable[bytes]]:
+    """Excel takes a file for UTF-8 only with a byte order mark."""
+    tables: dict[str, Iterable[bytes]] = {
+        each.file: chain([codecs.BOM_UTF8, line(each.columns)], _ranked(runs[each.file]))
+        for each in WORKLISTS
+    }
+    heading = line(score_table.columns((*PUBLISHED, *site.local_models)))
+    return tables | {SCORES: chain([heading], merged(runs[SCORES]))}
+
+
+def _ranked(runs: list[Path]) -> Iterator[bytes]:
+    return (b"%d,%b" % numbered for numbered in enumerate(merged(runs), 1))
+
+
+def _write(path: Path, parts: Iterable[bytes]) -> None:
+    path.touch(0o600)
+    with path.open("wb") as file:
+        file.writelines(parts)
+        file.flush()
+        os.fsync(file.fileno())
+
+
+def _publish(folder: Path, out: Path, names: Iterable[str]) -> None:
+    """An earlier run's files go first, and run.json comes last, so two runs never mix."""
+    for name in reversed(FILES):
+        (out / name).unlink(missing_ok=True)
+    for name in names:
+        (folder / name).replace(out / name)

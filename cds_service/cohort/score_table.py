@@ -1,0 +1,44 @@
+"""scores.csv: a row for every patient, with every score as `assess --json` gives it."""
+
+from collections.abc import Iterable
+
+from cds_service.advice import Assessment
+from cds_service.cohort.cells import id_cell, joined_cell
+from scores.model import Score
+
+_FIRST = ("patient", "identifier", "age", "sex", "deceased", "anticoagulation", "copd", "findings")
+_NO_RANGE = (None, None)
+_SEXES = {True: "female", False: "male", None: None}
+_ANSWERS = {True: "yes", False: "no", None: None}
+
+
+def columns(scores: Iterable[Score]) -> list[str]:
+    names = list(_FIRST)
+    for score in scores:
+        parts = ("", "_status", "_low", "_high", *(["_notice"] if score.notice else []))
+        names += [f"{score.id}{part}" for part in parts]
+    return [*names, "gaps"]
+
+
+def row(assessment: Assessment) -> list[object]:
+    """A notice stands beside each value that needs it, so that no filter can part them."""
+    chart, results = assessment.chart, assessment.scores
+    person = chart.record.person
+    cells: list[object] = [
+        id_cell(chart.record.patient_id),
+        id_cell(person.identifier) if person and person.identifier else None,
+        chart["age"].value,
+        _SEXES[chart["female"].value],
+        _ANSWERS[chart["deceased"].value],
+        assessment.anticoagulation.outcome,
+        assessment.copd.outcome,
+        " ".join(dict.fromkeys(finding.id for finding in assessment.findings)),
+    ]
+    for score in results.catalogue.values():
+        result = results[score.id]
+        cells += (result.value, result.status, *(result.range or _NO_RANGE))
+        if score.notice:
+            cells.append(joined_cell([score.notice]) if result.ends else None)
+    gaps = assessment.gaps()
+    cells.append(joined_cell(gaps) if gaps else None)
+    return cells
