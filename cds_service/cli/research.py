@@ -4,11 +4,13 @@ import signal
 from datetime import date
 from functools import partial
 from importlib.util import find_spec
+from itertools import islice
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Literal
 
 import typer
 
+from cds_service.cli.assess import MOST_PROBLEMS
 from cds_service.cli.options import Config, fail, iso_date, site_from
 
 if TYPE_CHECKING:
@@ -84,6 +86,7 @@ def _run(
     resamples: int,
     seed: int,
 ) -> "Report":
+    from cds_service.advice.wording import printable
     from cds_service.cohort.pipeline import read_cohort, start_workers
     from cds_service.cohort.spill import private_folder, save
     from cds_service.research.subjects import subject_of
@@ -100,15 +103,17 @@ def _run(
             from cds_service.research.fitting import CannotFit
             from cds_service.research.studies import Patients
 
-            problems = reporting.first_problems(cohort.problems())
+            problems = reporting.causes_of(cohort.problems())
+            for problem in islice(cohort.problems(), MOST_PROBLEMS):
+                typer.echo(printable(str(problem)), err=True)
         if not subjects:
-            fail(" ".join([f"found no Patient in {source}.", *problems[1:2]]))
+            fail(f"found no Patient in {source}.")
         typer.echo(f"Analysing {len(subjects):,} patients…", err=True)
         patients = Patients.of(subjects, site, period)
         try:
             report, files = reporting.build(command, patients, problems, resamples, seed)
         except CannotFit as error:
-            fail("\n".join([str(error), *problems]))
+            fail(str(error))
         # All are written before any is moved into place, so a full disk leaves the last run whole.
         for name, path in {name: save(staging, [data]) for name, data in files.items()}.items():
             typer.echo(path.replace(out / name))
@@ -118,8 +123,6 @@ def _run(
 def _conclude(report: "Report") -> None:
     for warning in report.warnings:
         typer.echo(warning, err=True)
-    for problem in report.source_problems:
-        typer.echo(problem, err=True)
     if not report.complete:
         fail("the source could not all be read, so the report is incomplete.")
 

@@ -63,8 +63,8 @@ def _curves(axes: Axes, curves: Sequence[Curve], name: str) -> None:
 @_chart
 def concordance(axes: Axes, scores: Sequence[ScoreResult]) -> None:
     height = 0.6 + 0.27 * len(scores)
-    axes.figure.set_size_inches(7.4, height)  # type: ignore[union-attr]
-    axes.set_position((0.33, 0.5 / height, 0.65, 1 - 0.55 / height))
+    axes.figure.set_size_inches(6, height)  # type: ignore[union-attr]
+    axes.set_position((0.38, 0.5 / height, 0.59, 1 - 0.55 / height))
     rows, c = range(len(scores)), [score.overall.harrell_c for score in scores]
     axes.hlines(rows, [e.low for e in c], [e.high for e in c], _BLUE)
     axes.plot([e.value for e in c], rows, "o", color=_BLUE, clip_on=False)

@@ -1,13 +1,12 @@
 """Puts the studies together as a report, with what a reader must know first."""
 
-from collections.abc import Iterator, Sequence
+from collections import Counter
+from collections.abc import Iterable, Sequence
 from importlib.metadata import version
-from itertools import islice
 from typing import Literal
 
 import msgspec
 
-from cds_service.advice.wording import printable
 from cds_service.research import page
 from cds_service.research.fitting import fit
 from cds_service.research.local_score import FEWEST_EVENTS, INPUTS
@@ -19,14 +18,23 @@ from fhir_mapping.sources.tally import Problem
 Command = Literal["evaluate", "fit"]
 Files = dict[str, bytes]
 
-_MOST_PROBLEMS = 20
+_MOST_CAUSES = 20
 _FEW_AT_HORIZON = 0.1  # Our choice: below this share, a few patients stand in for everyone.
 
 
-def first_problems(problems: Iterator[Problem]) -> list[str]:
-    listed = [printable(str(problem)) for problem in islice(problems, _MOST_PROBLEMS)]
-    more = sum(1 for _ in problems)
-    return [*listed, f"And {more:,} more."] if more else listed
+def causes_of(problems: Iterable[Problem]) -> list[str]:
+    """Without the files' names, which are often their patients'."""
+    counts = Counter(problem.cause for problem in problems)
+    listed = [
+        f"{'' if cause[0].isupper() or cause[0].isdigit() else _places(count)}{cause}"
+        for cause, count in counts.most_common(_MOST_CAUSES)
+    ]
+    more = len(counts) - len(listed)
+    return [*listed, f"And {more:,} other causes."] if more else listed
+
+
+def _places(count: int) -> str:
+    return "One file or line: " if count == 1 else f"{count:,} files or lines: "
 
 
 def build(
@@ -70,10 +78,16 @@ def build(
 
 def _warnings(studies: Sequence[StudyResult]) -> list[str]:
     warnings = []
-    if few := [study for study in studies if study.events < FEWEST_EVENTS]:
-        counts = "; ".join(f"{study.title}: {study.events}" for study in few)
+    few = []
+    for study in studies:
+        counts = {f"{s.name} in “{study.title}”": s.overall.events for s in study.scores}
+        if study.events < FEWEST_EVENTS:
+            counts = {f"“{study.title}”": study.events}
+        few += [f"{events} for {what}" for what, events in counts.items() if events < FEWEST_EVENTS]
+    if few:
         warnings.append(
-            f"Too few events to judge the scores by. At least {FEWEST_EVENTS} are needed. {counts}."
+            f"Too few events to judge by: {'; '.join(few)}. With under {FEWEST_EVENTS}, chance "
+            "alone can make a score look good or bad."
         )
     for study in studies:
         if study.patients and study.reached_horizon < _FEW_AT_HORIZON * study.patients:

@@ -109,10 +109,13 @@ def test_a_missing_medication_file_is_not_read_as_nobody_treated(small, tmp_path
     assert page.index("Incomplete") < page.index("holds no medicines") < page.index("<h2")
 
 
-def test_a_file_name_stays_text_in_the_page(small, tmp_path):
-    (small / "<b>.ndjson").write_text("{")
-    assert study("evaluate", small, tmp_path / "out").exit_code == 1
-    assert "&lt;b&gt;.ndjson" in (tmp_path / "out/evaluation.html").read_text()
+def test_an_unreadable_file_is_named_in_the_terminal_but_not_in_the_report(small, tmp_path):
+    (small / "Jane_Doe.json").write_text("{")
+    result = study("evaluate", small, tmp_path / "out")
+    assert (result.exit_code, "Jane_Doe" in result.stderr) == (1, True)
+    for path in (tmp_path / "out").iterdir():
+        assert "One file or line: could not be read" in path.read_text()
+        assert "Jane_Doe" not in path.read_text()
 
 
 def test_a_horizon_that_nobody_reaches_gives_no_risks(small, tmp_path):
@@ -202,13 +205,16 @@ def test_a_local_model_is_unknown_when_diagnoses_could_not_be_read(fitted):
 
 def test_a_model_gives_the_same_risks_through_the_engine_as_in_training(export, fitted, tmp_path):
     """Breslow's baseline makes the training patients' expected events equal the observed."""
-    (tmp_path / "site.toml").write_text(f'local_models = ["{fitted / "local_logistic.json"}"]')
+    model = report_in(fitted, "local_logistic") | {"name": "<b>$x^$"}
+    (tmp_path / "model.json").write_text(json.dumps(model))
+    (tmp_path / "site.toml").write_text('local_models = ["model.json"]')
     assert (
         study("evaluate", export, tmp_path / "out", "--config", tmp_path / "site.toml").exit_code
         == 0
     )
     local = report_in(tmp_path / "out")["studies"][1]["scores"][1]
     assert local["id"] == "local_logistic"
+    assert "<b>" not in (tmp_path / "out/evaluation.html").read_text()
     assert local["overall"]["observed_over_expected"]["value"] == pytest.approx(1, abs=0.1)
 
 
