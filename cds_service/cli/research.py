@@ -62,8 +62,11 @@ def study(
     from cds_service.research.follow import Period
 
     site, period = site_from(config), Period(index_date, horizon, followed_until)
-    # So that spilled patient data is removed when a job scheduler stops the run, as after Ctrl-C.
-    before = signal.signal(signal.SIGTERM, signal.default_int_handler)
+    # So that spilled patient data is removed when the run is stopped, as it is after Ctrl-C.
+    stops = [each for each in signal.Signals if each.name in ("SIGTERM", "SIGHUP")]
+    stops = [each for each in stops if signal.getsignal(each) is signal.SIG_DFL]
+    for each in stops:
+        signal.signal(each, signal.default_int_handler)
     try:
         out.mkdir(parents=True, exist_ok=True)
         report = _run(command, source, site, period, out, workers, resamples, seed)
@@ -72,7 +75,8 @@ def study(
     except OSError as error:
         fail(f"{error.filename or out}: {error.strerror or error}.")
     finally:
-        signal.signal(signal.SIGTERM, before)
+        for each in stops:
+            signal.signal(each, signal.SIG_DFL)
     _conclude(report)
 
 
@@ -88,14 +92,15 @@ def _run(
 ) -> "Report":
     from cds_service.advice.wording import printable
     from cds_service.cohort.pipeline import read_cohort, start_workers
+    from cds_service.cohort.progress import shown_progress
     from cds_service.cohort.spill import private_folder, save
     from cds_service.research.subjects import subject_of
 
     with private_folder(out) as staging:
-        typer.echo("Reading and scoring the records…", err=True)
         with (
             start_workers(workers) as pool,
-            read_cohort([source], site, pool, entry_dates=True) as cohort,
+            shown_progress() as progress,
+            read_cohort([source], site, pool, progress=progress, entry_dates=True) as cohort,
         ):
             subjects = list(cohort.map(partial(subject_of, period=period)))
             # Imported only now, so that the workers neither wait for SciPy nor inherit its threads.
@@ -108,7 +113,7 @@ def _run(
                 typer.echo(printable(str(problem)), err=True)
         if not subjects:
             fail(f"found no Patient in {source}.")
-        typer.echo(f"Analysing {len(subjects):,} patients…", err=True)
+        typer.echo(f"Analysing {len(subjects):,} patients", err=True)
         patients = Patients.of(subjects, site, period)
         try:
             report, files = reporting.build(command, patients, problems, resamples, seed)

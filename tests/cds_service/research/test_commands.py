@@ -1,3 +1,4 @@
+import csv
 import json
 import re
 import shutil
@@ -176,6 +177,22 @@ def test_local_models_appear_in_assess_and_change_no_advice(fitted):
     for name in MODELS:
         assert 0 < local[0]["scores"][name]["value"] < 100
         assert "no part in advice" in local[0]["scores"][name]["notice"]
+
+
+def test_local_models_appear_in_the_cohort_and_change_no_worklist(small, fitted, tmp_path):
+    for out, options in (("plain", []), ("local", ["--config", fitted / "site.toml"])):
+        riskcards(
+            "cohort", small, "--out", tmp_path / out, "--as-of", INDEX, "--workers", 1, *options
+        )
+    with (tmp_path / "local/scores.csv").open(encoding="utf-8-sig") as file:
+        rows = list(csv.DictReader(file))
+    assert len(rows) == 20
+    assert all(0 <= float(row[name]) <= 100 for row in rows for name in MODELS)
+    plain, local = (
+        (tmp_path / out / "anticoagulation.csv").read_text() for out in ("plain", "local")
+    )
+    assert local == plain
+    assert plain.count("\n") > 1
 
 
 @pytest.mark.parametrize("baseline", [1e-9, 1e6])
