@@ -144,6 +144,7 @@ def chart(patient_id: str) -> str:
         today=assessment.chart.as_of,
         sections=sections(records),
         advice={AF.id: assessment.anticoagulation, COPD.id: assessment.copd},
+        gaps=assessment.gaps(),
         titles={service["id"]: service["title"] for service in station.harness.services},
         visit=station.visit(patient_id),
         ordering=station.visit(patient_id, draft.resource()) if draft else None,

@@ -103,6 +103,8 @@ def _line(resource: Json, records: Records) -> Line:
     ]
     usual = (*_UNREMARKABLE, *(["completed"] if resource["resourceType"] == "Procedure" else []))
     status = _first([each for each in statuses if each not in usual]).replace("-", " ")
+    if status == "completed" and "dispenseRequest" in resource:
+        status = "issued"  # A UK prescription is completed as soon as it is issued.
     when = parse_when(_first([at(resource, *path) for path in _DATES]))
     return Line(_CLUTTER.sub("", label), _value(resource), status, when.text if when else "")
 

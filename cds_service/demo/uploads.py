@@ -63,7 +63,7 @@ def _bundle(data: bytes) -> Json:
         document = parse(data.removeprefix(codecs.BOM_UTF8))
     except ValueError as error:
         raise UploadError(
-            f"It is not one JSON document in UTF-8 ({error}). XML, NDJSON and zip are not read."
+            f"It is not one JSON document in UTF-8. The reader says: {error}."
         ) from None
     if not isinstance(document, dict) or document.get("resourceType") != "Bundle":
         raise UploadError('It is JSON, but its "resourceType" is not "Bundle".')

@@ -1,9 +1,11 @@
 """What a clinician does at the demo's EHR: open a chart, draft an order, answer a card."""
 
 from collections import defaultdict
+from collections.abc import Mapping
 from dataclasses import dataclass, field
 from datetime import UTC, datetime
 
+from cds_service.advice.model import Advice
 from cds_service.demo.ehr import DemoEhr, Tickets
 from cds_service.fire import Call, FireError, Harness
 from cds_service.fire.records import Json
@@ -53,6 +55,21 @@ class Visit:
         quiet = {call.service for call in self.calls if call.ok and not call.cards}
         last = {each.shown.service: each for each in self.answers if each.shown.service in quiet}
         return list(last.values())
+
+    def at_odds_with(self, advice: Mapping[str, Advice]) -> list[str]:
+        """The services whose reply is not what the whole record gives, by id.
+
+        A service sees only what its searches find, which an unusual category or code can escape.
+        """
+        silenced = {each.shown.service for each in self.silences}
+        return [
+            call.service
+            for call in self.calls
+            if call.ok
+            and call.service not in silenced
+            and (call.cards or advice[call.service].indicator)
+            and advice[call.service].outcome not in call.outcomes
+        ]
 
 
 @dataclass

@@ -1,11 +1,13 @@
+import json
 import re
+from datetime import date
 from urllib.parse import urlsplit
 
 import pytest
 import requests
 
 from cds_service.demo.display import markdown
-from cds_service.demo.roster import DRAFTS, GROUPS
+from cds_service.demo.roster import DRAFTS, GROUPS, demo_bundle
 from cds_service.demo.uploads import LARGEST_MB
 
 
@@ -31,6 +33,14 @@ def test_each_draft_order_is_recognised(demo):
 def test_the_guideline_is_the_services_own_setting(demo):
     assert "<h3>AF, CHA2DS2-VASc 5," in chart(demo, "af-untreated")
     assert "<h3>AF, CHA2DS2-VA 4," in chart(demo, "af-untreated", guideline="esc-2024")
+
+
+def test_a_diagnosis_that_no_search_finds_is_not_passed_off_as_no_card(demo):
+    bundle = demo_bundle("af-untreated", date.today())
+    bundle["entry"][1]["resource"]["category"] = [{"coding": [{"code": "local-heading"}]}]
+    text = requests.post(f"{demo.url}/patients", files={"bundle": json.dumps(bundle)}).text
+    assert "Read whole, it gives: AF, CHA2DS2-VASc 5" in text
+    assert "No card" not in text
 
 
 def test_no_token_is_shown(demo):
