@@ -52,7 +52,10 @@ SEARCHES = {
         Search("liver", "Observation", "liver results"),
     )
 }
-_CONDITION_CATEGORIES = {"problems": "problem-list-item", "diagnoses": "encounter-diagnosis"}
+CONDITION_CATEGORIES = {"problems": "problem-list-item", "diagnoses": "encounter-diagnosis"}
+ANY_CATEGORY = "allConditions"
+"""The key for Conditions with another category, or none. It may be left out, as some servers
+refuse a search with no category."""
 
 EVERYTHING = frozenset(SEARCHES)
 ONLY = {name: frozenset({name}) for name in SEARCHES}
@@ -97,7 +100,8 @@ def templates(search_id: str, terminology: Terminology) -> dict[str, str]:
         return {search.id: f"Patient/{PATIENT_TOKEN}"}
     query = f"{search.resource_type}?patient={PATIENT_TOKEN}{search.filter}"
     if search.resource_type == "Condition":
-        return {key: f"{query}&category={name}" for key, name in _CONDITION_CATEGORIES.items()}
+        by_category = {k: f"{query}&category={name}" for k, name in CONDITION_CATEGORIES.items()}
+        return by_category | {ANY_CATEGORY: query}
     if search.resource_type != "Observation":
         return {search.id: query}
     concepts = [*search.also, *(m.concept for m in MEASURES.values() if m.source == search.id)]

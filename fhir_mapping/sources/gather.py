@@ -23,6 +23,8 @@ from fhir_mapping.resources import (
     Unreadable,
 )
 from fhir_mapping.searches import (
+    ANY_CATEGORY,
+    CONDITION_CATEGORIES,
     EVERYTHING,
     MEDICINES,
     ONLY,
@@ -39,7 +41,6 @@ if TYPE_CHECKING:
 MOST_MEDICATIONS = 60
 """Our limit on the Medications fetched for one patient, most needed first."""
 
-_ALL_CONDITIONS = f"Condition?patient={PATIENT_TOKEN}"
 _MEDICATION = re.compile(
     r"(https?://[^?#]+/)?Medication/[\w-][\w.-]*(/_history/\w[\w.-]*)?", re.ASCII
 )
@@ -68,7 +69,7 @@ class Gathering:
         self._owed: dict[str, tuple[str, str | None]] = {
             key: (search, None)
             for key, search in self._search_of.items()
-            if SEARCHES[search].resource_type not in unsupported
+            if SEARCHES[search].resource_type not in unsupported and key != ANY_CATEGORY
         }
         """By key: its search, and the address of its next page if it has been begun."""
         self._failures: set[tuple[str, str]] = set()
@@ -101,12 +102,12 @@ class Gathering:
             key: link or self._url(templates(search, self._reader.terminology)[key])
             for key, (search, link) in owed.items()
         }
-        # One search also finds the Conditions that have another category, or none.
-        by_category = templates("conditions", self._reader.terminology)
-        merged = all(key in owed and not owed[key][1] for key in by_category)
+        # One search does for both categories, unless the server refuses it.
+        merged = all(key in owed and not owed[key][1] for key in CONDITION_CATEGORIES)
         if merged:
-            split = {key: urls.pop(key) for key in by_category}
-            urls[next(iter(split))] = self._url(_ALL_CONDITIONS)
+            split = {key: urls.pop(key) for key in CONDITION_CATEGORIES}
+            whole = templates("conditions", self._reader.terminology)[ANY_CATEGORY]
+            urls[next(iter(split))] = self._url(whole)
         results = client.fetch(urls)
         if merged and results[next(iter(split))].status == 400:
             results |= client.fetch(split)

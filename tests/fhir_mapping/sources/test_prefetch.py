@@ -177,7 +177,9 @@ def test_the_order_of_the_keys_does_not_change_what_is_reported():
 
 @pytest.mark.parametrize("service", SERVICES.values(), ids=SERVICES)
 def test_templates_keep_to_what_both_large_vendors_can_search(service):
-    templates = service.prefetch(Site()).values()
+    prefetch = service.prefetch(Site())
+    assert prefetch.pop("allConditions") == "Condition?patient={{context.patientId}}"
+    templates = prefetch.values()
     assert {t.rpartition("=")[2] for t in templates if t.startswith("Condition")} == {
         "problem-list-item",
         "encounter-diagnosis",
@@ -188,3 +190,11 @@ def test_templates_keep_to_what_both_large_vendors_can_search(service):
         own = {"Condition": "category", "Observation": "code", "MedicationRequest": "status"}
         assert len(template) < 2000
         assert names == ({"patient", own.get(kind, "patient")} if query else set())
+
+
+def test_a_condition_with_no_category_is_found_under_a_key_that_may_be_left_out():
+    request = hook_request()
+    request["prefetch"]["allConditions"] = bundle(condition(AF, category=None))
+    assert outcomes(cards_for(request)) == ["consider-review"]
+    del request["prefetch"]["allConditions"]
+    assert cards_for(request) == []
