@@ -82,7 +82,9 @@ def _salvage(data: bytes | Raw, cause: str, depth: int) -> Resource:
     if name == "MedicationOrder":
         kind, cause = "MedicationRequest", "it is a DSTU2 MedicationOrder"
     elif name and not kind:
-        return _UNUSED
+        if name.isalpha():
+            return _UNUSED
+        cause = "its resourceType is not the name of a type"
     subject = outline.subject or outline.patient
     reference = _text(subject.get("reference") if isinstance(subject, dict) else subject)
     return Unreadable(_text(outline.id), Subject(reference), type=kind, cause=cause)

@@ -124,7 +124,14 @@ def _time_in_range(chart: Timeline) -> Value:
     if all(m.concepts.isdisjoint(VITAMIN_K_ANTAGONISTS) for m in medicines):
         unread = not medicines and not chart.is_complete(MEDICINES)
         return Value(None, Basis.UNKNOWN if unread else Basis.ABSENT)
-    inrs = _inrs(chart, TIME_IN_RANGE_MONTHS)
+    entries = chart.facts(Medicine, VITAMIN_K_ANTAGONISTS)
+    began = min(m.when.first if m.when else 0 for m in entries)
+    # The record may hold only the latest renewal, so an earlier INR that is raised still counts.
+    inrs = tuple(
+        inr
+        for inr in _inrs(chart, TIME_IN_RANGE_MONTHS)
+        if inr.low >= RAISED_INR or may_be_since(inr.when, began + 1)
+    )
     share = rosendaal(sorted({(inr.when.first, inr.low) for inr in inrs if inr.when}))
     if share is None:
         return Value(None, Basis.ABSENT if chart.is_complete(_BLOOD) else Basis.UNKNOWN)

@@ -260,6 +260,10 @@ def test_an_entry_with_no_resource_and_a_type_that_is_not_used_are_passed_over(o
             {"resourceType": "OperationOutcome", "issue": 1},
             {"stroke", "anticoagulant", "creatinine"},
         ),
+        (
+            medicine(WARFARIN) | {"resourceType": "MedicationRequest."},
+            {"stroke", "anticoagulant", "creatinine"},
+        ),
         ("warfarin", {"stroke", "anticoagulant", "creatinine"}),
     ],
 )

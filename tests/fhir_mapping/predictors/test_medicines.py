@@ -236,6 +236,12 @@ def test_signs_of_treatment_elsewhere(entries, signs):
     assert predictor("treatment_elsewhere", *entries).value is signs
 
 
+def test_a_baseline_inr_from_before_warfarin_is_not_time_out_of_range():
+    on_treatment = [inr(2.5, days) for days in (0, 14, 28, 42)]
+    entries = (medicine(WARFARIN, on=ago(50)), inr(1.0, 90), inr(1.1, 50), *on_treatment)
+    assert predictor("time_in_range", *entries).value == 100
+
+
 def test_time_in_range_needs_a_vitamin_k_antagonist():
     # Straight lines between 2.5 and 3.5 spend half their time under 3.
     readings = [inr(2.5 + week % 2, 14 * week) for week in range(11)]
