@@ -5,6 +5,7 @@ from datetime import date
 from flask import Flask
 
 from cds_service.hooks.routes import hooks_blueprint
+from cds_service.methods.routes import methods_blueprint
 from cds_service.settings.schema import Settings
 from cds_service.smart.routes import smart_blueprint
 from cds_service.web.access import Observed, RoutedRequest
@@ -12,11 +13,13 @@ from cds_service.web.errors import handle_errors
 from cds_service.web.guards import allow_origins, local_only
 from cds_service.web.operations import operations_blueprint
 from cds_service.web.runtime import start
+from cds_service.web.warm_up import warm_up
 
 
 def create_app(settings: Settings, as_of: date | None = None) -> Flask:
     """Raises `SettingsError`. The app's `Runtime` is in `app.extensions["riskcards"]`."""
     runtime = start(settings, as_of)
+    warm_up(runtime.clients)
     app = Flask(__name__, static_folder=None)
     app.extensions["riskcards"] = runtime
     app.request_class = RoutedRequest
@@ -29,4 +32,5 @@ def create_app(settings: Settings, as_of: date | None = None) -> Flask:
     app.register_blueprint(hooks_blueprint(runtime))
     app.register_blueprint(operations_blueprint(runtime))
     app.register_blueprint(smart_blueprint(runtime))
+    app.register_blueprint(methods_blueprint(runtime))
     return app

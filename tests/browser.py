@@ -3,6 +3,7 @@
 from tests.browser import browser, page  # noqa: F401
 """
 
+import os
 import shutil
 from urllib.parse import urlsplit
 
@@ -15,7 +16,8 @@ _NAMES = ("chromium", "chromium-browser", "google-chrome", "google-chrome-stable
 def browser():
     path = next(filter(None, map(shutil.which, _NAMES)), None)
     if path is None:
-        pytest.skip("Chromium is not on PATH; install it to run the browser tests")
+        stop = pytest.fail if os.environ.get("REQUIRE_CHROMIUM") else pytest.skip
+        stop("Chromium is not on PATH; install it to run the browser tests")
     from playwright.sync_api import sync_playwright
 
     with sync_playwright() as playwright:

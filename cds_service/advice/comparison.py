@@ -73,8 +73,8 @@ def disagreements(assessment: Assessment) -> dict[str, list[str]]:
     results, outlook = assessment.scores, assessment.outlook
     comparable = outlook and not outlook.no_stroke_risk
     return {
-        "stroke": [*_thresholds(results), *_rates(results)] if comparable else [],
-        "bleeding": [*_bleeding_bands(results)],
+        "stroke": [*_thresholds(results), *_rates(results, "stroke")] if comparable else [],
+        "bleeding": [*_bleeding_bands(results), *_rates(results, "bleeding")],
         "copd": [*_cut_points(results, assessment.site.copd_cut_point)],
     }
 
@@ -85,23 +85,25 @@ def _thresholds(results: Results) -> Iterator[str]:
         risk = standing(results, guideline)
         if risk.guideline is guideline and risk.lowest is risk.highest:
             source = "its paper" if guideline.is_paper else guideline.name
-            sides[risk.lowest].append(f"{BY_ID[guideline.score].name} ({source})")
+            sides[risk.lowest].append(f"{BY_ID[guideline.score].name} by {source}")
     if len(sides) > 1:
         for tier in sorted(sides, reverse=True):
-            yield f"{_TIERS[tier]}: {listed(sides[tier])}."
+            yield f"{_TIERS[tier]}: {'; '.join(sides[tier])}."
 
 
-def _rates(results: Results) -> Iterator[str]:
+def _rates(results: Results, topic: str) -> Iterator[str]:
     rates = sorted(
-        (rate.per_100_years, score.name, rate.cohort)
+        (rate.per_100_years, score.name)
         for score in BY_ID.values()
-        if score.topic == "stroke"
+        if score.topic == topic
         and (value := results[score.id].value) is not None
         and (rate := score.rate(value))
     )
     if rates and rates[-1][0] >= RATES_DIFFER_FROM * rates[0][0] and rates[-1][0] > 0:
-        low, high = (f"{name} ({cohort})" for _, name, cohort in (rates[0], rates[-1]))
-        yield f"Yearly rates differ twofold or more: lowest by {low}, highest by {high}."
+        yield (
+            f"The yearly rate by {rates[-1][1]} is at least twice that by {rates[0][1]}. Cohorts "
+            "differ in who was studied and what was counted."
+        )
 
 
 def _bleeding_bands(results: Results) -> Iterator[str]:

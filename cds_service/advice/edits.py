@@ -160,7 +160,9 @@ def _entail(edits: Edits, recorded: Chart) -> None:
             continue
         if entailed[0] in edits.used:
             del edits.used[name]
-            edits.refused[name] = f"This cannot be yes while {lower_first(label(entailed[0]))} is no."
+            edits.refused[name] = (
+                f"This cannot be yes while {lower_first(label(entailed[0]))} is no."
+            )
         else:
             edits.used[entailed[0]] = Edit(entailed[0], True, follows=name)
 

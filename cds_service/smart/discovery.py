@@ -1,19 +1,18 @@
 """Finds an EHR's OAuth endpoints."""
 
-import time
 from typing import Any
 from urllib.parse import urljoin
 
 import msgspec
 
-from cds_service.fire.records import at
 from cds_service.smart.failures import Failure, LaunchError
+from fhir_mapping.decoding import NOT_JSON
 from fhir_mapping.sources.bases import is_loopback, is_same_origin
-from fhir_mapping.sources.transport import CHUNK_BYTES, FHIR_JSON, TransportError, exchange
+from fhir_mapping.sources.oauth_uris import CapabilityStatement
+from fhir_mapping.sources.transport import FHIR_JSON, BadStatus, TransportError, get_document
 
 WAIT_SECONDS = 10.0
-_LARGEST_DOCUMENT = 8 * 2**20  # A CapabilityStatement can run to megabytes.
-_OAUTH_URIS = "http://fhir-registry.smarthealthit.org/StructureDefinition/oauth-uris"
+_MEGABYTES = 8  # A CapabilityStatement can run to several.
 
 
 class Endpoints(msgspec.Struct, frozen=True):
@@ -24,16 +23,17 @@ class Endpoints(msgspec.Struct, frozen=True):
     capabilities: tuple[str, ...] | None = None
 
 
-class _Missing(TransportError):
-    """The server answered, but not with the document."""
+class _NotJson(TransportError):
+    """The server answered with something else, such as a web page."""
 
 
 def discover(base: str) -> Endpoints:
     try:
         try:
             found = get_json(f"{base}/.well-known/smart-configuration")
-        except _Missing:
-            found = _from_capability_statement(get_json(f"{base}/metadata", FHIR_JSON))
+        except (BadStatus, _NotJson):
+            statement = get_json(f"{base}/metadata", FHIR_JSON)
+            found = msgspec.convert(statement, CapabilityStatement).oauth_endpoints()
         endpoints = msgspec.convert(found, Endpoints)
     except (TransportError, msgspec.ValidationError) as error:
         raise LaunchError(Failure.DISCOVERY, f"SMART discovery at {base}: {error}") from None
@@ -47,30 +47,10 @@ def discover(base: str) -> Endpoints:
 
 def get_json(url: str, accept: str = "application/json") -> Any:
     """Raises `TransportError`."""
-    body = bytearray()
-    with exchange("GET", url, {"Accept": accept}, time.monotonic() + WAIT_SECONDS) as response:
-        if response.status_code != 200:
-            raise _Missing(f"the server answered {response.status_code}")
-        for chunk in response.iter_content(CHUNK_BYTES):
-            body += chunk
-            if len(body) > _LARGEST_DOCUMENT:
-                raise TransportError("the reply was too large")
     try:
-        return msgspec.json.decode(body)
-    except (msgspec.DecodeError, UnicodeError, RecursionError):
-        raise _Missing("the reply was not JSON") from None
-
-
-def _from_capability_statement(statement: Any) -> dict[str, Any]:
-    names = {"authorize": "authorization_endpoint", "token": "token_endpoint"}
-    return {
-        names[name]: uri
-        for extension in at(statement, "rest", "security", "extension")
-        if _OAUTH_URIS in at(extension, "url")
-        for part in at(extension, "extension")
-        for name in names.keys() & map(str, at(part, "url"))
-        for uri in at(part, "valueUri")
-    }
+        return msgspec.json.decode(get_document(url, accept, WAIT_SECONDS, _MEGABYTES))
+    except NOT_JSON:
+        raise _NotJson("the reply was not JSON") from None
 
 
 def _trusted(endpoint: str, base: str) -> str:

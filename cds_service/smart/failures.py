@@ -89,6 +89,12 @@ class Failure(Enum):
         "It did not come from this patient’s page. Nothing was changed or saved.",
         "Reload the patient’s page and try again.",
     )
+    READ_ONLY = (
+        403,
+        "The app may not save to this record",
+        "It was given permission only to read. Nothing was saved.",
+        "Copy the note and paste it into the chart instead.",
+    )
     STORE = (
         503,
         "The app is not available",

@@ -4,12 +4,12 @@ from flask import Blueprint, Response, make_response, render_template, request
 from werkzeug.exceptions import HTTPException, NotFound
 
 from cds_service.hooks.model import CallError
-from cds_service.settings.schema import Settings
-from cds_service.smart import page, signin
+from cds_service.smart import signin
 from cds_service.smart.addresses import path_to
 from cds_service.smart.failures import Failure, LaunchError
+from cds_service.smart.headers import protection
 from cds_service.smart.oauth import signer_for
-from cds_service.smart.servers import is_local
+from cds_service.smart.page import saving, views
 from cds_service.store.database import StoreDown
 from cds_service.web.access import log_fields
 from cds_service.web.errors import json_response
@@ -17,7 +17,6 @@ from cds_service.web.logs import describe, request_id
 from cds_service.web.runtime import Runtime
 
 _LARGEST_BODY = 2**20
-_LOCAL_PAGES = ("http://localhost:*", "http://127.0.0.1:*")
 
 
 def smart_blueprint(runtime: Runtime) -> Blueprint:
@@ -26,11 +25,13 @@ def smart_blueprint(runtime: Runtime) -> Blueprint:
     )
     blueprint.add_url_rule("/launch", "launch", signin.begin)
     blueprint.add_url_rule("/callback", "callback", signin.finish)
-    blueprint.add_url_rule("/app/<launch_id>/", "app", page.patient_page)
+    blueprint.add_url_rule("/app/<launch_id>/", "app", views.patient_page)
+    for step in (views.reassess, saving.review, saving.save):
+        rule = f"/app/<launch_id>/{step.__name__}"
+        blueprint.add_url_rule(rule, step.__name__, step, methods=["POST"])
 
     signers = list(filter(None, map(signer_for, runtime.settings.smart.servers)))
     keys = {key["kid"]: key for signer in signers for key in signer.jwks()["keys"]}
-    policy = _content_security_policy(runtime.settings)
 
     @blueprint.get("/jwks.json")
     def jwks() -> Response:
@@ -47,27 +48,10 @@ def smart_blueprint(runtime: Runtime) -> Blueprint:
     def limit_body() -> None:
         request.max_content_length = _LARGEST_BODY
 
-    @blueprint.after_request
-    def protect(response: Response) -> Response:
-        response.headers["Content-Security-Policy"] = policy
-        response.headers["Referrer-Policy"] = "same-origin"
-        response.headers.setdefault("Cache-Control", "no-store")
-        return response
-
+    blueprint.after_request(protection(runtime.settings))
     blueprint.context_processor(lambda: {"path_to": path_to})
     blueprint.register_error_handler(Exception, _error_page)
     return blueprint
-
-
-def _content_security_policy(settings: Settings) -> str:
-    ancestors = settings.smart.frame_ancestors or (
-        _LOCAL_PAGES if is_local(settings) else ["'none'"]
-    )
-    return (
-        "default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self' data:; "
-        "connect-src 'self'; form-action 'self'; base-uri 'none'; "
-        f"frame-ancestors {' '.join(ancestors)}"
-    )
 
 
 def _error_page(raised: Exception) -> Response:

@@ -1,0 +1,1 @@
+"""A public page for each score, made from what the score declares about itself."""

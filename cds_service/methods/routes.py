@@ -1,0 +1,47 @@
+"""`/methods/` and `/methods/<score id>`. They hold no patient data and need no sign-in."""
+
+from flask import Blueprint, render_template, request
+
+from cds_service.advice.guidelines import GUIDELINES
+from cds_service.methods.catalogue import TOPICS, address, fingerprint, inputs
+from cds_service.smart.addresses import path_to
+from cds_service.smart.headers import protection
+from cds_service.web.runtime import Runtime
+from scores.catalogue import SCORES
+from scores.checks import ADULT_AGES
+
+
+def methods_blueprint(runtime: Runtime) -> Blueprint:
+    blueprint = Blueprint("methods", __name__, url_prefix="/methods", template_folder="templates")
+    sites = [runtime.clients.anonymous.site, *(c.site for c in runtime.clients.listed.values())]
+    local = {address(score): score for site in sites for score in site.local_models}
+    scores = [*SCORES, *local.values()]
+
+    @blueprint.get("/")
+    def index() -> str:
+        return render_template("methods/index.html", scores=scores)
+
+    @blueprint.get("/<score_id>")
+    def method(score_id: str) -> str | tuple[str, int]:
+        model = request.args.get("model")
+        found = [s for s in scores if s.id == score_id and model in (None, fingerprint(s))]
+        if len(found) != 1:
+            return render_template("methods/index.html", scores=scores, missing=True), 404
+        (score,) = found
+        guidelines = [each for each in GUIDELINES.values() if each.score == score.id]
+        return render_template(
+            "methods/score.html", score=score, inputs=inputs(score), guidelines=guidelines
+        )
+
+    @blueprint.context_processor
+    def shared() -> dict[str, object]:
+        return {
+            "path_to": path_to,
+            "root": runtime.base_url(),
+            "address": address,
+            "topics": TOPICS,
+            "oldest_adult": ADULT_AGES[1],
+        }
+
+    blueprint.after_request(protection(runtime.settings))
+    return blueprint

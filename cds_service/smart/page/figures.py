@@ -1,0 +1,141 @@
+"""Geometry and captions for the page's pictures. The numbers come from the engine."""
+
+from dataclasses import dataclass
+from math import ceil
+
+from cds_service.advice import Assessment, copd
+from cds_service.advice.comparison import qstroke_curve
+from cds_service.advice.outlook import Risk
+from cds_service.advice.wording import COPD_CEILING_PERCENT, in_100, number_text, result_text
+from scores.catalogue import BY_ID
+
+_LEAST_VISIBLE = 0.15
+
+
+@dataclass(frozen=True)
+class Crowd:
+    """100 people over one year."""
+
+    percent: float
+    qualifier: str
+    source: str
+
+    @property
+    def words(self) -> str:
+        return in_100(self.percent)
+
+    @property
+    def filled(self) -> int:
+        """Read from the words, so that picture and caption cannot round differently."""
+        first = self.words.split()[0]
+        return int(first) if first.isdigit() else 0
+
+    @property
+    def part(self) -> float:
+        """How much of the first figure to fill, when the risk is under 1 in 100."""
+        return 0 if self.filled or not self.percent else max(self.percent, _LEAST_VISIBLE)
+
+    @property
+    def rarer(self) -> str:
+        people = 1000 if self.percent >= 0.1 else 10_000
+        return f"{self.percent * people / 100:.0f} in {people:,}"
+
+
+def crowds(assessment: Assessment) -> dict[str, Crowd]:
+    """Whichever of `stroke`, `treated` and `bleeding` may be shown."""
+    outlook, found = assessment.outlook, {}
+    if outlook and outlook.stroke:
+        found["stroke"] = stroke = _crowd(assessment, outlook.stroke)
+        if outlook.treated is not None:
+            found["treated"] = Crowd(outlook.treated, stroke.qualifier, stroke.source)
+    if outlook and outlook.bleeding:
+        found["bleeding"] = _crowd(assessment, outlook.bleeding)
+    return found
+
+
+def _crowd(assessment: Assessment, risk: Risk) -> Crowd:
+    score, source = risk.score, risk.cohort
+    if score.unit == "points":
+        value = result_text(score, assessment.scores[score.id], with_range=False)
+        source += f", {score.name} {value}"
+    return Crowd(risk.percent, "at least" if risk.at_least else "about", source)
+
+
+@dataclass(frozen=True)
+class Point:
+    """Positions are percentages of the plot, from its top left."""
+
+    year: int
+    x: float
+    y: float
+    low: float
+    high: float
+    value: str
+    text: str
+
+
+@dataclass(frozen=True)
+class Curve:
+    points: list[Point]
+    ticks: list[tuple[float, str]]
+
+    @property
+    def has_range(self) -> bool:
+        return any(point.low != point.high for point in self.points)
+
+
+def curve(assessment: Assessment) -> Curve | None:
+    score, results = BY_ID["qstroke"], qstroke_curve(assessment)
+    if not results:
+        return None
+    values = {year: result.value or 0 for year, result in results.items()}
+    spans = {year: result.range or (values[year],) * 2 for year, result in results.items()}
+    highest = max(high for _, high in spans.values())
+    step = next(step for step in (0.25, 0.5, 1, 2, 5, 10, 20, 25) if highest <= 4 * step)
+    steps = max(ceil(highest / step), 1)
+
+    def y(percent: float) -> float:
+        return round(100 - 100 * percent / (steps * step), 2)
+
+    points = [
+        Point(
+            year,
+            100 * year / len(results),
+            y(value),
+            y(spans[year][0]),
+            y(spans[year][1]),
+            number_text(score, value),
+            result_text(score, results[year]),
+        )
+        for year, value in values.items()
+    ]
+    return Curve(points, [(y(n * step), f"{n * step:g}%") for n in range(steps + 1)])
+
+
+@dataclass(frozen=True)
+class Meter:
+    """TargetCOPD on a scale that ends where its data do. Positions are percentages of the scale."""
+
+    text: str
+    value: float | None
+    span: tuple[float, float] | None
+    cut: float
+    top: str
+
+
+def meter(assessment: Assessment) -> Meter | None:
+    if copd.out_of_scope(assessment.scores):
+        return None
+    result, cut_point = assessment.scores[copd.SCORE.id], assessment.site.copd_cut_point
+    top = max(COPD_CEILING_PERCENT, cut_point)
+
+    def x(percent: float) -> float:
+        return round(100 * min(percent / top, 1), 2)
+
+    return Meter(
+        result_text(copd.SCORE, result),
+        None if result.value is None else x(result.value),
+        result.range and (x(result.range[0]), x(result.range[1])),
+        x(cut_point),
+        f"{top:g}%+",
+    )

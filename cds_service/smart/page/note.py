@@ -1,0 +1,53 @@
+"""The assessment as plain text, to paste into the chart."""
+
+from collections.abc import Iterator
+
+from cds_service.advice import RULES_VERSION
+from cds_service.advice.wording import printable, who
+from cds_service.smart.page.score_table import Topic
+from cds_service.smart.page.state import State
+from cds_service.smart.page.verdicts import Verdict
+from fhir_mapping.chart import Chart
+
+
+def note(state: State, verdicts: list[Verdict], topics: list[Topic]) -> str:
+    blocks = ("\n".join(map(printable, lines)) for lines in _blocks(state, verdicts, topics))
+    return "\n\n".join(blocks)
+
+
+def _blocks(state: State, verdicts: list[Verdict], topics: list[Topic]) -> Iterator[list[str]]:
+    assessment = state.assessment
+    yield [f"Stroke and COPD risk, as of {assessment.chart.as_of}", who(assessment.chart)]
+    if state.changes:
+        yield ["EDITED INPUTS, not from the record:", *(f"- {line}" for line in state.changes)]
+    if gaps := assessment.gaps():
+        yield ["Gaps in the record:", *(f"- {gap}" for gap in gaps)]
+    for finding in assessment.findings:
+        yield [f"Safety: {finding.headline}", *(f"- {line}" for line in finding.details)]
+    if hidden := state.hidden_findings:
+        yield ["Safety, in the record without the edits:", *(f"- {f.headline}" for f in hidden)]
+    for verdict in verdicts:
+        yield [*_advice(verdict, assessment.chart)]
+    for topic in topics:
+        if topic.rows:
+            yield [
+                f"{topic.title} scores:",
+                *filter(None, [topic.warning]),
+                *(f"- {row.line}" for row in topic.rows),
+                *(row.score.notice for row in topic.rows if row.score.notice),
+            ]
+    yield [
+        f"From riskcards (rules version {RULES_VERSION}), as support for a clinician's decision."
+    ]
+
+
+def _advice(verdict: Verdict, chart: Chart) -> Iterator[str]:
+    yield f"{verdict.topic}: {verdict.lead}"
+    if verdict.in_full and (summary := verdict.summary):
+        yield from verdict.cautions
+        yield from (f"- {factor}" for factor in verdict.factors(chart))
+        yield from (f"{heading}: {line}" for heading, line in summary.risks)
+        yield from summary.doubts
+        if summary.assumed:
+            yield f"Assumed, as not recorded: {'; '.join(summary.assumed)}."
+        yield summary.basis

@@ -1,0 +1,47 @@
+from dataclasses import replace
+from html import unescape
+from types import SimpleNamespace
+
+import pytest
+from flask import Flask
+
+from cds_service.advice.site import Site
+from cds_service.methods.catalogue import address
+from cds_service.methods.routes import methods_blueprint
+from cds_service.smart.routes import smart_blueprint
+from scores.catalogue import BY_ID, SCORES
+from tests.launching import new_app  # noqa: F401
+
+
+@pytest.fixture
+def app(new_app):  # noqa: F811
+    return new_app()
+
+
+def test_every_score_has_a_page_of_what_it_declares(app):
+    client = app.test_client()
+    index = client.get("/methods/").text
+    for score in SCORES:
+        assert f'/methods/{score.id}"' in index
+        reply = client.get(f"/methods/{score.id}")
+        assert "default-src 'none'" in reply.headers["Content-Security-Policy"]
+        declared = (score.population, score.citation, score.c_statistic, score.notice or "")
+        assert all(text in unescape(reply.text) for text in (*declared, *score.limits))
+
+
+def test_an_unknown_score_gets_the_list(app):
+    reply = app.test_client().get("/methods/grace")
+    assert reply.status_code == 404 and "/methods/qstroke" in reply.text
+
+
+def test_local_models_with_one_id_each_have_their_own_page(app):
+    models = [replace(BY_ID["chads2"], id="local", name=name) for name in ("<b>North", "South")]
+    runtime = app.extensions["riskcards"]
+    sites = {model.name: SimpleNamespace(site=Site(local_models=(model,))) for model in models}
+    served = Flask(__name__)
+    served.extensions["riskcards"] = runtime
+    served.register_blueprint(smart_blueprint(runtime))
+    clients = replace(runtime.clients, listed=sites)
+    served.register_blueprint(methods_blueprint(replace(runtime, clients=clients)))
+    north, south = (served.test_client().get(address(model)).text for model in models)
+    assert "<h1>&lt;b&gt;North</h1>" in north and "<h1>South</h1>" in south

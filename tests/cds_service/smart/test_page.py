@@ -1,0 +1,214 @@
+import json
+import re
+from concurrent.futures import ThreadPoolExecutor
+from html import unescape
+from pathlib import Path
+
+import pytest
+from typer.testing import CliRunner
+
+from cds_service import demo
+from cds_service.advice.edits import EDITABLE
+from cds_service.cli import app as cli
+from cds_service.fire import build_request
+from cds_service.smart.page.figures import Crowd
+from fhir_mapping.predictors import PREDICTORS
+from fhir_mapping.sources.rest import Created, FhirClient
+from tests import records
+from tests.launching import DEMO_PATIENTS, Visit
+from tests.records import AF, APIXABAN_5, DIABETES, HYPERTENSION, TODAY, condition, medicine
+
+
+@pytest.fixture
+def visit(ehr, new_app, start):
+    def opened(*resources, age=70, **settings):
+        ehr.add([records.patient(age), *resources])
+        return Visit(ehr, start(new_app(TODAY, **settings)), "p1")
+
+    return opened
+
+
+def words(html):
+    return " ".join(unescape(re.sub(r"<[^>]+>", " ", html)).split())
+
+
+def part(html, start, end):
+    return html.partition(start)[2].partition(end)[0]
+
+
+def result(html, score):
+    return unescape(part(part(html, f'<tr data-score="{score}">', "</tr>"), "<strong>", "<"))
+
+
+def filled(html):
+    """The solid figures in each array on the screen."""
+    figures = re.findall(r'<figure class="crowd (\w+)">(.*?)</figure>', screen(html), re.DOTALL)
+    return {kind: len(re.findall(r'class="hit" href="#person" x=', svg)) for kind, svg in figures}
+
+
+def screen(html):
+    return part(html, "<main", "</main>")
+
+
+@pytest.fixture(scope="module")
+def as_printed():
+    """What `riskcards assess --json` makes of the demo patients' files, by patient id."""
+    folder = str(Path(demo.__file__).with_name("patients"))
+    run = CliRunner().invoke(cli, ["assess", folder, "--as-of", str(TODAY), "--json"])
+    return {each["patient"]: each for each in map(json.loads, run.stdout.splitlines())}
+
+
+@pytest.mark.parametrize("name", DEMO_PATIENTS)
+def test_card_page_and_json_agree(name, as_printed, ehr, new_app, start):
+    (patient_id,) = ehr.add(DEMO_PATIENTS[name])
+    app, expected = new_app(TODAY), as_printed[patient_id]
+    html = screen(Visit(ehr, start(app), patient_id).page.text)
+
+    for topic in ("anticoagulation", "copd"):
+        assert f'id="{topic}" data-outcome="{expected["advice"][topic]["outcome"]}"' in html
+    for score, scored in expected["scores"].items():
+        shown = result(html, score)
+        if scored["status"] == "not-applicable":
+            assert not shown and scored["reason"] in words(html)
+        elif shown == "over 30%":
+            assert scored["value"] > 30
+        else:
+            places = len(shown.rstrip("%").partition(".")[2])
+            assert float(shown.rstrip("%")) == round(scored["value"], places), score
+
+    client, summaries = app.test_client(), []
+    for service in client.get("/cds-services").json["services"]:
+        if service["hook"] != "patient-view":
+            continue
+        call = build_request(service, DEMO_PATIENTS[name])
+        for card in client.post(f"/cds-services/{service['id']}", json=call).json["cards"]:
+            summaries.append(card["summary"].partition(" (+")[0])
+            plain = card["detail"].replace("\\", "").replace("**", "")
+            for line in re.findall(r"^(?:Stroke|Major bleeding|Undiagnosed COPD): .*", plain, re.M):
+                assert line in words(html)
+            for link in card["links"][1:]:
+                assert client.get(link["url"]).status_code == 200
+    advice = expected["advice"]
+    headlines = [each["summary"] for each in advice.values() if "summary" in each]
+    headlines += [each["summary"] for each in advice["anticoagulant_safety"]["findings"][:1]]
+    assert sorted(summaries) == sorted(headlines)
+    assert all(headline in words(html) for headline in headlines)
+
+
+def test_the_arrays_show_the_published_rates(visit):
+    # CHA2DS2-VASc 4 is 2.80 a year in ATRIA, 1.01 when treated. HAS-BLED 1 is 1.02.
+    html = visit(*map(condition, (AF, HYPERTENSION, DIABETES)), age=76).page.text
+    assert filled(html) == {"stroke": 3, "treated": 1, "bleeding": 1}
+    assert "(ATRIA cohort, CHA2DS2-VASc 4)" in html
+
+
+@pytest.mark.parametrize(
+    ("percent", "whole", "rarer"), [(0.55, 0, "6 in 1,000"), (0.04, 0, "4 in 10,000")]
+)
+def test_a_risk_under_one_in_100_fills_part_of_a_figure(percent, whole, rarer):
+    crowd = Crowd(percent, "about", "")
+    assert (crowd.filled, crowd.rarer) == (whole, rarer) and 0 < crowd.part < 1
+
+
+@pytest.mark.parametrize(
+    ("edit", "shown"),
+    [
+        ({"mechanical_valve": "yes"}, {"bleeding"}),
+        ({"mitral_stenosis": "yes"}, {"stroke", "bleeding"}),
+        ({"on_dialysis": "yes"}, {"stroke", "bleeding"}),
+        ({"pregnancy": "yes"}, {"stroke", "bleeding"}),
+        ({"haemorrhagic_stroke": "yes"}, {"stroke", "bleeding"}),
+        ({"atrial_fibrillation": "no"}, set()),
+    ],
+)
+def test_treated_risk_is_withheld_where_the_trials_do_not_apply(edit, shown, visit):
+    html = visit(condition(AF)).edit(**edit)["html"]
+    assert set(filled(html)) == shown and "crowd treated" not in html
+
+
+def test_qstrokes_notice_goes_wherever_it_is_shown(visit):
+    html = visit(condition(AF), guideline="qstroke-2013").page.text
+    ids = ("anticoagulation", "outlook", "scores", "curve")
+    places = [part(html, f'id="{each}"', "</section>") for each in ids]
+    places += [part(html, "<pre", "</pre>"), part(html, "<article", "</article>")]
+    assert all("ClinRisk has not checked" in place for place in places)
+
+
+@pytest.mark.parametrize("guideline", ["esc-2024", "qstroke-2013"])
+def test_any_input_can_be_edited_to_either_end(guideline, visit):
+    opened = visit(condition(AF), medicine(APIXABAN_5), guideline=guideline)
+    assert len(re.findall("data-field=", opened.page.text)) == len(EDITABLE) - 2  # local models'
+
+    def end(predictor, which):
+        return str((predictor.limits or predictor.choices or ("no", "yes"))[which])
+
+    for which in (0, -1):
+        for kind in ("flag", "number", "choice"):
+            names = [n for n in EDITABLE if PREDICTORS[n].kind == kind and n != "deceased"]
+            reply = opened.edit(**{name: end(PREDICTORS[name], which) for name in names})
+            assert "Not used" not in reply["html"] and reply["edited"]
+
+
+def test_an_edit_does_not_hide_a_safety_finding(visit):
+    opened = visit(condition(AF), condition("Mechanical mitral valve"), medicine(APIXABAN_5))
+    html = opened.edit(mechanical_valve="no")["html"]
+    assert "with a mechanical valve" in part(html, 'id="hidden-findings"', "</section>")
+    assert "urgent check" in part(html, "<article", "</article>")
+
+
+def test_an_edit_uses_the_kept_record_until_it_is_reloaded(visit, ehr):
+    opened = visit(condition(AF))
+    ehr.add([records.patient(), condition(AF), condition(DIABETES)])
+    assert result(opened.edit(hypertension="yes")["html"], "cha2ds2_vasc") == "2"
+    assert result(opened.edit(reload=True, hypertension="yes")["html"], "cha2ds2_vasc") == "3"
+
+
+def test_unread_diagnoses_are_unknown_and_can_be_filled_in(visit, ehr):
+    ehr.refused_scopes = ("patient/Condition.*",)
+    opened = visit(condition(AF))
+    assert "Gaps in the record" in screen(opened.page.text) and not filled(opened.page.text)
+    assert 'class="field unknown" data-field="atrial_fibrillation"' in opened.page.text
+    assert "at least" in words(part(opened.edit(atrial_fibrillation="yes")["html"], "<figc", "</f"))
+
+
+@pytest.mark.parametrize("body", [b"{", b'{"values": {"age": 70}}', b'{"values": {"x": "1"}}'])
+def test_a_malformed_edit_is_refused(body, visit):
+    reply = visit().post("reassess", data=body)
+    assert reply.status_code == 400 and reply.json()["detail"]
+
+
+class TestSaving:
+    def test_what_was_reviewed_is_written_once(self, visit, ehr):
+        opened = visit(condition(AF))
+        ticket = opened.ticket(diabetes="yes")
+        assert ehr.saved == []
+        with ThreadPoolExecutor(4) as pool:
+            assert [*pool.map(opened.save, [ticket] * 4)].count("saved") == 1
+        again = opened.post("review", json={"values": {"diabetes": "yes"}})
+        assert again.json()["step"] == "already"
+        (saved,) = ehr.saved
+        assert "diabetes: yes" in saved["note"][0]["text"]
+        assert saved["performer"] == {"reference": "Practitioner/demo"}
+
+    def test_it_needs_confirmation_the_csrf_token_and_usable_edits(self, visit, ehr):
+        opened = visit(condition(AF))
+        form = {"ticket": opened.ticket()}
+        assert opened.post("save", data=form).status_code == 400
+        stranger = {"data": form | {"confirmed": "yes"}, "headers": {"X-CSRF-Token": "other"}}
+        assert opened.post("save", **stranger).status_code == 403
+        assert opened.post("review", json={"values": {"age": "7"}}).json()["step"] == "invalid"
+        assert ehr.saved == []
+
+    def test_it_needs_the_scope(self, visit, ehr):
+        ehr.refused_scopes = ("patient/RiskAssessment.*",)
+        opened = visit(condition(AF))
+        assert "Save to EHR" not in opened.page.text
+        assert opened.post("review", json={}).status_code == 403
+
+    def test_only_a_write_that_surely_failed_can_be_tried_again(self, visit, monkeypatch):
+        replies = [Created(failure="timed out", uncertain=True), Created(failure="refused")]
+        monkeypatch.setattr(FhirClient, "create", lambda *_: replies.pop())
+        opened = visit(condition(AF))
+        assert opened.save(opened.ticket()) == "failed"
+        assert opened.save(ticket := opened.ticket()) == "uncertain"
+        assert opened.save(ticket) == opened.post("review", json={}).json()["step"] == "uncertain"
