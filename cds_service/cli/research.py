@@ -35,13 +35,17 @@ def study(
         ),
     ],
     index_date: Annotated[date, _day("Score everyone on what was recorded by this day.")],
-    horizon: Annotated[int, typer.Option(metavar="YEARS", min=1, max=15, help="Of follow-up.")],
+    horizon: Annotated[
+        int, typer.Option(metavar="YEARS", min=1, max=15, help="Follow patients for this long.")
+    ],
     out: Annotated[Path, typer.Option(metavar="DIR", file_okay=False, help="Where to write.")],
     followed_until: Annotated[
         date | None, _day("Take the living as followed to this day, not to their last entry.")
     ] = None,
-    resamples: Annotated[int, typer.Option(min=50, max=2000, help="For the bootstrap.")] = 200,
-    seed: Annotated[int, typer.Option(min=0, max=2**32 - 1, help="For all that is random.")] = 0,
+    resamples: Annotated[int, typer.Option(min=50, max=2000, help="Bootstrap resamples.")] = 200,
+    seed: Annotated[
+        int, typer.Option(min=0, max=2**32 - 1, help="Fixes the resamples and the split.")
+    ] = 0,
     workers: Annotated[
         int | None, typer.Option(min=1, max=256, help="Processes. One for each core by default.")
     ] = None,

@@ -7,6 +7,7 @@ from pathlib import Path
 import numpy as np
 
 from cds_service.research.saved_model import ModelError, SavedModel, load
+from fhir_mapping.predictors import PREDICTORS
 from scores.model import Score
 from scores.stroke import multimorbid
 
@@ -44,6 +45,9 @@ def as_score(model: SavedModel) -> Score:
             "It rests on too few events to be trusted: "
             f"{training.events} in training and {training.test_events} in testing."
         )
+    unseen = [each.predictor for each in model.inputs if each.highest == 0]
+    if ignored := [PREDICTORS[name].label for name in unseen if PREDICTORS[name].kind == "flag"]:
+        doubts.append(f"It ignores what nobody in training had: {', '.join(ignored)}.")
     return Score(
         id=model.id,
         name=model.name,

@@ -176,7 +176,11 @@ def test_local_models_appear_in_assess_and_change_no_advice(fitted):
     assert [each["advice"] for each in local] == [each["advice"] for each in plain]
     for name in MODELS:
         assert 0 < local[0]["scores"][name]["value"] < 100
-        assert "no part in advice" in local[0]["scores"][name]["notice"]
+        notice = local[0]["scores"][name]["notice"]
+        assert re.search(
+            "no part in advice.*too few events.*nobody in training had.*apnoea", notice
+        )
+        assert "Diabetes" not in notice
 
 
 def test_local_models_appear_in_the_cohort_and_change_no_worklist(small, fitted, tmp_path):
