@@ -59,7 +59,7 @@ class Visit:
     def at_odds_with(self, advice: Mapping[str, Advice]) -> list[str]:
         """The services whose reply is not what the whole record gives, by id.
 
-        A service sees only what its searches find, which an unusual category or code can escape.
+        A service sees only what its searches find, which a missing status or code can escape.
         """
         silenced = {each.shown.service for each in self.silences}
         return [

@@ -108,12 +108,26 @@ def test_a_bundle_can_be_dropped(page, demo):
     expect(page.get_by_role("article")).to_contain_text("spirometry")
 
 
-def test_card_to_launch(page, demo):
+def test_card_to_launch_to_edit_to_save(page, demo):
     page.goto(f"{demo.url}/patients/af-untreated")
     page.get_by_role("link", name="ESC").click()
+    expect(page.get_by_role("article")).to_contain_text("AF, CHA2DS2-VA 4,")
     app = open_app(page)
     assert app.url.startswith(demo.service_url)
-    expect(app.locator("body")).to_contain_text("Marian Example")
+    expect(app.locator("h1")).to_contain_text("Marian Example")
+    expect(app.locator("#advice")).to_contain_text("AF, CHA2DS2-VA 4,")
+    app.locator("[data-field=diabetes]").get_by_role("radio", name="No").check()
+    expect(app.locator("#advice")).to_contain_text("AF, CHA2DS2-VA 3,")
+    press(app, "Save to EHR")
+    app.get_by_label("These edits are true").check()
+    assert demo.ehr.saved == []
+    app.get_by_role("button", name="Save", exact=True).click()
+    expect(app.get_by_role("heading", name="Saved", exact=True)).to_be_visible()
+    (saved,) = demo.ehr.saved
+    assert "CHA2DS2-VA 3" in saved["mitigation"]
+    assert saved["occurrenceDateTime"] == str(date.today())
+    page.reload()
+    expect(page.locator("#record")).to_contain_text(saved["code"]["text"])
 
 
 @pytest.mark.parametrize("width", [360, 1280])

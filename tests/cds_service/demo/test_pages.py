@@ -35,12 +35,13 @@ def test_the_guideline_is_the_services_own_setting(demo):
     assert "<h3>AF, CHA2DS2-VA 4," in chart(demo, "af-untreated", guideline="esc-2024")
 
 
-def test_a_diagnosis_that_no_search_finds_is_not_passed_off_as_no_card(demo):
-    bundle = demo_bundle("af-untreated", date.today())
-    bundle["entry"][1]["resource"]["category"] = [{"coding": [{"code": "local-heading"}]}]
+def test_a_medicine_that_no_search_finds_is_pointed_out(demo):
+    bundle = demo_bundle("af-well-treated", date.today())
+    order = bundle["entry"][3]["resource"]
+    assert order["resourceType"] == "MedicationRequest"
+    del order["status"]
     text = requests.post(f"{demo.url}/patients", files={"bundle": json.dumps(bundle)}).text
-    assert "Read whole, it gives: AF, CHA2DS2-VASc 5" in text
-    assert "No card" not in text
+    assert "searches missed part of this Bundle" in text
 
 
 def test_no_token_is_shown(demo):
