@@ -5,6 +5,7 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 from datetime import date
 from pathlib import Path
+from uuid import NAMESPACE_URL, uuid5
 
 import msgspec
 
@@ -44,7 +45,9 @@ class Assessing:
             if self.risk_assessments and not assessment.chart["deceased"].value:
                 resource = risk_assessment(assessment)
                 if "prediction" in resource:
-                    encoded = msgspec.json.encode(resource) + b"\n"
+                    # The same each time, so that importing a rerun replaces the earlier one.
+                    key = uuid5(NAMESPACE_URL, f"riskcards:{record.patient_id}:{self.as_of}")
+                    encoded = msgspec.json.encode(resource | {"id": key}) + b"\n"
                     lines[RISK_ASSESSMENTS].append((record.patient_id, encoded))
         census.update({("rows", name): len(own) for name, own in lines.items()})
         return {name: save_run(self.folder, own) for name, own in lines.items()}, census

@@ -16,10 +16,10 @@ FEW = 7
 NEAREST = 5
 """The rest are rounded to this, so that a withheld count cannot be found by subtraction."""
 CARE = {
-    "treated": "Anticoagulated",
-    "exception": "Exception recorded",
-    "unclear": "Record needs checking",
-    "untreated": "No anticoagulant found",
+    "treated": "Treated",
+    "exception": "Exception",
+    "unclear": "To check",
+    "untreated": "Untreated",
 }
 _TIERS = {
     Tier.RECOMMEND: "Recommended",
@@ -120,7 +120,9 @@ class Figures:
         """Recommended by both, by the site's guideline only, by the other only, and by neither."""
         pairs = list(product((True, False), repeat=2))
         return [
-            self._row(guideline.name, [("agreement", name, *pair) for pair in pairs])
+            self._row(
+                guideline.name.partition(",")[0], [("agreement", name, *pair) for pair in pairs]
+            )
             for name, guideline in GUIDELINES.items()
             if name != own
         ]

@@ -45,6 +45,7 @@ def lines(
             "findings": _under(census, "finding"),
             "rows": _under(census, "rows"),
         },
+        "first_ids_without_a_patient_resource": cohort.first_strays,
         "settings": {
             "guideline": site.guideline,
             "label": site.label or GUIDELINES[site.guideline].label,

@@ -27,6 +27,7 @@ __all__ = ["Cohort", "CohortError", "Progress", "Workers", "read_cohort", "start
 BUCKET_PATIENTS, BUCKET_BYTES = 5000, 16 * 2**20
 """These two bound an assessing worker's memory."""
 _BUCKETS_A_WORKER = 16
+_STRAYS_NAMED = 100
 
 Result = TypeVar("Result")
 Progress = Callable[[str, int, int], None]
@@ -65,6 +66,8 @@ class Cohort:
         self.products = ProductTable(folder / "products.sqlite")
         self.strays = 0
         """How many patients have resources but no Patient. Known once a map has finished."""
+        self.first_strays: list[str] = []
+        """The ids of the first few of them."""
         self._site_file = tasks.sent(folder, site)
         self._spill = partial(tasks.spill_share, self._site_file, entry_dates)
         self._files: list[Path] = []
@@ -111,11 +114,12 @@ class Cohort:
         )
         task = partial(tasks.reduce_bucket, tasks.sent(self.folder, reduction))
         buckets = spill.buckets(self._bucket_count())
-        self.strays = 0
+        self.strays, self.first_strays = 0, []
         self.progress("Assessing", 0, len(buckets))
         results = self.workers.map(task, buckets, 4 * self.workers.count)
         for done, (result, strays) in enumerate(results, 1):
-            self.strays += strays
+            self.strays += len(strays)
+            self.first_strays += strays[: _STRAYS_NAMED - len(self.first_strays)]
             self.progress("Assessing", done, len(buckets))
             yield result
 

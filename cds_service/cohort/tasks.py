@@ -3,10 +3,13 @@
 Both read only files that no longer change and write only new ones, so either can be run again.
 """
 
+import gc
 import pickle
 from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass, field
 from functools import lru_cache
+from io import BytesIO
 from itertools import chain
 from pathlib import Path
 from typing import Any
@@ -22,6 +25,7 @@ from fhir_mapping.record import Record
 from fhir_mapping.sources.files import Batch, Piece, batches, is_gzipped, is_ndjson
 from fhir_mapping.sources.population import read, record_from
 from fhir_mapping.sources.tally import Problem, Tally
+from fhir_mapping.terminology import Terminology, default_terminology
 
 SMALLEST_TASK, LARGEST_TASK = 2**20, 48 * 2**20
 SPILL_AFTER_LINES, SPILL_AFTER_BYTES = 60_000, 64 * 2**20
@@ -86,9 +90,17 @@ def shares(files: Sequence[Path], workers: int) -> list[Share]:
     return sorted(found, key=lambda share: -max(share.weight, target + 1))
 
 
+class _Pickler(pickle.Pickler):
+    def reducer_override(self, value: object) -> Any:
+        """A worker has the standard code lists already, or can load them as fast."""
+        is_standard = type(value) is Terminology and value is default_terminology()
+        return (default_terminology, ()) if is_standard else NotImplemented
+
+
 def sent(folder: Path, value: object) -> Path:
     """Workers load it once, where an argument would be sent again with every task."""
-    return spill.save(folder, [pickle.dumps(value)])
+    _Pickler(data := BytesIO()).dump(value)
+    return spill.save(folder, [data.getvalue()])
 
 
 @lru_cache(maxsize=2)
@@ -100,6 +112,16 @@ def _received(path: Path) -> Any:
             f"a worker cannot read {path.parent} ({error.strerror}). Workers must run as the same "
             "user, and see the same folders at the same paths."
         ) from None
+
+
+@contextmanager
+def _no_collection() -> Iterator[None]:
+    """Reading makes many lists and no cycles, so looking for cycles only costs time."""
+    gc.disable()
+    try:
+        yield
+    finally:
+        gc.enable()
 
 
 def spill_share(site_file: Path, entry_dates: bool, share: Share) -> Spilled:
@@ -117,19 +139,17 @@ def spill_share(site_file: Path, entry_dates: bool, share: Share) -> Spilled:
                 break
         result.lines += lines
 
-    for first in remaining:
-        found = read(
-            until_full(first),
-            site.terminology,
-            site.prefetch_aliases,
-            site.unsupported_resources,
-            entry_dates,
-        )
+    @_no_collection()
+    def spill_from(first: Batch) -> None:
+        options = (site.prefetch_aliases, site.unsupported_resources, entry_dates)
+        found = read(until_full(first), site.terminology, *options)
         notes = Notes(links_in(found), found.untold, found.problems, found.untold_problems)
         result.files.append(spill.spill(folder, found.items))
         result.notes.append(spill.save(folder, [msgpack.encode(notes)]))
         result.tally.add(found.tally)
-        del found, notes  # or two readings would be in memory at once
+
+    for first in remaining:
+        spill_from(first)
     return result
 
 
@@ -146,18 +166,17 @@ class Reduction:
     shared: list[RecordItem]
 
 
-def reduce_bucket(reduction_file: Path, bucket: range) -> tuple[Any, int]:
-    """The function's result, and how many patients have resources but no Patient."""
+def reduce_bucket(reduction_file: Path, bucket: range) -> tuple[Any, list[str]]:
+    """The function's result, and the ids of the patients who have resources but no Patient."""
     reduction: Reduction = _received(reduction_file)
-    strays = 0
+    strays: list[str] = []
 
     def records() -> Iterator[Record]:
-        nonlocal strays
         with products_in(reduction.products) as products:
             for key, items in spill.gathered(reduction.files, bucket):
                 if record := record_from(key, items, reduction.shared, products):
                     yield record
-                else:
-                    strays += "/" not in key  # a Group or a Device is nobody
+                elif "/" not in key:  # a Group or a Device is nobody
+                    strays.append(key)
 
     return reduction.function(records(), _received(reduction.site_file)), strays

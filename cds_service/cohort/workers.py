@@ -37,16 +37,12 @@ class Workers:
             yield from map(function, tasks)
             return
         waiting: deque[Future[Result]] = deque()
-        try:
-            for task in tasks:
-                waiting.append(self.executor.submit(function, task))
-                if len(waiting) > ahead:
-                    yield waiting.popleft().result()
-            while waiting:
+        for task in tasks:
+            waiting.append(self.executor.submit(function, task))
+            if len(waiting) > ahead:
                 yield waiting.popleft().result()
-        finally:
-            for future in waiting:
-                future.cancel()
+        while waiting:
+            yield waiting.popleft().result()
 
 
 def available_cores() -> int:
@@ -64,12 +60,14 @@ def start_workers(count: int | None = None, scheduler: str | None = None) -> Ite
     elif count == 1:
         yield Workers()
     else:
+        pool = ProcessPoolExecutor(count, initializer=_follow_parent)
         try:
-            with ProcessPoolExecutor(count, initializer=_follow_parent) as pool:
-                pool.submit(int).result()
-                yield Workers(count, pool)
+            pool.submit(int).result()
+            yield Workers(count, pool)
         except BrokenExecutor:
             raise CohortError("a worker process was killed, perhaps for lack of memory.") from None
+        finally:
+            pool.shutdown(cancel_futures=True)
 
 
 def _follow_parent() -> None:

@@ -84,8 +84,13 @@ def files_in(paths: Iterable[Path]) -> list[Path]:
 def _files_under(root: Path) -> list[Path]:
     found: list[Path] = []
     errors: list[OSError] = []
-    for folder, folders, names in os.walk(root, onerror=errors.append):
-        folders[:] = [name for name in folders if not name.startswith(".")]
+    seen: set[Path] = set()
+    for folder, folders, names in os.walk(root, onerror=errors.append, followlinks=True):
+        if (real := Path(folder).resolve()) in seen:
+            folders.clear()
+            continue
+        seen.add(real)
+        folders[:] = sorted(name for name in folders if not name.startswith("."))
         found += [
             Path(folder, name)
             for name in names

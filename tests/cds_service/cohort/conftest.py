@@ -1,0 +1,74 @@
+import csv
+import json
+from collections import defaultdict
+
+import pytest
+from typer.testing import CliRunner
+
+from benchmarks.generate import write_export
+from cds_service.cli import app
+
+RESULTS = ("anticoagulation.csv", "copd.csv", "safety.csv", "scores.csv", "report.html")
+
+
+class Run:
+    def __init__(self, result, out):
+        if result.exception and not isinstance(result.exception, SystemExit):
+            raise result.exception
+        self.status, self.stdout, self.stderr = result.exit_code, result.stdout, result.stderr
+        self.out = out
+
+    def rows(self, name):
+        with (self.out / f"{name}.csv").open(encoding="utf-8-sig", newline="") as file:
+            return list(csv.DictReader(file))
+
+    def outcomes(self, name="anticoagulation"):
+        return [(row["Patient id"], row["Outcome"]) for row in self.rows(name)]
+
+    @property
+    def record(self):
+        return json.loads((self.out / "run.json").read_bytes())
+
+    @property
+    def report(self):
+        return (self.out / "report.html").read_text(encoding="utf-8")
+
+    @property
+    def results(self):
+        return {name: (self.out / name).read_bytes() for name in RESULTS}
+
+
+@pytest.fixture
+def cohort(tmp_path):
+    def run(source, *options, out=None, as_of="2026-06-01"):
+        out = out or tmp_path / "out"
+        if not {"--workers", "--scheduler"} & {*options}:
+            options = (*options, "--workers", 1)
+        arguments = ["cohort", source, "--out", out, "--as-of", as_of, *options]
+        return Run(CliRunner().invoke(app, list(map(str, arguments))), out)
+
+    return run
+
+
+@pytest.fixture
+def export_of(tmp_path):
+    """Writes resources as an NDJSON file for each type."""
+
+    def write(*resources):
+        lines = defaultdict(str)
+        for each in resources:
+            lines[each["resourceType"]] += json.dumps(each) + "\n"
+        (folder := tmp_path / "export").mkdir(exist_ok=True)
+        for kind, text in lines.items():
+            (folder / f"{kind}.ndjson").write_text(text)
+        return folder
+
+    return write
+
+
+@pytest.fixture(scope="session")
+def generated(tmp_path_factory):
+    """Large enough for its Observations to be read in several byte ranges."""
+    folder = tmp_path_factory.mktemp("generated")
+    write_export(folder, patients=400, size=20)
+    return folder

@@ -1,0 +1,19 @@
+"""Small populations whose advice is plain from the guideline."""
+
+from tests import records as r
+
+
+def person(key, *resources, age=70, **fields):
+    subject = {"subject": {"reference": f"Patient/{key}"}}
+    return [r.patient(age, id=key, **fields), *(each | subject for each in resources)]
+
+
+def with_af(key, *resources, **fields):
+    """A man of 70 with hypertension scores 2, at which a review is recommended."""
+    return person(key, r.condition(r.AF), r.condition(r.HYPERTENSION), *resources, **fields)
+
+
+WELL = person("well", r.condition("Sprained ankle"), r.weight(70), r.medicine("314231"), age=30)
+TWO = (*WELL, *with_af("treated", r.medicine(r.WARFARIN)), *with_af("untreated"))
+REFERENCED = r.medicine(None, medicationReference={"reference": "Medication/m1"})
+WARFARIN = {"resourceType": "Medication", "id": "m1", "code": r.concept(r.WARFARIN, r.RXNORM)}

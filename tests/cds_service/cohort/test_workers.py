@@ -1,0 +1,75 @@
+import os
+import signal
+import subprocess
+import sys
+import time
+from contextlib import contextmanager
+from pathlib import Path
+
+import pytest
+
+from cds_service.cohort import running, spill
+from cds_service.cohort.workers import CohortError, start_workers
+
+
+@pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM])
+def test_an_interrupted_run_leaves_nothing(generated, tmp_path, number):
+    source, out = tmp_path / "source", tmp_path / "out"
+    source.mkdir()
+    for copy in range(300):
+        (source / f"{copy}.ndjson").symlink_to(generated / "Observation.ndjson")
+    command = [Path(sys.executable).with_name("riskcards"), "cohort", source, "--out", out]
+    with subprocess.Popen(
+        [*command, "--workers", "2"],
+        stderr=subprocess.PIPE,
+        start_new_session=True,
+        preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL),
+    ) as process:
+        while len(list(out.glob(f"{spill.PREFIX}*/*"))) < 4:
+            assert process.poll() is None
+            time.sleep(0.02)
+        os.killpg(process.pid, number)
+        assert b"Traceback" not in process.communicate(timeout=60)[1]
+    assert (process.returncode, list(out.iterdir())) == (128 + number, [])
+
+
+def test_what_a_killed_run_left_is_removed_by_the_next(cohort, generated, tmp_path):
+    (left := tmp_path / "out" / f"{spill.PREFIX}earlier").mkdir(parents=True)
+    (left / "spilled").touch()
+    assert not list(cohort(generated).out.glob(".*"))
+
+
+def test_a_killed_process_is_a_plain_error():
+    with pytest.raises(CohortError, match="was killed"), start_workers(2) as workers:
+        list(workers.map(os._exit, [1], 1))
+
+
+def test_a_cluster_that_loses_one_of_two_workers(cohort, generated, tmp_path, monkeypatch):
+    distributed = pytest.importorskip("distributed")
+    expected = cohort(generated, out=tmp_path / "alone").results
+    killed = []
+    with (
+        distributed.LocalCluster(
+            n_workers=2,
+            threads_per_worker=1,
+            host="127.0.0.1",
+            dashboard_address="127.0.0.1:0",
+            local_directory=str(tmp_path / "dask"),
+        ) as cluster,
+        distributed.Client(cluster) as client,
+    ):
+        processes = client.run(os.getpid)
+
+        def kill_a_busy_worker(stage, done, total):
+            busy = [name for name, tasks in client.processing().items() if tasks]
+            if done and busy and not killed:
+                os.kill(processes[busy[0]], signal.SIGKILL)
+                killed.append(stage)
+
+        monkeypatch.setattr(
+            running, "shown_progress", contextmanager(lambda: (yield kill_a_busy_worker))
+        )
+        run = cohort(generated, "--scheduler", cluster.scheduler_address)
+    assert killed
+    assert (run.status, run.results) == (0, expected)
+    assert not list(run.out.glob(".*"))
