@@ -23,6 +23,9 @@ class Search:
     """Observation concepts to ask for, beside the measures that name this search."""
 
 
+# UK records give the state itself as the Observation's code.
+_SMOKING_STATES = ("smoking_current", "smoking_ex", "smoking_non_smoker", "smoking_never")
+
 # Oracle cannot search Conditions or medicines by code, and old Epic versions return only active
 # medicines unless the statuses are named.
 SEARCHES = {
@@ -47,7 +50,12 @@ SEARCHES = {
         Search("urine", "Observation", "urine results"),
         Search("heart", "Observation", "ejection fractions"),
         Search("lungs", "Observation", "spirometry results", also=("spirometry",)),
-        Search("smoking", "Observation", "smoking records", also=("obs_smoking_status",)),
+        Search(
+            "smoking",
+            "Observation",
+            "smoking records",
+            also=("obs_smoking_status", *_SMOKING_STATES),
+        ),
         Search("blood", "Observation", "blood counts and INRs"),
         Search("liver", "Observation", "liver results"),
     )
@@ -109,6 +117,7 @@ def templates(search_id: str, terminology: Terminology) -> dict[str, str]:
         f"{quote(terminology.uri(entry.system), safe=':/')}|{quote(entry.code)}"
         for concept in concepts
         for entry in terminology.codes(concept)
+        if not entry.system.startswith("icd")
     }
     room = LONGEST_TEMPLATE - len(f"{query}&code=")
     return {

@@ -29,7 +29,7 @@ _CONTEXT = {
     "laa_percutaneous": "Earlier appendage occlusion",
     "laa_surgical": "Surgical appendage closure does not replace anticoagulation",
     "af_ablation": "After ablation, anticoagulation still follows the score",
-    "antiplatelet": "An antiplatelet does not protect in AF",
+    "antiplatelet": "An antiplatelet is no substitute",
 }
 _NO_DOAC = {
     "mechanical_valve": "DOACs are unsuitable with a mechanical valve.",

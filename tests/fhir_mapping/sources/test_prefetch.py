@@ -198,3 +198,9 @@ def test_a_condition_with_no_category_is_found_under_a_key_that_may_be_left_out(
     assert outcomes(cards_for(request)) == ["consider-review"]
     del request["prefetch"]["allConditions"]
     assert cards_for(request) == []
+
+
+def test_a_smoking_state_that_is_an_observation_s_own_code_is_asked_for():
+    templates = SERVICES["copd-case-finding"].prefetch(Site()).values()
+    asked = {token for template in templates for token in template.rpartition("=")[2].split(",")}
+    assert {f"http://snomed.info/sct|{code}" for code in ("160604004", "8517006")} <= asked
