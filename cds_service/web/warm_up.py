@@ -1,0 +1,43 @@
+"""Does at start-up what a worker's first card would otherwise wait for."""
+
+from contextlib import suppress
+from datetime import date
+
+import msgspec
+
+from cds_service.advice.site import Site
+from cds_service.hooks.call import answer
+from cds_service.hooks.model import CallError
+from cds_service.hooks.services import AF
+from cds_service.trust.clients import Clients
+
+_TODAY = date(2026, 1, 1)
+_SUBJECT = {"reference": "Patient/warm-up"}
+
+
+def warm_up(clients: Clients) -> None:
+    """An invented patient loads the FHIR models, the templates and each site's name indexes."""
+    for site in [client.site for client in clients.listed.values()] or [clients.anonymous.site]:
+        _ = site.terminology.version
+        for medicine in ("paracetamol", "apixaban"):  # For a review card, then a safety card.
+            with suppress(CallError):
+                answer(AF, _call(site, medicine), site, _TODAY, None)
+
+
+def _call(site: Site, medicine: str) -> bytes:
+    diagnosis = {"subject": _SUBJECT, "code": {"text": "Atrial fibrillation"}}
+    order = {
+        "subject": _SUBJECT,
+        "status": "active",
+        "intent": "order",
+        "authoredOn": _TODAY,
+        "medicationCodeableConcept": {"text": medicine},
+    }
+    patient = {"id": "warm-up", "birthDate": "1940-01-01", "gender": "female"}
+    prefetch = dict.fromkeys(AF.prefetch(site)) | {
+        "patient": {"resourceType": "Patient", **patient},
+        "problems": {"resourceType": "Condition", **diagnosis},
+        "medicationRequests": {"resourceType": "MedicationRequest", **order},
+    }
+    context = {"patientId": "warm-up"}
+    return msgspec.json.encode({"hook": AF.hooks[0], "context": context, "prefetch": prefetch})
