@@ -20,9 +20,9 @@ from cds_service.fire.request import CLIENT_ID, ORDER_HOOKS, as_chart, build_req
 from cds_service.fire.server import records_app, serving
 from cds_service.fire.signing import Signer
 from fhir_mapping.sources.bases import is_loopback
-from fhir_mapping.sources.transport import CHUNK_BYTES, TransportError, exchange
+from fhir_mapping.sources.transport import TransportError, exchange, read_body
 
-LARGEST_REPLY = 8 * 2**20
+_REPLY_MEGABYTES = 8
 _SLOW_SECONDS = 0.5
 
 
@@ -198,10 +198,6 @@ class Harness:
                 environ_base={"REMOTE_ADDR": "127.0.0.1"},
             )
             return local.status_code, local.content_type or "", local.data
-        content = bytearray()
         with exchange(method, url, headers, time.monotonic() + self.timeout, data) as response:
-            for chunk in response.iter_content(CHUNK_BYTES):
-                content += chunk
-                if len(content) > LARGEST_REPLY:
-                    raise TransportError(f"the reply is over {LARGEST_REPLY >> 20} MB")
-        return response.status_code, response.headers.get("Content-Type", ""), bytes(content)
+            content = read_body(response, _REPLY_MEGABYTES)
+        return response.status_code, response.headers.get("Content-Type", ""), content

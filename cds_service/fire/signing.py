@@ -3,13 +3,13 @@
 import time
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Literal, cast
+from typing import Literal
 from uuid import uuid4
 
 from joserfc import jwk, jwt
 
 from cds_service.fire.records import FireError, Json
-from fhir_mapping.sources.bulk.credentials import BackendCredentials
+from fhir_mapping.sources.bulk.credentials import read_private_key
 from fhir_mapping.sources.bulk.errors import BulkError
 
 Algorithm = Literal["RS384", "ES384"]
@@ -27,7 +27,7 @@ def new_key(algorithm: Algorithm = "ES384") -> PrivateKey:
 def read_key(path: Path, kid: str | None = None) -> PrivateKey:
     """An RSA or P-384 private key from a PEM, JWK or JWK Set file. `kid` picks from a set."""
     try:
-        return cast(PrivateKey, BackendCredentials.from_file("", path, key_id=kid).key)
+        return read_private_key(path, kid)
     except BulkError as error:
         raise FireError(str(error)) from None
 

@@ -12,7 +12,7 @@ from joserfc.errors import JoseError
 from joserfc.jwk import ECKey, RSAKey
 
 from cds_service.settings import SettingsError
-from fhir_mapping.sources.transport import TransportError, exchange
+from fhir_mapping.sources.transport import TransportError, get_document
 
 PublicKey = RSAKey | ECKey
 
@@ -20,7 +20,6 @@ FRESH_SECONDS = 300.0
 STALE_SECONDS = 3600.0
 RETRY_SECONDS = 5.0
 _FETCH_SECONDS = 2.0
-_MAX_BYTES = 256 * 1024
 _MIN_RSA_BITS = 2048
 
 log = logging.getLogger(__name__)
@@ -98,15 +97,8 @@ class PublishedKeys:
 
 def fetch_keys(url: str) -> dict[str, PublicKey]:
     """Follows no redirect. Raises `ValueError`, whose message completes "the key set…"."""
-    headers, document = {"Accept": "application/json"}, b""
     try:
-        with exchange("GET", url, headers, time.monotonic() + _FETCH_SECONDS) as response:
-            if response.status_code != 200:
-                raise ValueError(f"answered {response.status_code}")
-            for chunk in response.iter_content(_MAX_BYTES):
-                document += chunk
-                if len(document) > _MAX_BYTES:
-                    raise ValueError("is too large")
+        document = get_document(url, "application/json", _FETCH_SECONDS, megabytes=1)
     except TransportError as error:
         raise ValueError(f"could not be fetched: {error}") from None
     return read_keys(document)

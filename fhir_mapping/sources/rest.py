@@ -19,6 +19,7 @@ from fhir_mapping.sources.transport import (
     FHIR_JSON,
     MAX_REDIRECTS,
     TIMED_OUT,
+    BadStatus,
     ConnectionLost,
     TransportError,
     bearer,
@@ -59,12 +60,6 @@ class _Page(msgspec.Struct, rename="camel"):
 class _Link(msgspec.Struct):
     relation: str = ""
     url: str = ""
-
-
-class _Refused(TransportError):
-    def __init__(self, status: int) -> None:
-        super().__init__(f"the server answered {status}")
-        self.status = status
 
 
 class FhirClient:
@@ -136,7 +131,7 @@ class FhirClient:
                 pages = [*pages, body]
                 results[key] = Fetched(pages, TIMED_OUT)
                 link = _next_link(page)
-        except _Refused as error:
+        except BadStatus as error:
             results[key] = Fetched(pages, str(error), error.status)
         except TransportError as error:
             results[key] = Fetched(pages, str(error))
@@ -171,7 +166,7 @@ class FhirClient:
                 if response.status_code == 200:
                     return self._read(response)
                 if not response.is_redirect:
-                    raise _Refused(response.status_code)
+                    raise BadStatus(response.status_code)
                 url = urljoin(url, response.headers["Location"])
             if not is_within(url, self.base):
                 raise TransportError("a redirect led outside the FHIR base")
@@ -211,7 +206,7 @@ class FhirClient:
         # A gateway's sign-in page is a 200 too, but names no new resource.
         if status == 201 or (status in (200, 204) and location):
             return Created(location)
-        return Created(failure=str(_Refused(status)), uncertain=not 400 <= status < 500)
+        return Created(failure=str(BadStatus(status)), uncertain=not 400 <= status < 500)
 
 
 def _read_page(body: bytes, *, must_be_bundle: bool) -> _Page:

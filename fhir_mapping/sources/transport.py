@@ -4,6 +4,7 @@ There is no requests Session, so no cookie, .netrc entry or redirect can carry a
 call to another. The usual proxy variables and `REQUESTS_CA_BUNDLE` are honoured.
 """
 
+import codecs
 import http.client
 import io
 import logging
@@ -46,6 +47,16 @@ class ConnectionLost(TransportError):
     """The server hung up, as it may on a pooled connection that has been idle."""
 
 
+class BadStatus(TransportError):
+    def __init__(self, status: int) -> None:
+        super().__init__(f"the server answered {status}")
+        self.status = status
+
+
+class TooLarge(TransportError):
+    """The reply was over its limit, as it would be on another attempt."""
+
+
 @contextmanager
 def exchange(
     method: str, url: str, headers: Mapping[str, str], expiry: float, body: bytes | None = None
@@ -70,6 +81,24 @@ def exchange(
         raise _plain(error, expiry) from None
     finally:
         _expiry.reset(entered)
+
+
+def read_body(response: requests.Response, megabytes: int) -> bytes:
+    """The limit is on the decompressed size."""
+    body = bytearray()
+    for chunk in response.iter_content(CHUNK_BYTES):
+        body += chunk
+        if len(body) > megabytes * 2**20:
+            raise TooLarge(f"the reply was larger than {megabytes} MB")
+    return bytes(body)
+
+
+def get_document(url: str, accept: str, seconds: float, megabytes: int) -> bytes:
+    """Something public, such as a key set. A redirect is a `BadStatus`, like any but 200."""
+    with exchange("GET", url, {"Accept": accept}, time.monotonic() + seconds) as response:
+        if response.status_code != 200:
+            raise BadStatus(response.status_code)
+        return read_body(response, megabytes).removeprefix(codecs.BOM_UTF8)
 
 
 def bearer(token: str | None) -> dict[str, str]:

@@ -16,11 +16,12 @@ import requests
 from fhir_mapping.sources.bases import is_loopback, is_within
 from fhir_mapping.sources.bulk.errors import BulkError, Refused, Transient
 from fhir_mapping.sources.transport import (
-    CHUNK_BYTES,
     MAX_REDIRECTS,
+    TooLarge,
     TransportError,
     bearer,
     exchange,
+    read_body,
 )
 
 T = TypeVar("T")
@@ -29,7 +30,7 @@ ATTEMPTS = 5
 MAX_RETRY_AFTER = 300.0  # Oracle Health has been seen to ask for five hours
 _MAX_BACK_OFF = 60.0
 _REPLY_SECONDS = 600.0
-_MAX_REPLY_BYTES = 64 * 2**20
+_REPLY_MEGABYTES = 64
 _RETRIED_STATUSES = {408, 429, 500, 502, 503, 504}
 
 
@@ -136,6 +137,8 @@ class Connection:
                         said = _read(response)
                         said = said.replace(token.encode(), b"[token]") if token else said
                         raise Refused(status, said, retry_after(response.headers))
+            except TooLarge as error:
+                raise BulkError(str(error)) from None
             except TransportError as error:
                 raise Transient(str(error)) from None
         raise BulkError("too many redirects")
@@ -178,9 +181,4 @@ def retry_after(headers: Mapping[str, str]) -> float | None:
 
 
 def _read(response: requests.Response) -> bytes:
-    body = bytearray()
-    for chunk in response.iter_content(CHUNK_BYTES):
-        body += chunk
-        if len(body) > _MAX_REPLY_BYTES:
-            raise BulkError(f"a reply was larger than {_MAX_REPLY_BYTES // 2**20} MB")
-    return bytes(body).removeprefix(codecs.BOM_UTF8)
+    return read_body(response, _REPLY_MEGABYTES).removeprefix(codecs.BOM_UTF8)

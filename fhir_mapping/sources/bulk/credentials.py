@@ -40,29 +40,31 @@ class BackendCredentials:
         scope: str | None = None,
         jwks_url: str | None = None,
     ) -> Self:
-        """Read an RSA or P-384 private key saved as PEM, a JWK or a JWK Set."""
-        try:
-            content = path.read_bytes()
-        except OSError as error:
-            raise BulkError(f"{path}: {error.strerror}") from None
-        try:
-            key = _from_pem(content) if b"-----BEGIN" in content else _from_jwk(content, key_id)
-        except BulkError as error:
-            raise BulkError(f"{path}: {error}") from None
-        except (
-            ValueError,
-            TypeError,
-            LookupError,
-            AttributeError,
-            JoseError,
-            UnsupportedAlgorithm,
-        ):
-            raise BulkError(f"{path}: not a private key in PEM or JWK form") from None
-        if not isinstance(key, RSAKey) and not (
-            isinstance(key, ECKey) and key.curve_name == "P-384"
-        ):
-            raise BulkError(f"{path}: the key must be RSA (for RS384) or P-384 (for ES384)")
-        return cls(client_id, key, key_id, token_url, scope, jwks_url)
+        return cls(client_id, read_private_key(path, key_id), key_id, token_url, scope, jwks_url)
+
+
+def read_private_key(path: Path, key_id: str | None) -> RSAKey | ECKey:
+    """Read an RSA or P-384 private key saved as PEM, a JWK or a JWK Set."""
+    try:
+        content = path.read_bytes()
+    except OSError as error:
+        raise BulkError(f"{path}: {error.strerror}") from None
+    try:
+        key = _from_pem(content) if b"-----BEGIN" in content else _from_jwk(content, key_id)
+    except BulkError as error:
+        raise BulkError(f"{path}: {error}") from None
+    except (
+        ValueError,
+        TypeError,
+        LookupError,
+        AttributeError,
+        JoseError,
+        UnsupportedAlgorithm,
+    ):
+        raise BulkError(f"{path}: not a private key in PEM or JWK form") from None
+    if not isinstance(key, RSAKey) and not (isinstance(key, ECKey) and key.curve_name == "P-384"):
+        raise BulkError(f"{path}: the key must be RSA (for RS384) or P-384 (for ES384)")
+    return key
 
 
 def _from_pem(content: bytes) -> object:

@@ -4,6 +4,7 @@ import re
 import threading
 import time
 from collections.abc import Collection, Sequence
+from contextlib import suppress
 
 import msgspec
 from authlib.oauth2.auth import ClientAuth
@@ -15,6 +16,7 @@ from joserfc.jwk import RSAKey
 from fhir_mapping.sources.bulk.connection import Connection, Reply, absolute
 from fhir_mapping.sources.bulk.credentials import BackendCredentials
 from fhir_mapping.sources.bulk.errors import BulkError, Refused
+from fhir_mapping.sources.oauth_uris import CapabilityStatement
 from fhir_mapping.sources.transport import FHIR_JSON
 
 _ASSERTION_SECONDS = 240  # servers refuse more than 300, and their clocks differ from ours
@@ -29,20 +31,6 @@ class SignInError(BulkError):
 class _Configuration(msgspec.Struct):
     token_endpoint: str
     capabilities: list[str] = []
-
-
-class _Extension(msgspec.Struct, rename="camel"):
-    url: str = ""
-    value_uri: str = ""
-    extension: "list[_Extension]" = []
-
-
-class _Rest(msgspec.Struct):
-    security: _Extension = msgspec.field(default_factory=_Extension)
-
-
-class _Capabilities(msgspec.Struct):
-    rest: list[_Rest] = []
 
 
 class _Grant(msgspec.Struct):
@@ -173,17 +161,11 @@ class BackendTokens:
         return _Configuration(absolute(found.token_endpoint, f"{base}/"), found.capabilities)
 
     def _token_url_in_metadata(self) -> str:
-        """Servers from before SMART 2 list their endpoints only in the CapabilityStatement."""
-        url = f"{self._connection.base}/metadata"
-        try:
+        with suppress(Refused, KeyError):
+            url = f"{self._connection.base}/metadata"
             reply = self._connection.get(url, FHIR_JSON, authorised=False)
-            rests = reply.parse(_Capabilities, "the CapabilityStatement").rest
-        except Refused:
-            rests = []
-        for extension in (each for rest in rests for each in rest.security.extension):
-            for endpoint in extension.extension:
-                if extension.url.endswith("/oauth-uris") and endpoint.url == "token":
-                    return endpoint.value_uri
+            statement = reply.parse(CapabilityStatement, "the CapabilityStatement")
+            return statement.oauth_endpoints()["token_endpoint"]
         raise BulkError(
             "the server does not publish its token URL; check the base, or give the URL"
         )
