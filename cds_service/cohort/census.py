@@ -37,6 +37,7 @@ def cut_points(own: float) -> list[float]:
 def count(assessment: Assessment, census: Census) -> None:
     chart = assessment.chart
     census["patients",] += 1
+    census["with caveats",] += any(gap.kind == "caveat" for gap in chart.record.gaps)
     census["anticoagulation", assessment.anticoagulation.outcome.value] += 1
     census["copd", assessment.copd.outcome.value] += 1
     if not_a_living_adult(chart):

@@ -39,6 +39,7 @@ def lines(
             "living_adults_with_af": census["af",],
             "patients_without_a_patient_resource": cohort.strays,
             "medications_not_found": cohort.unidentified_medications(),
+            "patients_with_warnings": census["with caveats",],
             "skipped": skipped,
             "anticoagulation": _under(census, "anticoagulation"),
             "copd": _under(census, "copd"),

@@ -119,5 +119,10 @@ def _finish(job: Job, cohort: Cohort, inputs: dict[str, Any], warnings: list[str
             f"Note: {missing:,} referenced Medication(s) could not be found, so treatment is "
             "unknown for those who take them."
         )
+    if doubtful := written.census["with caveats",]:
+        warnings.append(
+            f"Note: {doubtful:,} record(s) carry a warning, such as a date that is not written "
+            "YYYY-MM-DD. See the gaps column of scores.csv."
+        )
     first = [str(problem) for problem in islice(cohort.problems(), MOST_PROBLEMS_SHOWN)]
     return Finished(written, first, warnings)

@@ -165,7 +165,7 @@ class _Intake:
         by_line = is_ndjson(document.path)
         if by_line and (document.fault or not document.data.endswith(b"\n")):
             # The lines that should have followed could have been anybody's.
-            cause = document.fault or "it is cut short"
+            cause = cause.replace("Input data was truncated", "it is cut short")
             yield Unreadable(type=_kind_named(document.path), cause=cause)
         self.problems.append(_problem(document, f"could not be read: {cause[:200]}"))
         subjects = {subject.decode(errors="replace") for subject in _SUBJECT.findall(document.data)}

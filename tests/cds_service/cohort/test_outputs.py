@@ -166,3 +166,9 @@ def test_the_report_names_no_patient_or_file(cohort, export_of):
 def test_wrong_usage(cohort, options):
     run = cohort(r.DEMO_PATIENTS, *options)
     assert (run.status, run.out.exists()) == (2, False)
+
+
+def test_dates_that_cannot_be_read_are_pointed_out(cohort, export_of):
+    run = cohort(export_of(*TWO, *with_af("odd", birthDate="03/02/1950")))
+    assert "1 record(s) carry a warning" in run.stderr
+    assert "birth date" in run.rows("scores")[0]["gaps"]
