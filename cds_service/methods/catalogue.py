@@ -37,5 +37,5 @@ def inputs(score: Score) -> list[tuple[str, str]]:
             named(p) for p in leaves(predictor.parts) if PREDICTORS[p].label != predictor.label
         ]
         lead = "Or worked out from" if predictor.sources else "From"
-        found.append((predictor.label, f"{kind}. {lead} {listed(parts)}" if parts else kind))
+        found.append((predictor.label, f"{kind}. {lead}: {'; '.join(parts)}" if parts else kind))
     return found

@@ -1,6 +1,8 @@
 import json
 import re
 from concurrent.futures import ThreadPoolExecutor
+from dataclasses import replace
+from functools import partial
 from html import unescape
 from pathlib import Path
 
@@ -11,9 +13,11 @@ from cds_service import demo
 from cds_service.advice.edits import EDITABLE
 from cds_service.cli import app as cli
 from cds_service.fire import build_request
+from cds_service.settings import sites
 from cds_service.smart.page.figures import Crowd
 from fhir_mapping.predictors import PREDICTORS
 from fhir_mapping.sources.rest import Created, FhirClient
+from scores.catalogue import BY_ID
 from tests import records
 from tests.launching import DEMO_PATIENTS, Visit
 from tests.records import AF, APIXABAN_5, DIABETES, HYPERTENSION, TODAY, condition, medicine
@@ -64,18 +68,6 @@ def test_card_page_and_json_agree(name, as_printed, ehr, new_app, start):
     app, expected = new_app(TODAY), as_printed[patient_id]
     html = screen(Visit(ehr, start(app), patient_id).page.text)
 
-    for topic in ("anticoagulation", "copd"):
-        assert f'id="{topic}" data-outcome="{expected["advice"][topic]["outcome"]}"' in html
-    for score, scored in expected["scores"].items():
-        shown = result(html, score)
-        if scored["status"] == "not-applicable":
-            assert not shown and scored["reason"] in words(html)
-        elif shown == "over 30%":
-            assert scored["value"] > 30
-        else:
-            places = len(shown.rstrip("%").partition(".")[2])
-            assert float(shown.rstrip("%")) == round(scored["value"], places), score
-
     client, summaries = app.test_client(), []
     for service in client.get("/cds-services").json["services"]:
         if service["hook"] != "patient-view":
@@ -88,11 +80,24 @@ def test_card_page_and_json_agree(name, as_printed, ehr, new_app, start):
                 assert line in words(html)
             for link in card["links"][1:]:
                 assert client.get(link["url"]).status_code == 200
+    assert all(summary in words(html) for summary in summaries)
+
+    for topic in ("anticoagulation", "copd"):
+        assert f'id="{topic}" data-outcome="{expected["advice"][topic]["outcome"]}"' in html
+    for score, scored in expected["scores"].items():
+        shown = result(html, score)
+        if scored["status"] == "not-applicable":
+            assert not shown and scored["reason"] in words(html)
+        elif shown == "over 30%":
+            assert scored["value"] > 30
+        else:
+            places = len(shown.rstrip("%").partition(".")[2])
+            assert float(shown.rstrip("%")) == round(scored["value"], places), score
+
     advice = expected["advice"]
     headlines = [each["summary"] for each in advice.values() if "summary" in each]
     headlines += [each["summary"] for each in advice["anticoagulant_safety"]["findings"][:1]]
     assert sorted(summaries) == sorted(headlines)
-    assert all(headline in words(html) for headline in headlines)
 
 
 def test_the_arrays_show_the_published_rates(visit):
@@ -147,6 +152,24 @@ def test_any_input_can_be_edited_to_either_end(guideline, visit):
             names = [n for n in EDITABLE if PREDICTORS[n].kind == kind and n != "deceased"]
             reply = opened.edit(**{name: end(PREDICTORS[name], which) for name in names})
             assert "Not used" not in reply["html"] and reply["edited"]
+
+
+def test_an_earlier_issue_of_the_current_drug_is_no_caution(visit):
+    issues = [records.issue(APIXABAN_5, records.ago(days)) for days in (10, 200)]
+    opened = visit(condition(AF), *issues)
+    assert 'class="caution"' not in opened.page.text
+    assert 'class="caution">Earlier anticoagulant' in opened.edit(anticoagulant="no")["html"]
+
+
+def test_a_local_model_is_shown_with_its_notice_and_its_own_inputs(visit, monkeypatch):
+    def formula(*, years_since_af):
+        return 1 + years_since_af
+
+    local = replace(BY_ID["qstroke"], id="ours", formula=formula, notice="Trained here.")
+    monkeypatch.setattr(sites, "Site", partial(sites.Site, local_models=(local,)))
+    html = visit(condition(AF)).edit(years_since_af="4")["html"]
+    assert result(html, "ours") == "5.0%" and 'data-field="years_since_af"' in html
+    assert "Trained here." in part(html, "<pre", "</pre>") and "/methods/ours?model=" in html
 
 
 def test_an_edit_does_not_hide_a_safety_finding(visit):

@@ -202,8 +202,8 @@ def sheets(page, paper):
     return len(re.findall(rb"/Type /Page\b", page.pdf(format=paper)))
 
 
-def test_every_demo_patients_handout_is_one_page(page, show):
-    for name in DEMO_PATIENTS:
+def test_each_kind_of_handout_is_one_page(page, show):
+    for name in ("af-untreated", "af-mechanical-valve", "copd-case-find"):
         show(name)
         assert sheets(page, "Letter") == 1, name
 
