@@ -104,6 +104,14 @@ class SiteSettings(Section):
         Annotated[str, one_of(SILENCE_DAYS.keys)], Annotated[float, Field(ge=0, le=3650)]
     ] = Field(default_factory=dict)
 
+    @field_validator("silence_days", mode="before")
+    @classmethod
+    def _hyphenated(cls, days: object) -> object:
+        """A variable's name cannot hold a hyphen."""
+        if not isinstance(days, dict):
+            return days
+        return {str(reason).replace("_", "-"): period for reason, period in days.items()}
+
 
 class Issuer(SiteSettings):
     """An EHR whose signed calls are trusted."""
@@ -167,6 +175,10 @@ class Settings(SiteSettings):
         mistakes = []
         if self.public_url and not self.issuers:
             mistakes.append("public_url: needs [[issuers]], or anyone could call the service")
+        if self.public_url and self.public_url.endswith("/cds-services"):
+            mistakes.append(
+                "public_url: leave out /cds-services, or no token's audience will match"
+            )
         if self.issuers and not self.public_url:
             mistakes.append("public_url: is needed with [[issuers]], to check a token's audience")
         sites = [self.of(issuer) for issuer in self.issuers]
@@ -183,6 +195,8 @@ class Settings(SiteSettings):
         ]
         if not self.store and any(site.silent_mode for site in sites or [self]):
             mistakes.append("silent_mode: needs the store, or nothing would be shown or recorded")
+        if self.smart.servers and not self.store:
+            mistakes.append("smart.servers: needs the store, which holds each launch")
         if mistakes:
             raise ValueError("\n".join(mistakes))
         return self

@@ -8,7 +8,7 @@ from urllib.parse import urlsplit
 
 from pydantic import AfterValidator, BaseModel, ConfigDict, Field, SecretStr, ValidationInfo
 
-from fhir_mapping.sources.bases import is_loopback
+from fhir_mapping.sources.bases import is_loopback, is_within
 
 
 class Section(BaseModel):
@@ -35,13 +35,19 @@ def one_of(known: Callable[[], Collection[str]]) -> AfterValidator:
 
 def beside_settings(path: Path, info: ValidationInfo) -> Path:
     folder: Path = info.context or Path.cwd()
-    return folder / path.expanduser()
+    try:
+        return folder / path.expanduser()
+    except RuntimeError:
+        raise ValueError(f"there is no home folder {path.parts[0]}") from None
 
 
 def _existing_file(path: Path) -> Path:
-    if not path.is_file():
-        raise ValueError(f"there is no file {path}")
-    return path
+    try:
+        if path.is_file():
+            return path
+    except OSError as error:
+        raise ValueError(f"{path}: {error.strerror}") from None
+    raise ValueError(f"there is no file {path}")
 
 
 def _web_url(url: str) -> str:
@@ -65,6 +71,13 @@ def _base(url: str) -> str:
     return url.rstrip("/")
 
 
+def _unambiguous(url: str) -> str:
+    """Otherwise no URL would ever be found to lie within it."""
+    if not is_within(url, url):
+        raise ValueError("must have an ASCII host name, and no backslash or dot segment")
+    return url
+
+
 def _origin(url: str) -> str:
     parts = urlsplit(url)
     if parts.path or "*" in url:
@@ -72,10 +85,14 @@ def _origin(url: str) -> str:
     return url.lower().removesuffix(":443" if parts.scheme == "https" else ":80")
 
 
-def _long_enough(secret: SecretStr) -> SecretStr:
-    if len(secret.get_secret_value()) < 32:
-        raise ValueError("must be at least 32 characters; `openssl rand -hex 32` makes one")
-    return secret
+def _secret(given: SecretStr) -> SecretStr:
+    """One that came from a file ends in a line break, and must still be the same secret."""
+    secret = given.get_secret_value().strip()
+    if len(secret) < 32 or not (secret.isascii() and secret.isprintable()):
+        raise ValueError(
+            "must be at least 32 characters of ASCII; `openssl rand -hex 32` makes one"
+        )
+    return SecretStr(secret)
 
 
 def _percentage(value: float) -> float:
@@ -88,6 +105,6 @@ Percentage = Annotated[float, AfterValidator(_percentage)]
 Text = Annotated[str, Field(min_length=1)]
 File = Annotated[Path, AfterValidator(beside_settings), AfterValidator(_existing_file)]
 SecureUrl = Annotated[str, AfterValidator(_web_url), AfterValidator(_secure)]
-BaseUrl = Annotated[SecureUrl, AfterValidator(_base)]
+BaseUrl = Annotated[SecureUrl, AfterValidator(_base), AfterValidator(_unambiguous)]
 Origin = Annotated[str, AfterValidator(_web_url), AfterValidator(_base), AfterValidator(_origin)]
-Secret = Annotated[SecretStr, AfterValidator(_long_enough)]
+Secret = Annotated[SecretStr, AfterValidator(_secret)]

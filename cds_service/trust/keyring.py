@@ -51,7 +51,15 @@ def load_keyring(settings: Settings) -> Keyring:
     if path is None:
         return Keyring(secrets.token_hex(32))
     try:
+        # The key is made before its database, so one that is found without it has lost it.
+        database = path.with_suffix("")
+        in_use = database.is_file() and database.stat().st_size
         if not path.exists():
+            if in_use:
+                raise SettingsError(
+                    f"secret_key: {database} was made with a key, but there is no {path.name} "
+                    "beside it. Restore that file, or set RISKCARDS_SECRET_KEY"
+                )
             _create(path)
         secret = path.read_text(encoding="ascii", errors="ignore").strip()
     except OSError as error:

@@ -1,6 +1,8 @@
 """What `serve` would find wrong with valid-looking settings, without creating anything."""
 
+import os
 from collections.abc import Callable, Iterator
+from pathlib import Path
 
 from sqlalchemy import inspect
 from sqlalchemy.exc import SQLAlchemyError
@@ -34,11 +36,12 @@ def mistakes_in(settings: Settings, *, connect: bool) -> list[str]:
 
 def _check_store(settings: Settings, connect: bool) -> None:
     url = settings.database_url.get_secret_value()
-    engine, file, key = durable_engine(url), sqlite_file(url), key_file(settings)
+    engine, file = durable_engine(url), sqlite_file(url)
+    key_file(settings)  # PostgreSQL needs a key, whether or not it is reached.
+    if file:
+        _check_folder(file)
     if not (file.exists() if file else connect):
         return
-    if key and not key.exists():
-        raise SettingsError(f"secret_key: {key} is missing; restore it from a backup")
     try:
         with engine.connect() as connection:
             if inspect(connection).has_table(facts.name):
@@ -47,6 +50,13 @@ def _check_store(settings: Settings, connect: bool) -> None:
         raise SettingsError(f"database_url: {cause(error)}") from None
     finally:
         engine.dispose()
+
+
+def _check_folder(file: Path) -> None:
+    """SQLite writes its log beside the database, and folders that are missing will be made."""
+    nearest = next(filter(os.path.exists, file.parents))
+    if not (nearest.is_dir() and os.access(nearest, os.W_OK | os.X_OK)):
+        raise SettingsError(f"database_url: {nearest} is not a folder that this user can write to")
 
 
 def _check_key_urls(settings: Settings) -> None:
@@ -74,4 +84,8 @@ def summary(settings: Settings) -> Iterator[str]:
         yield f"Store: {sqlite_file(settings.database_url.get_secret_value()) or 'PostgreSQL'}"
     else:
         yield "No store: nothing is silenced, and each worker knows only the tokens it has seen."
+    for server in settings.smart.servers:
+        yield f"The SMART app opens from {server.fhir_base}."
+    if settings.public_url and not settings.smart.servers:
+        yield "No [[smart.servers]]: the SMART app, which cards link to, will refuse to open."
     yield f"Metrics: {'on' if settings.metrics_token else 'off, until metrics_token is set'}."

@@ -6,6 +6,9 @@ from cds_service.hooks.overrides import OVERRIDE_REASONS
 from cds_service.hooks.services import SERVICES
 from cds_service.settings import SettingsError
 from cds_service.settings.schema import Settings
+from cds_service.settings.smart import SmartServer
+from cds_service.smart import scopes
+from cds_service.smart.servers import LOCAL_CLIENT_ID, caller_for
 from cds_service.trust.clients import Caller, load_clients
 from cds_service.trust.tokens import ALGORITHMS
 from fhir_mapping.needs import RESOURCE_TYPES
@@ -40,19 +43,40 @@ def sheets(settings: Settings, only_issuer: str | None = None) -> str:
     lines += _heading("Override reasons")
     lines += _values(("Code system", OVERRIDE_REASONS[0].system))
     lines += [f"  {reason.code:<26}{reason.display}" for reason in OVERRIDE_REASONS]
-    lines += _heading("FHIR access (R4), for data that prefetch leaves out")
-    lines += _values(
-        ("SMART v1 scopes", " ".join(f"patient/{name}.read" for name in RESOURCE_TYPES)),
-        ("SMART v2 scopes", " ".join(f"patient/{name}.rs" for name in RESOURCE_TYPES)),
-    )
     lines += _heading("SMART app: allow its launch URL, or cards will not show the link")
     lines += _values(
         ("Launch URL", f"{base}/smart/launch"),
         ("Redirect URL", f"{base}/smart/callback"),
-        ("Key set URL", f"{base}/smart/jwks.json"),
-        ("Further scopes", "launch openid fhirUser, and to save: patient/RiskAssessment.write"),
+        ("For a standalone launch", "launch/patient, in place of the launch scope"),
     )
+    servers = [
+        server
+        for server in settings.smart.servers
+        if caller_for(clients, server).issuer in (only_issuer, "") or not only_issuer
+    ]
+    for server in servers:
+        lines += _heading(f"SMART app at {server.fhir_base}")
+        lines += _values(("Client id", server.client_id), *_credential(server, base))
+        lines += _app_scopes(server)
+    if not servers:
+        lines += _app_scopes(SmartServer(fhir_base=base, client_id=LOCAL_CLIENT_ID))
+        lines.append("Then add the FHIR base and the client id to [[smart.servers]].")
     return "\n".join(lines).lstrip()
+
+
+def _credential(server: SmartServer, base: str) -> list[tuple[str, str]]:
+    if server.private_key_file:
+        return [("Client type", "confidential, by key"), ("Key set URL", f"{base}/smart/jwks.json")]
+    return [("Client type", "confidential, by secret" if server.client_secret else "public")]
+
+
+def _app_scopes(server: SmartServer) -> list[str]:
+    """What a launch asks for, in each syntax that the settings leave open."""
+    asked = [
+        (f"App scopes, SMART {syntax}", scopes.wanted(server, [f"permission-{syntax}"], True))
+        for syntax in ([server.scope_syntax] if server.scope_syntax else ["v1", "v2"])
+    ]
+    return _values(*asked, ("If the EHR offers it", "online_access"))
 
 
 def _services(caller: Caller, base: str) -> Iterator[str]:
@@ -74,6 +98,12 @@ def _services(caller: Caller, base: str) -> Iterator[str]:
         yield "Prefetch, as key and template"
         for key, template in service.prefetch(caller.site).items():
             yield f"  {their_keys.get(key, key):<21} {template}"
+    kinds = [kind for kind in RESOURCE_TYPES if kind not in caller.site.unsupported_resources]
+    yield from _heading("FHIR access (R4), for data that prefetch leaves out")
+    yield from _values(
+        ("Hook scopes, SMART v1", " ".join(f"patient/{kind}.read" for kind in kinds)),
+        ("Hook scopes, SMART v2", " ".join(f"patient/{kind}.rs" for kind in kinds)),
+    )
 
 
 def _heading(title: str, rule: str = "-") -> list[str]:

@@ -1,9 +1,12 @@
 import json
+from urllib.parse import parse_qsl, urlsplit
 
 import pytest
 from typer.testing import CliRunner
 
+from cds_service.app import create_app
 from cds_service.cli import app
+from cds_service.settings import load_settings
 from tests.servers import Reply, serve
 from tests.service import PUBLIC_URL, SECRET, Ehr, accepted, app_with, overridden, signer, trusting
 
@@ -68,6 +71,30 @@ def test_the_sheet_has_all_that_discovery_has(file):
         assert all(list(pair) in rows for pair in service["prefetch"].items())
     assert ["limited-time", "Not", "now"] in rows
     assert "patient/Condition.read" in sheet
+
+
+def test_the_sheet_registers_the_app_as_a_launch_will_ask(file):
+    found = {"authorization_endpoint": "/authorise", "token_endpoint": "/token"}
+    with serve({"/.well-known/smart-configuration": Reply(json.dumps(found).encode())}) as ehr:
+        entry = f'fhir_base = "{ehr.url}", client_id = "c1", scope_context = "user"'
+        path = file(f"smart.servers = [{{{entry}, save_assessments = false}}]")
+        away = (
+            create_app(load_settings(path))
+            .test_client()
+            .get(f"/smart/launch?iss={ehr.url}&launch=1")
+        )
+    asked = dict(parse_qsl(urlsplit(away.location).query))
+    sheet = run("config", "sheet", path).stdout
+    rows = {line[:24].strip(): line[24:] for line in sheet.splitlines()}
+    assert rows["Launch URL"] == f"{PUBLIC_URL}/smart/launch"
+    assert (rows["Redirect URL"], rows["Client id"]) == (asked["redirect_uri"], asked["client_id"])
+    assert rows["App scopes, SMART v1"] == asked["scope"]
+
+
+def test_check_finds_a_store_that_cannot_be_made(tmp_path):
+    (tmp_path / "file").touch()
+    result = run("config", "check", RISKCARDS_DATABASE_URL=f"sqlite:///{tmp_path}/file/a/store.db")
+    assert (result.exit_code, "file is not a folder" in result.stderr) == (1, True)
 
 
 @pytest.mark.usefixtures("scripted")

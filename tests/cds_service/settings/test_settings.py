@@ -96,7 +96,7 @@ def test_every_mistake_is_named_at_once_and_no_secret_is_shown(file, monkeypatch
         "issuers[1].tennant: unknown key; did you mean tenant?",
         "issuers[1].public_url: belongs at the top of the file, above the first [section]",
         "database_url: must be sqlite:///FILE or postgresql://USER:PASSWORD@HOST/DATABASE",
-        "secret_key (from RISKCARDS_SECRET_KEY): must be at least 32 characters; "
+        "secret_key (from RISKCARDS_SECRET_KEY): must be at least 32 characters of ASCII; "
         "`openssl rand -hex 32` makes one",
     }
 
@@ -137,3 +137,31 @@ def test_loading_a_site_imports_nothing_heavy(file, text, also):
     loaded = subprocess.check_output([sys.executable, "-c", code], text=True).split()
     assert "cds_service.advice.site" in loaded
     assert not ({"flask", "sqlalchemy", "requests"} | also).intersection(loaded)
+
+
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [
+        ('public_url = "https://a.example.org/cds-services"' + ISSUER, "leave out /cds-services"),
+        ('fhir_bases = ["https://a.example.org/r4/../r5"]', "dot segment"),
+        ('code_files = ["~nobody-here/codes.csv"]', "no home folder"),
+        (f'code_files = ["{"a" * 300}"]', "too long"),
+        ("a = " + "[" * 5000, "not valid TOML"),
+        (
+            'store = false\nsmart.servers = [{fhir_base = "https://a", client_id = "b"}]',
+            "smart.servers: needs the store",
+        ),
+    ],
+    ids=range(6),
+)
+def test_settings_that_could_never_work_are_refused(file, text, message):
+    (mistake,) = mistakes(file(text))
+    assert message in mistake
+
+
+def test_a_variable_can_name_a_reason_and_hold_a_secret_from_a_file(file, monkeypatch):
+    monkeypatch.setenv("RISKCARDS_SILENCE_DAYS__LIMITED_TIME", "3")
+    monkeypatch.setenv("RISKCARDS_METRICS_TOKEN", "t" * 32 + "\n")
+    settings = load_settings(file("silence_days.limited-time = 2"))
+    assert settings.silence_days == {"limited-time": 3}
+    assert settings.metrics_token.get_secret_value() == "t" * 32
