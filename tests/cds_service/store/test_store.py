@@ -13,12 +13,14 @@ from sqlalchemy import select, text
 
 from cds_service.settings import SettingsError
 from cds_service.settings.schema import Settings
-from cds_service.store import database, expiry, tables
+from cds_service.store import database, expiry, launches, tables
 from cds_service.store.database import StoreDown
 from cds_service.store.history import CardRow, FeedbackRow
 from cds_service.store.opening import open_store
 from cds_service.store.report import read_tallies
 from cds_service.trust.keyring import Keyring, load_keyring
+from tests.servers import Reply, serve
+from tests.service import app_with
 
 DAY = 86400
 NOW = int(time.time())
@@ -93,6 +95,25 @@ def test_a_launch_can_be_replaced_read_and_deleted_and_it_expires(store):
     assert store.launches.take("old") is None
     store.launches.delete("a")
     assert store.launches.get("a") is None
+
+
+def test_unfinished_sign_ins_give_way_to_newer_ones_and_sessions_stay(store, monkeypatch):
+    monkeypatch.setattr(launches, "MAX_SIGN_INS", 3)
+    store.launches.put("session/grant", b"", NOW + 60)
+    for n in range(6):
+        store.launches.put(f"{n}/pending", b"", NOW + 600 + n)
+    kept = ["3/pending", "4/pending", "5/pending", "session/grant"]
+    assert column(store, tables.launches.c.key) == kept
+
+
+def test_the_bound_holds_for_the_apps_own_sign_ins(tmp_path, monkeypatch):
+    monkeypatch.setattr(launches, "MAX_SIGN_INS", 2)
+    app = app_with(database_url=f"sqlite:///{tmp_path}/store.db")
+    found = b'{"authorization_endpoint": "/authorise", "token_endpoint": "/token"}'
+    with serve({"/.well-known/smart-configuration": Reply(found)}) as ehr:
+        for _ in range(5):
+            assert app.test_client().get(f"/smart/launch?iss={ehr.url}").status_code == 303
+    assert 0 < len(column(app.extensions["riskcards"].store, tables.launches.c.key)) <= 2
 
 
 def test_old_rows_go_but_not_before_their_silences(store, monkeypatch):
@@ -193,6 +214,14 @@ def test_with_sqlite_the_key_is_made_once_for_its_owner_alone(tmp_path):
     assert load_keyring(settings).derive("a") == keyring.derive("a") != keyring.derive("b")
     assert key.stat().st_mode & 0o777 == file.stat().st_mode & 0o777 == 0o600
     assert key.read_text().strip() not in "".join(sqlite3.connect(file).iterdump())
+
+
+def test_a_database_whose_key_is_lost_is_not_given_another(tmp_path):
+    url = f"sqlite:///{tmp_path}/store.db"
+    opened(url).database.close()
+    with pytest.raises(SettingsError, match=r"there is no store\.db\.key"):
+        load_keyring(Settings(database_url=url))
+    assert not (tmp_path / "store.db.key").exists()
 
 
 def test_with_postgresql_the_key_must_be_given():
