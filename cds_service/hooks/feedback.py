@@ -1,16 +1,17 @@
 """Takes feedback on cards: https://cds-hooks.hl7.org/2.0/#feedback
 
-A comment is never decoded, and a reason is kept only if it is one of ours: both may be free text.
+A comment is never kept, and a reason is kept only if it is one of ours: both may be free text.
 """
 
+import json
 import time
 from collections.abc import Iterator
 from dataclasses import dataclass
 from datetime import UTC, datetime
-from typing import Literal
+from typing import Any, Literal
 
 import msgspec
-from msgspec import Raw, Struct
+from msgspec import Struct
 
 from cds_service.hooks.model import CallError
 from cds_service.hooks.overrides import OVERRIDE_REASONS
@@ -47,7 +48,7 @@ class _Item(Struct, rename="camel"):
 
 
 class _Batch(Struct):
-    feedback: list[Raw]
+    feedback: list[Any]
 
 
 @dataclass(frozen=True)
@@ -62,9 +63,9 @@ def receive(history: History, caller: Caller, body: bytes) -> Receipt:
     """Record every good item, whatever is wrong with the others. Raises `StoreDown`."""
     receipt = Receipt([], [])
     items: dict[int, _Item] = {}
-    for index, raw in enumerate(_batch(body)):
+    for index, sent in enumerate(_batch(body)):
         try:
-            items[index] = _item(raw)
+            items[index] = _item(sent)
         except (msgspec.ValidationError, ValueError) as error:
             receipt.problems.append(("invalid", f"feedback[{index}]: {error}"))
     uuids = {item.card for item in items.values() if item.card.isprintable()}
@@ -82,10 +83,11 @@ def receive(history: History, caller: Caller, body: bytes) -> Receipt:
     return receipt
 
 
-def _batch(body: bytes) -> list[Raw]:
+def _batch(body: bytes) -> list[Any]:
     try:
-        batch = msgspec.json.decode(body, type=_Batch).feedback
-    except (msgspec.DecodeError, UnicodeDecodeError) as error:
+        # A comment that was cut off within a character must not cost the whole batch.
+        batch = msgspec.convert(json.loads(body.decode("utf-8-sig", "replace")), _Batch).feedback
+    except (msgspec.ValidationError, ValueError) as error:
         raise CallError(400, "structure", f"The body is not CDS Hooks feedback: {error}") from None
     except RecursionError:
         raise CallError(400, "too-costly", "The body is nested too deeply.") from None
@@ -94,8 +96,8 @@ def _batch(body: bytes) -> list[Raw]:
     return batch
 
 
-def _item(raw: Raw) -> _Item:
-    item = msgspec.json.decode(raw, type=_Item)
+def _item(sent: object) -> _Item:
+    item = msgspec.convert(sent, _Item)
     if item.outcome not in ("accepted", "overridden"):
         raise ValueError("`outcome` must be accepted or overridden")
     if item.outcome == "accepted" and not item.accepted_suggestions:

@@ -26,7 +26,12 @@ class Refused(Exception):
     def __init__(self, reason: str, **details: object) -> None:
         super().__init__(reason)
         self.reason = reason
-        self.details = {name: str(value)[:200] for name, value in details.items() if value}
+        # JSON can spell half a character, which a log line cannot hold.
+        self.details = {
+            name: str(value)[:200].encode(errors="replace").decode()
+            for name, value in details.items()
+            if value
+        }
 
 
 class _Header(msgspec.Struct):

@@ -1,3 +1,4 @@
+import json
 import time
 from datetime import UTC, date, datetime
 from types import SimpleNamespace
@@ -172,7 +173,7 @@ def test_bad_items_are_named_and_the_rest_of_the_batch_is_kept(database_url):
         {"outcome": "overridden"},
         overridden(card),
         overridden(card, outcome="accepted"),
-        overridden({"uuid": "nul\x00"}),
+        overridden({"uuid": "nul\x00 and half a character \ud800"}),
     )
     assert response.status_code == 400
     places = [issue["diagnostics"].split(":")[0] for issue in response.json["issue"]]
@@ -185,15 +186,24 @@ def test_bad_items_are_named_and_the_rest_of_the_batch_is_kept(database_url):
     [
         (b"{", 400),
         (b"{}", 400),
-        (b'{"feedback": [{"card": "\xff", "outcome": "overridden"}]}', 400),
         (b'{"feedback": [' + b"[" * 100_000, 400),
         (b'{"feedback": [' + b"0," * 10_000 + b"0]}", 413),
     ],
-    ids=["cut short", "no list", "not UTF-8", "nested", "too many"],
+    ids=["cut short", "no list", "nested", "too many"],
 )
 def test_a_body_that_is_not_feedback_is_refused(ehr, body, status):
     response = ehr.client.post(f"{AF}/feedback", data=body, content_type="application/json")
     assert (response.status_code, response.json["resourceType"]) == (status, "OperationOutcome")
+
+
+@pytest.mark.parametrize(
+    ("start", "comment"), [(b"\xef\xbb\xbf", b"ok"), (b"", b"caf\xe9"), (b"", rb"cut \ud83d")]
+)
+def test_a_byte_order_mark_or_a_damaged_comment_loses_nothing(ehr, start, comment):
+    item = overridden(*ehr.view(), None, overrideReason={"userComment": "COMMENT"})
+    body = start + json.dumps({"feedback": [item]}).encode().replace(b"COMMENT", comment)
+    response = ehr.client.post(f"{AF}/feedback", data=body, content_type="application/json")
+    assert (response.status_code, ehr.view()) == (200, [])
 
 
 def test_silent_mode_records_what_it_does_not_show(sqlite):

@@ -9,6 +9,7 @@ from joserfc.jwk import OctKey, RSAKey
 
 from cds_service.trust import keys, replay
 from cds_service.trust.replay import ReplayGuard
+from cds_service.web.logs import JsonFormatter
 from tests.servers import Reply, serve
 from tests.service import AF, PUBLIC_URL, app_with, signer, trusting
 
@@ -154,7 +155,7 @@ def test_old_keys_serve_for_a_while_when_the_issuer_is_down(monkeypatch):
     [
         (Reply(status=302, headers={"Location": "/other"}), "answered 302"),
         (Reply(b"<html>"), "not valid JSON.* line 1"),
-        (Reply(b" " * 300_000), "too large"),
+        (Reply(b" " * 1_100_000), "larger than 1 MB"),
     ],
 )
 def test_a_bad_key_set_is_named(reply, message):
@@ -175,3 +176,9 @@ def test_the_memory_of_tokens_is_bounded(monkeypatch):
     guard = ReplayGuard(None, pytest.fail)
     assert all(guard.first_use(bytes([n]), soon(60)) for n in range(5))
     assert [guard.first_use(bytes([n]), soon(60)) for n in (4, 2, 1)] == [False, False, True]
+
+
+def test_half_a_character_in_a_header_is_still_logged(app, caplog):
+    assert discover(app, with_header(kid="a\ud800")).status_code == 401
+    line = json.loads(JsonFormatter().format(caplog.records[-1]))
+    assert (line["reason"], line["kid"]) == ("unknown-key", "a?")
