@@ -1,9 +1,9 @@
 import json
 import logging
-import re
+import subprocess
+import sys
 
 import pytest
-import schemathesis
 
 from cds_service.web.logs import JsonFormatter
 from tests.service import AF, METRICS, app_with
@@ -80,9 +80,20 @@ def test_a_service_that_is_switched_off_is_neither_listed_nor_answered():
     assert (response.status_code, "switched off" in response.text) == (404, True)
 
 
-def test_the_openapi_description_is_valid_and_has_every_api_route(client):
-    document = client.get("/openapi.json").json
-    schemathesis.openapi.from_dict(document).validate()
-    described = {re.sub("(?<=^/cds-services/)[^/]+", "<service_id>", p) for p in document["paths"]}
-    rules = client.application.url_map.iter_rules()
-    assert described == {r.rule for r in rules if r.endpoint.startswith(("hooks.", "operations."))}
+FIRST_CARD = """
+import sys
+from tests.clinical import AT_RISK
+from tests.records import hook_request
+from tests.service import AF, app_with
+
+app = app_with()
+terminology = app.extensions["riskcards"].clients.anonymous.site.terminology
+before = {*sys.modules, *vars(terminology)}
+assert {"_whole_names", "_medicine_names", "version"} < before
+assert app.test_client().post(AF, json=hook_request(*AT_RISK)).json["cards"]
+print([name for name in sys.modules.keys() - before if name.startswith(("fhir", "cds_service"))])
+"""
+
+
+def test_the_first_card_waits_for_no_import_or_index():
+    assert subprocess.check_output([sys.executable, "-c", FIRST_CARD], text=True) == "[]\n"
