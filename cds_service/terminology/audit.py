@@ -3,6 +3,7 @@
 Every decision is made by the functions that an assessment uses.
 """
 
+import re
 from collections import Counter
 from collections.abc import Iterator
 from typing import NamedTuple
@@ -29,6 +30,8 @@ FINDINGS = {
 # Systems whose codes say only that there is no code.
 _NO_CODE = ("data-absent-reason", "NullFlavor", "absent-unknown")
 _RECOGNISABLE = ("snomed", "loinc", "icd10cm", "icd9cm")
+# Among the commonest tests in any export. Each resembles one that a score reads, and is not it.
+_ANOTHER_TEST = re.compile(r"^(?!.*systolic).*diastolic|\bv?ldl\b|low.density|a1c", re.IGNORECASE)
 
 
 class Finding(NamedTuple):
@@ -149,7 +152,9 @@ class Audit:
     def _question(self, code: fhir.CodeableConcept) -> Iterator[Finding]:
         """An Observation is matched by code alone, and in UK records may be a diagnosis."""
         if not coded(code, self._terminology):
-            like = diagnosis_by_name(code, self._terminology) or _like(self._like_observation, code)
+            like = diagnosis_by_name(code, self._terminology)
+            if not like and not any(map(_ANOTHER_TEST.search, names_of(code))):
+                like = _like(self._like_observation, code)
             if like:
                 yield self._row("unmapped", code, like)
 

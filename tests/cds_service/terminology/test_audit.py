@@ -170,3 +170,10 @@ def test_the_shared_records_have_no_relevant_code_left_unmapped():
     assert [
         r for r in rows if r.finding in ("unidentified-medicine", "unknown-answer") and r.code
     ] == []
+
+
+def test_common_tests_that_only_sound_like_ours_are_not_suggested(audit):
+    names = ["Diastolic blood pressure", "LDL cholesterol", "Hemoglobin A1c", "Hemoglobin"]
+    names.append("Blood pressure, systolic and diastolic")
+    found = audit(*(observation(code(LOCAL, name, name)) for name in names))
+    assert {row.code for row, _ in found if row.finding == "unmapped"} == set(names[3:])
