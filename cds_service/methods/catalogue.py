@@ -16,7 +16,7 @@ TOPICS = {"stroke": "Stroke", "bleeding": "Major bleeding", "copd": "Undiagnosed
 def fingerprint(score: Score) -> str:
     """Tells apart the local models of two sites that chose the same id."""
     declared = (score.name, score.version, score.population, score.c_statistic)
-    return sha256(repr(declared).encode()).hexdigest()[:8]
+    return sha256(repr(declared).encode()).hexdigest()[:24]
 
 
 def address(score: Score) -> str:

@@ -9,25 +9,26 @@ from cds_service.smart.headers import protection
 from cds_service.web.runtime import Runtime
 from scores.catalogue import SCORES
 from scores.checks import ADULT_AGES
+from scores.model import Score
 
 
 def methods_blueprint(runtime: Runtime) -> Blueprint:
     blueprint = Blueprint("methods", __name__, url_prefix="/methods", template_folder="templates")
     sites = [runtime.clients.anonymous.site, *(c.site for c in runtime.clients.listed.values())]
-    local = {address(score): score for site in sites for score in site.local_models}
-    scores = [*SCORES, *local.values()]
+    # A hospital's own model is not listed: only its app links to it.
+    pages: dict[tuple[str, str | None], Score] = {(score.id, None): score for score in SCORES} | {
+        (score.id, fingerprint(score)): score for site in sites for score in site.local_models
+    }
 
     @blueprint.get("/")
     def index() -> str:
-        return render_template("methods/index.html", scores=scores)
+        return render_template("methods/index.html", scores=SCORES)
 
     @blueprint.get("/<score_id>")
     def method(score_id: str) -> str | tuple[str, int]:
-        model = request.args.get("model")
-        found = [s for s in scores if s.id == score_id and model in (None, fingerprint(s))]
-        if len(found) != 1:
-            return render_template("methods/index.html", scores=scores, missing=True), 404
-        (score,) = found
+        score = pages.get((score_id, request.args.get("model")))
+        if score is None:
+            return render_template("methods/index.html", scores=SCORES, missing=True), 404
         guidelines = [each for each in GUIDELINES.values() if each.score == score.id]
         return render_template(
             "methods/score.html", score=score, inputs=inputs(score), guidelines=guidelines

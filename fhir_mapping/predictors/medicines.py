@@ -75,10 +75,10 @@ def _held_anticoagulant(chart: Timeline) -> Value:
 
 
 def _past_anticoagulant(chart: Timeline) -> Value:
-    """The latest oral anticoagulant that is neither current nor held."""
-    current = set(taking.current(chart, ORAL_ANTICOAGULANTS))
-    entries = chart.facts(Medicine, ORAL_ANTICOAGULANTS)
-    past = latest([m for m in entries if m.status != "held" and m not in current])
+    """The latest entry, other than a hold, for an oral anticoagulant that is no longer taken."""
+    recorded = (drug for drug in ORAL_ANTICOAGULANTS if drug in chart.record.facts)
+    ended = [drug for drug in recorded if not taking.current(chart, (drug,))]
+    past = latest([m for m in chart.facts(Medicine, ended) if m.status != "held"])
     return flag(chart, newest_first(past)[:1], MEDICINES)
 
 

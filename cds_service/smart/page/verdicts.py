@@ -17,7 +17,6 @@ _STROKE = {
     Outcome.LOW_RISK: "Below the threshold for anticoagulation",
     Outcome.NOT_APPLICABLE: "Anticoagulation advice for AF does not apply",
 }
-_PAST_TREATMENT = "Earlier anticoagulant:"
 _TREATED_UNSAFELY = "Treated, but see the safety finding above"
 _LUNGS = {
     Outcome.OBSTRUCTION_UNDIAGNOSED: "Follow up the spirometry result",
@@ -53,9 +52,6 @@ class Verdict:
     @property
     def cautions(self) -> list[str]:
         lines = self.summary.cautions if self.summary else []
-        if self.advice.outcome is Outcome.TREATED:
-            # Usually last month's issue of the same drug.
-            lines = [line for line in lines if not line.startswith(_PAST_TREATMENT)]
         return [line for line in lines if line not in self.lead]
 
     @property

@@ -62,7 +62,7 @@ def test_a_review_card_stands_alone_in_reading_order():
         "AF, CHA2DS2-VASc 4, no anticoagulant found in this record: review anticoagulation"
     )
     parts = [
-        "An antiplatelet does not protect",
+        "An antiplatelet is no substitute",
         "Age 84",
         "Type 2 diabetes (2019-03-02)",
         "in 100 a year without anticoagulation (ATRIA cohort, CHA2DS2-VASc 4)",

@@ -45,3 +45,5 @@ def test_local_models_with_one_id_each_have_their_own_page(app):
     served.register_blueprint(methods_blueprint(replace(runtime, clients=clients)))
     north, south = (served.test_client().get(address(model)).text for model in models)
     assert "<h1>&lt;b&gt;North</h1>" in north and "<h1>South</h1>" in south
+    for path in ("/methods/", "/methods/local"):
+        assert "South" not in served.test_client().get(path).text
