@@ -145,6 +145,7 @@ def main(work: Path, megabytes: int, rounds: int, million: bool) -> bool:
         "One process, a tenth": (small, work / "tenth", 1),
         "Three workers, a tenth, reordered": (other, work / "reordered", 3),
     }
+    cohort(small, work / "tenth", 2)  # to warm up
     scans: list[float] = []
     costs: dict[str, list[Cost]] = {name: [] for name in runs}
     for _ in range(rounds):
@@ -200,5 +201,8 @@ if __name__ == "__main__":
     parser.add_argument("--folder", type=Path, help="keep and reuse the generated exports here")
     asked = parser.parse_args()
     with tempfile.TemporaryDirectory() as temporary:
+        # An installed package has its bytecode, so no run should be timed compiling it.
+        os.environ.pop("PYTHONDONTWRITEBYTECODE", None)
+        os.environ["PYTHONPYCACHEPREFIX"] = str(Path(temporary, "bytecode"))
         folder = asked.folder or Path(temporary)
         sys.exit(not main(folder, asked.megabytes, asked.rounds, asked.million))
