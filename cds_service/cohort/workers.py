@@ -90,6 +90,8 @@ def _cluster(address: str) -> Iterator[Workers]:
     except ImportError:
         raise CohortError("--scheduler needs Dask: pip install 'riskcards[cluster]'") from None
     try:
+        # A client that is given a malformed address hangs when it is closed.
+        distributed.comm.get_address_host_port(address)
         client = distributed.Client(address, timeout=SCHEDULER_SECONDS, set_as_default=False)
     except (OSError, ValueError) as error:
         raise CohortError(f"could not reach the scheduler at {address}: {error}") from None

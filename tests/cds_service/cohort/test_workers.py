@@ -73,3 +73,10 @@ def test_a_cluster_that_loses_one_of_two_workers(cohort, generated, tmp_path, mo
     assert killed
     assert (run.status, run.results) == (0, expected)
     assert not list(run.out.glob(".*"))
+
+
+@pytest.mark.parametrize("address", ["nothing://127.0.0.1:1", "127.0.0.1:port"])
+def test_a_malformed_scheduler_address(cohort, generated, address):
+    pytest.importorskip("distributed")
+    run = cohort(generated, "--scheduler", address)
+    assert (run.status, "could not reach the scheduler" in run.stderr) == (1, True)
