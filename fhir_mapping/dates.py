@@ -9,7 +9,7 @@ from msgspec import Struct
 
 _EPOCH = date(1970, 1, 1).toordinal()
 _SECONDS_A_DAY = 86_400
-_FHIR_DATE = re.compile(r"(\d{4})(?:-(\d\d)(?:-(\d\d)(?:[T ].*)?)?)?", re.ASCII)
+_FHIR_DATE = re.compile(r"(\d{4})(?:-(\d\d)(?:-(\d\d))?)?", re.ASCII)
 _LONGEST_DATE = 40
 
 
@@ -29,35 +29,37 @@ def parse_when(text: str | None) -> When | None:
     return _parse(text) if text and len(text) <= _LONGEST_DATE else None
 
 
-@lru_cache(maxsize=8192)
+@lru_cache(maxsize=2048)
 def _parse(text: str) -> When | None:
     text = text.strip()
+    if text[4:11:3] not in ("--T", "-- "):
+        return _span(text)
+    try:
+        moment = datetime.fromisoformat(text)
+    except ValueError:
+        return _span(text[:10])  # a leap second, say: the day still stands
+    instant = (moment if moment.tzinfo else moment.replace(tzinfo=UTC)).timestamp()
+    day = moment.toordinal()
+    return When(day, day, instant, instant, text[:10])
+
+
+def _span(text: str) -> When | None:
+    """Of a year, a month or a day."""
     match = _FHIR_DATE.fullmatch(text)
     if not match:
         return None
     year, month, day = match.groups()
     try:
-        first = last = date(int(year), int(month or 1), int(day or 1))
+        first = last = date(int(year), int(month or 1), int(day or 1)).toordinal()
     except ValueError:
         return None
     if not day:
         last_month = int(month or 12)
-        last = date(first.year, last_month, calendar.monthrange(first.year, last_month)[1])
-    start = end = _instant(text)
-    if start is None or end is None:
-        start = (first.toordinal() - _EPOCH) * _SECONDS_A_DAY
-        end = (last.toordinal() + 1 - _EPOCH) * _SECONDS_A_DAY - 0.001
-    return When(first.toordinal(), last.toordinal(), float(start), end, text[:10])
-
-
-def _instant(text: str) -> float | None:
-    if len(text) <= len("2019-03-02"):
-        return None
-    try:
-        moment = datetime.fromisoformat(text)
-    except ValueError:
-        return None  # a leap second, say: the day still stands
-    return (moment if moment.tzinfo else moment.replace(tzinfo=UTC)).timestamp()
+        last = date(
+            int(year), last_month, calendar.monthrange(int(year), last_month)[1]
+        ).toordinal()
+    start, end = (first - _EPOCH) * _SECONDS_A_DAY, (last + 1 - _EPOCH) * _SECONDS_A_DAY
+    return When(first, last, float(start), end - 0.001, text)
 
 
 @lru_cache(maxsize=256)
