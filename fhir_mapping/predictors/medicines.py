@@ -76,8 +76,9 @@ def _held_anticoagulant(chart: Timeline) -> Value:
 
 def _past_anticoagulant(chart: Timeline) -> Value:
     """The latest entry, other than a hold, for an oral anticoagulant that is no longer taken."""
-    recorded = (drug for drug in ORAL_ANTICOAGULANTS if drug in chart.record.facts)
-    ended = [drug for drug in recorded if not taking.current(chart, (drug,))]
+    ended = chart.record.facts.keys() & set(ORAL_ANTICOAGULANTS)
+    for taken in (chart["anticoagulant"], chart["low_dose_anticoagulant"]) if ended else ():
+        ended = ended.difference(*(m.concepts for m in taken.evidence if taken.value))
     past = latest([m for m in chart.facts(Medicine, ended) if m.status != "held"])
     return flag(chart, newest_first(past)[:1], MEDICINES)
 
@@ -185,7 +186,13 @@ PREDICTORS = (
     Predictor(
         "held_anticoagulant", "Anticoagulant on hold", _held_anticoagulant, MEDICINES, ("weight",)
     ),
-    Predictor("past_anticoagulant", "Earlier anticoagulant", _past_anticoagulant, MEDICINES),
+    Predictor(
+        "past_anticoagulant",
+        "Earlier anticoagulant",
+        _past_anticoagulant,
+        MEDICINES,
+        ("anticoagulant", "low_dose_anticoagulant"),
+    ),
     Predictor(
         "treatment_elsewhere",
         "Signs of anticoagulation elsewhere",
