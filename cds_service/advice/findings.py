@@ -7,6 +7,7 @@ from cds_service.advice.wording import cited, cited_first
 from fhir_mapping.chart import Chart
 from fhir_mapping.drugs import ANTICOAGULANTS, HEPARINS, NSAIDS, drug_name
 from fhir_mapping.facts.model import Fact, Medicine
+from fhir_mapping.predictors.events import happened_on
 from fhir_mapping.predictors.taking import current, dose_of, intensity
 
 
@@ -20,6 +21,16 @@ class Finding:
     details: tuple[str, ...]
     medicines: tuple[Fact, ...]
     """The entries that it is about."""
+    events: tuple[Fact, ...] = ()
+    """Those behind it of which each further one is news, such as bleeds."""
+
+    @property
+    def factor_ids(self) -> frozenset[str]:
+        """Another drug, another event or more urgency makes it a new finding."""
+        drugs = (concept for medicine in self.medicines for concept in medicine.concepts)
+        dates = (when.text for when in map(happened_on, self.events) if when)
+        urgencies = ("info",) if self.indicator == "info" else ("info", str(self.indicator))
+        return frozenset(f"{self.id} {part}" for part in (*drugs, *dates, *urgencies))
 
     @property
     def cites_label(self) -> bool:

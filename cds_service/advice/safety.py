@@ -132,7 +132,8 @@ def _with_bleeding(chart: Chart, treatments: list[Treatment]) -> Iterator[Findin
         if chart[name].value:
             headline = f"{title} after {words}: confirm that it is safe"
             bleeds = chart[name].evidence
-            yield finding_about(treatments, "recent-bleed", "warning", headline, bleeds)
+            found = finding_about(treatments, "recent-bleed", "warning", headline, bleeds)
+            yield replace(found, events=bleeds)
             break
     if has_low_platelets(chart):
         headline = f"{title} with platelets under 50 × 10⁹/L: review urgently"

@@ -100,7 +100,8 @@ class Cards:
         card = self._card(topic, headline, detail, findings[0].indicator, outcome, orders, None)
         card.extension["org.riskcards.findings"] = ",".join(ids)
         silenceable = topic is SAFETY and card.indicator != "critical"
-        return _alert(card, outcome, _URGENCY[card.indicator], frozenset(ids), silenceable, orders)
+        factors = frozenset(each for finding in findings for each in finding.factor_ids)
+        return _alert(card, outcome, _URGENCY[card.indicator], factors, silenceable, orders)
 
     def _card(
         self,
