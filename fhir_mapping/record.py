@@ -6,6 +6,7 @@ from collections.abc import Iterable
 from msgspec.structs import replace
 
 from fhir_mapping.facts.model import Fact, Gap, Measurement, Person, RecordItem
+from fhir_mapping.facts.notices import warnings_joined
 from fhir_mapping.searches import EVERYTHING, PATIENT
 
 
@@ -38,6 +39,7 @@ class Record:
         ):
             gaps.add(Gap("unread", PATIENT, "There is no Patient resource."))
         self.facts = dict(facts)
+        gaps = gaps and warnings_joined(gaps)
         self.gaps = tuple(sorted(gaps, key=lambda gap: (gap.text, gap.kind, sorted(gap.sources))))
         self.incomplete = frozenset().union(*(g.sources for g in gaps if g.kind != "caveat"))
         """The searches in which something could not be read."""

@@ -3,6 +3,7 @@
 import re
 import time
 from collections.abc import Callable
+from dataclasses import dataclass
 from datetime import date
 from functools import cached_property
 
@@ -28,10 +29,17 @@ LONGEST_PATIENT_ID = 500
 _NOT_A_CLINICIAN = re.compile(r"(^|/)(Patient|RelatedPerson)/")
 
 
-def answer(service: Service, body: bytes, site: Site, as_of: date, base_url: str | None) -> Reply:
+def answer(
+    service: Service,
+    body: bytes,
+    site: Site,
+    as_of: date,
+    base_url: str | None,
+    has_app: bool = True,
+) -> Reply:
     """Raises CallError: 400 for a bad request, 412 if missing data could hide who is in scope."""
     request, context = _checked(service, body)
-    call = _Call(service, request, site, as_of, base_url)
+    call = _Call(service.searches, request, site, as_of, base_url, has_app)
     if _NOT_A_CLINICIAN.search(context.user_id or ""):
         alerts = []
     elif service is services.ORDER_CHECK:
@@ -59,15 +67,14 @@ def _checked(service: Service, body: bytes) -> tuple[HookRequest, Context]:
     return request, request.context
 
 
+@dataclass
 class _Call:
-    def __init__(
-        self, service: Service, request: HookRequest, site: Site, as_of: date, base_url: str | None
-    ) -> None:
-        self.searches = service.searches
-        self.request = request
-        self.site = site
-        self.as_of = as_of
-        self.base_url = base_url
+    searches: frozenset[str]
+    request: HookRequest
+    site: Site
+    as_of: date
+    base_url: str | None
+    has_app: bool
 
     @cached_property
     def gathering(self) -> Gathering:
@@ -103,7 +110,7 @@ class _Call:
         why = "the settings do not allow this fhirServer" if server else "no fhirServer was given"
         record = gathering.record(self.searches, f"not in the prefetch, and {why}")
         assessment = self._assess(record)
-        return Cards(assessment, self.searches, self.base_url)
+        return Cards(assessment, self.searches, self.base_url, self.has_app)
 
     def anticoagulation(self) -> list[Alert]:
         cards = self._cards(lambda assessment: anticoagulation.out_of_scope(assessment.chart))

@@ -48,6 +48,8 @@ class Cards:
     searches: frozenset[str]
     """Those that the service reads, and whose gaps its cards mention."""
     base_url: str | None
+    has_app: bool
+    """Whether the SMART app can be launched, and so is worth a link."""
 
     def anticoagulation(self) -> list[Alert]:
         assessment = self.assessment
@@ -115,17 +117,12 @@ class Cards:
     ) -> Card:
         patient_id, site = self.assessment.chart.record.patient_id, self.assessment.site
         links = []
-        if self.base_url and topic is not ORDER_CHECK:
-            links.append(
-                Link(
-                    "Risk calculator and patient handout", f"{self.base_url}/smart/launch", "smart"
-                )
-            )
-            if score:
-                name = self.assessment.scores.catalogue[score].name
-                links.append(
-                    Link(f"How {name} works", f"{self.base_url}/methods/{score}", "absolute")
-                )
+        if self.base_url and self.has_app and topic is not ORDER_CHECK:
+            label = "Risk calculator and patient handout"
+            links.append(Link(label, f"{self.base_url}/smart/launch", "smart"))
+        if self.base_url and score:
+            label = f"How {self.assessment.scores.catalogue[score].name} works"
+            links.append(Link(label, f"{self.base_url}/methods/{score}", "absolute"))
         if len(headline) > LONGEST_SUMMARY:
             headline = headline[: LONGEST_SUMMARY - 1] + "…"
         return Card(

@@ -25,7 +25,8 @@ MAX_FEEDBACK_MB = 4
 
 def hooks_blueprint(runtime: Runtime) -> Blueprint:
     blueprint = Blueprint("hooks", __name__, url_prefix="/cds-services")
-    metrics = runtime.metrics
+    metrics, settings = runtime.metrics, runtime.settings
+    has_app = settings.store and bool(settings.smart.servers or not settings.public_url)
     replays = ReplayGuard(runtime.store, lambda: metrics.without_store("replay").inc())
     verifier = Verifier(runtime.clients, runtime.keyring, replays)
 
@@ -60,7 +61,7 @@ def hooks_blueprint(runtime: Runtime) -> Blueprint:
         if service.id in caller.settings.disabled_services:
             raise CallError(404, "not-found", f"{service.id} is switched off for this site.")
         body = json_body(MAX_CALL_MB)
-        reply = answer(service, body, caller.site, runtime.today(), runtime.base_url())
+        reply = answer(service, body, caller.site, runtime.today(), runtime.base_url(), has_app)
         cards = []
         for alert, fate in zip(reply.alerts, _fates(runtime, caller, service, reply), strict=True):
             metrics.cards(alert.topic, alert.outcome, fate).inc()

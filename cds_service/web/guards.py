@@ -86,9 +86,10 @@ def json_body(megabytes: int) -> bytes:
     if request.environ.get("HTTP_CONTENT_ENCODING", "identity") != "identity":
         raise CallError(415, "not-supported", "Send the body without a Content-Encoding.")
     room, chunks = megabytes * 1024 * 1024, []
-    if (request.content_length or 0) <= room:
+    at_once = request.content_length or _CHUNK  # one piece needs no joining
+    if at_once <= room:
         try:
-            while room >= 0 and (chunk := request.stream.read(_CHUNK)):
+            while room >= 0 and (chunk := request.stream.read(at_once)):
                 chunks.append(chunk)
                 room -= len(chunk)
         except (OSError, RuntimeError, ClientDisconnected):

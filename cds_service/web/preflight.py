@@ -87,5 +87,5 @@ def summary(settings: Settings) -> Iterator[str]:
     for server in settings.smart.servers:
         yield f"The SMART app opens from {server.fhir_base}."
     if settings.public_url and not settings.smart.servers:
-        yield "No [[smart.servers]]: the SMART app, which cards link to, will refuse to open."
+        yield "No [[smart.servers]]: the SMART app will not open, and cards will not link to it."
     yield f"Metrics: {'on' if settings.metrics_token else 'off, until metrics_token is set'}."

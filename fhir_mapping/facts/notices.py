@@ -18,6 +18,8 @@ _EPIC_WITHHELD = ("59204", "59205")
 # From the International Patient Summary: its own codes, and SNOMED's "No information available".
 _NO_INFORMATION = ("no-problem-info", "no-medication-info", "1287211007")
 _SECTIONS = {"11450-4": CONDITIONS, "10160-0": MEDICINES}
+_WITHHELD = "The EHR may have withheld (suppressed) some {}."
+_WARNED = "The EHR warned that its {} may be incomplete."
 _GP_CONNECT_WARNINGS = {
     "confidential-items": "Some items were withheld as confidential.",
     "data-in-transit": "The record is still being transferred from another practice.",
@@ -66,15 +68,24 @@ def says_withheld(outcome: OperationOutcome) -> bool:
 
 def outcome_in_results(outcome: OperationOutcome, sources: frozenset[str]) -> Gap | None:
     """Epic warns on most searches, so only an error makes the results unusable."""
-    what = described(sources)
     severities = {status_of(i.severity) for i in outcome.issue if _EPIC_NO_RESULTS not in _codes(i)}
     if severities & {"error", "fatal"}:
-        return Gap("unread", sources, f"The EHR reported an error in its search for {what}.")
+        text = f"The EHR reported an error in its search for {described(sources)}."
+        return Gap("unread", sources, text)
     if says_withheld(outcome):
-        return Gap("caveat", sources, f"The EHR may have withheld (suppressed) some {what}.")
+        return Gap("caveat", sources, _WITHHELD)
     if "warning" in severities:
-        return Gap("caveat", sources, f"The EHR warned that its {what} may be incomplete.")
+        return Gap("caveat", sources, _WARNED)
     return None
+
+
+def warnings_joined(gaps: set[Gap]) -> set[Gap]:
+    """One sentence for all the searches that drew the same warning."""
+    joined = {gap for gap in gaps if gap.text not in (_WITHHELD, _WARNED)}
+    for text in {gap.text for gap in gaps - joined}:
+        sources = frozenset().union(*(gap.sources for gap in gaps if gap.text == text))
+        joined.add(Gap("caveat", sources, text.format(described(sources))))
+    return joined
 
 
 def read_list(found: List, _: Terminology, out: list[RecordItem]) -> None:

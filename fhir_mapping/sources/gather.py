@@ -201,7 +201,9 @@ class Gathering:
 
     def _read(self, search: str, value: Resource | None, first: bool = True) -> str | None:
         """Returns the address of the next page, if there is one."""
-        if value is None:
+        if value is None or (
+            type(value) is Bundle and not (value.entry or value.total or value.link)
+        ):
             return None
         if type(value).__name__ == SEARCHES[search].resource_type:
             value = Bundle(entry=(Entry(None, value),))

@@ -204,3 +204,12 @@ def test_a_smoking_state_that_is_an_observation_s_own_code_is_asked_for():
     templates = SERVICES["copd-case-finding"].prefetch(Site()).values()
     asked = {token for template in templates for token in template.rpartition("=")[2].split(",")}
     assert {f"http://snomed.info/sct|{code}" for code in ("160604004", "8517006")} <= asked
+
+
+def test_the_same_warning_on_several_searches_is_said_once():
+    request = hook_request(condition(AF))
+    warning = {"resourceType": "OperationOutcome", "issue": [{"code": "suppressed"}]}
+    request["prefetch"] |= dict.fromkeys(("procedures", "allergies"), bundle(warning))
+    (card,) = cards_for(request)
+    assert card.detail.count("withheld") == 1
+    assert "some procedures and allergies" in card.detail
