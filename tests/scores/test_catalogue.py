@@ -31,3 +31,9 @@ def test_the_docs_example_prints_what_it_says(capsys):
     exec(example, {})
     said = [line.split("  # ")[1] for line in example.splitlines() if line.startswith("print")]
     assert capsys.readouterr().out.splitlines() == said
+
+
+def test_each_score_has_its_papers_horizon():
+    longer = {"qstroke": 10, "framingham_1991": 10, "targetcopd": None, "haroon_2015": None}
+    longer |= {"framingham_af_stroke": 5, "framingham_af_stroke_or_death": 5}
+    assert {s.id: s.horizon_years for s in SCORES} == dict.fromkeys(BY_ID, 1) | longer

@@ -23,13 +23,13 @@ def test_every_keyword_refuses_what_is_not_a_value(score, value):
         ("qstroke", "age", (25, 84), (24, 85)),
         ("qstroke", "years", (1, 15, 5.0), (0, 16, 2.5)),
         ("qstroke", "bmi", (1,), (0, -1)),
-        ("framingham_af_stroke", "systolic_bp", (499,), (0, 500, 1e9)),
+        ("framingham_af_stroke", "systolic_bp", (0.5, 499), (0, 500, 1e9)),
         ("qstroke", "smoking", ("heavy",), ("current",)),
         ("framingham_af_stroke", "age", (55, 94), (54, 95)),
         ("framingham_1991", "age", (30, 74), (29, 75)),
         ("framingham_1991", "years", (4, 12), (3, 13)),
         ("targetcopd", "age", (40, 79), (39, 80)),
-        ("targetcopd", "salbutamol_prescriptions", (0, 1000), (-1,)),
+        ("targetcopd", "salbutamol_prescriptions", (0, 100_000), (-1, 100_001)),
     ],
 )
 def test_both_sides_of_each_limit(name, keyword, good, bad):

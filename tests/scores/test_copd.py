@@ -1,3 +1,5 @@
+from math import log
+
 import pytest
 
 from scores.copd import haroon_2015, targetcopd
@@ -40,3 +42,13 @@ def test_smoking_alone_reaches_the_cut_point_from_46_to_78():
 )
 def test_haroon_weights(keyword, weights):
     assert {value: run(haroon_2015.SCORE, **{keyword: value}) for value in weights} == weights
+
+
+def test_the_first_salbutamol_prescription_weighs_more_than_the_next():
+    risks = [run(targetcopd.SCORE, salbutamol_prescriptions=n) for n in (0, 1, 2)]
+    none, one, two = (log(risk / (100 - risk)) for risk in risks)
+    assert (one - none, two - one) == pytest.approx((0.99 + 0.045, 0.045))
+
+
+def test_the_papers_cut_points():
+    assert (targetcopd.CUT_POINT_PERCENT, haroon_2015.CUT_POINT) == (7.5, 2.5)

@@ -49,7 +49,10 @@ def test_the_range_finds_the_dip_in_qstrokes_bmi_curve():
     [
         ("targetcopd", {"age": 81}, "Aged 81; derived in ages 40-79"),
         ("targetcopd", {"age": unknown(80, 81)}, "Age unknown (80-81); derived in ages 40-79"),
+        ("targetcopd", {"age": unknown(38, 39)}, "Age unknown (38-39); derived in ages 40-79"),
+        ("targetcopd", {"age": 39}, "Aged 39; derived in ages 40-79"),
         ("haroon_2015", {"age": 34}, "Aged 34; derived in ages 35 and over"),
+        ("haroon_2015", {"age": 131}, "Aged 131; derived in ages 35-130"),
         ("targetcopd", {"copd": True}, "COPD is already diagnosed"),
         ("qstroke", {"age": unknown(18, 110), "stroke_or_tia": True}, "Earlier stroke or TIA"),
         ("framingham_1991", {"stroke_or_tia": True}, "Earlier stroke or TIA"),
@@ -85,11 +88,19 @@ def test_which_scores_apply_without_af():
     }
 
 
-def test_an_age_that_may_be_outside_the_population_is_unknown():
-    at_79 = result("targetcopd", age=79).ends
-    reason = "Age unknown (79-80); derived in ages 40-79"
-    found = result("targetcopd", age=unknown(79, 80))
-    assert found == Result(Status.UNKNOWN, None, at_79, at_79, reason, ("age",))
+@pytest.mark.parametrize(("inside", "outside"), [(79, 80), (40, 39)])
+def test_an_age_that_may_be_outside_the_population_is_unknown(inside, outside):
+    ends = result("targetcopd", age=inside).ends
+    first, last = sorted((inside, outside))
+    reason = f"Age unknown ({first}-{last}); derived in ages 40-79"
+    for age in (unknown(first, last), assumed(outside, first, last)):
+        found = result("targetcopd", age=age)
+        assert found == Result(Status.UNKNOWN, None, ends, ends, reason, ("age",))
+
+
+def test_a_doubt_about_the_population_does_not_make_an_assumed_input_unknown():
+    found = result("atria", age=70, atrial_fibrillation=unknown(), proteinuria=assumed(False))
+    assert (found.range, found.ends) == ((3, 4), (3, 3))
 
 
 def test_an_unknown_requirement_is_unknown_not_absent():

@@ -59,9 +59,28 @@ def test_each_factors_points_and_hazard_ratio(score, factor, weight, beta):
     assert log(ratio) == pytest.approx(beta)
 
 
-def test_the_ends_of_the_points_tables():
-    assert [STROKE.points_risk(n) for n in (0, 31)] == [5, 75]
-    assert [STROKE_OR_DEATH.points_risk(n) for n in (0, 32, 33)] == [8, 78, None]
+@pytest.mark.parametrize(
+    ("score", "printed"),
+    [
+        (
+            STROKE,
+            "5 5 6 6 7 8 9 9 11 12 13 14 16 18 19 21 "
+            "24 26 28 31 34 37 41 44 48 51 55 59 63 67 71 75",
+        ),
+        (
+            STROKE_OR_DEATH,
+            "8 9 10 10 11 12 13 15 16 17 19 20 22 24 26 28 "
+            "30 32 35 37 40 43 46 49 52 55 58 61 65 68 71 75 78",
+        ),
+    ],
+)
+def test_the_risk_at_every_total_and_none_beyond_the_figure(score, printed):
+    risks = [*map(int, printed.split()), None]
+    assert [score.points_risk(n) for n in range(len(risks))] == risks
+
+
+def test_stroke_or_death_against_an_implementation_in_r():
+    assert run(STROKE_OR_DEATH, age=55, systolic_bp=110) == pytest.approx(7.56365441, abs=1e-7)
 
 
 @pytest.mark.parametrize(

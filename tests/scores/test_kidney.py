@@ -1,6 +1,6 @@
 import pytest
 
-from scores.kidney import ckd_epi_2021, cockcroft_gault
+from scores.kidney import CREATININE_UMOL_L_PER_MG_DL, ckd_epi_2021, cockcroft_gault
 
 
 @pytest.mark.parametrize(
@@ -32,3 +32,7 @@ def test_ckd_epi_is_for_adults():
 def test_a_creatinine_of_zero_is_refused():
     with pytest.raises(ValueError, match="creatinine_mg_dl must be a number above 0, not 0"):
         cockcroft_gault(age=80, female=True, weight_kg=60, creatinine_mg_dl=0)
+
+
+def test_the_creatinine_factor_follows_from_its_molar_mass():
+    assert round(10_000 / 113.12, 1) == CREATININE_UMOL_L_PER_MG_DL

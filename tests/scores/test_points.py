@@ -3,6 +3,7 @@
 import pytest
 
 from scores.catalogue import BY_ID
+from scores.stroke import atria, cha2ds2_vasc, chads2
 from tests.scores.patients import run
 
 WEIGHTS = {
@@ -99,6 +100,7 @@ def test_published_rates_and_none_beyond_them(name, rates):
 def test_only_the_multimorbid_index_has_rates_without_af():
     rate = BY_ID["multimorbid_index"].rate
     assert [rate(n, with_af=False).per_100_years for n in (0, 1, 4, 5)] == [0.14, 0.24, 0.24, 1.86]
+    assert rate(47, with_af=False) and not rate(48, with_af=False)
     assert BY_ID["atria"].rate(3, with_af=False) is None
 
 
@@ -115,3 +117,16 @@ def test_only_the_multimorbid_index_has_rates_without_af():
 )
 def test_both_sides_of_each_band(name, bands):
     assert {points: BY_ID[name].band(points) for points in bands} == bands
+
+
+@pytest.mark.parametrize(
+    ("table", "lost_in_rounding"),
+    [(atria.TABLE_4, 1), (chads2.TABLE_4, 0), (cha2ds2_vasc.TABLE_4, 0)],
+)
+def test_table_4_adds_up_to_the_atria_papers_totals(table, lost_in_rounding):
+    events, person_years, _ = map(sum, zip(*table, strict=True))
+    assert (events, person_years + lost_in_rounding) == (685, 32_609)
+    # Each rate was printed from unrounded person-years.
+    for events, person_years, rate in table:
+        assert 100 * events / (person_years + 0.5) - 0.005 <= rate
+        assert 100 * events / (person_years - 0.5) + 0.005 >= rate

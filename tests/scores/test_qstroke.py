@@ -129,11 +129,43 @@ def test_measurements_are_clamped_at_their_limits(keyword, low, high):
     assert risk(high + 0.5) == risk(high) != risk(high - 0.5)
 
 
-@pytest.mark.parametrize("female", [True, False])
-def test_risk_grows_with_each_of_the_15_years(female):
-    curve = [run(SCORE, female=female, years=years) for years in range(1, 16)]
-    assert curve == sorted(set(curve))
-    assert run(SCORE, female=female) == curve[9]
+# Results of ClinRisk's release for a woman and a man of 65 with AF.
+BY_YEAR = {
+    1: (0.709006, 0.683080),
+    2: (1.461621, 1.402961),
+    3: (2.246958, 2.150958),
+    4: (3.108245, 2.972652),
+    5: (4.030068, 3.851340),
+    6: (5.000747, 4.779077),
+    7: (5.991916, 5.753805),
+    8: (7.014345, 6.725642),
+    9: (8.100404, 7.740848),
+    10: (9.225140, 8.801422),
+    11: (10.439553, 9.921879),
+    12: (11.659009, 11.147818),
+    13: (12.926391, 12.332078),
+    14: (14.208236, 13.588941),
+    15: (14.928867, 14.256428),
+}
+BY_ETHNICITY_AT_10_YEARS = {
+    "indian": (8.960494, 8.181015),
+    "pakistani": (13.989316, 9.294132),
+    "bangladeshi": (11.878778, 9.453630),
+    "other_asian": (7.192342, 8.589552),
+    "black_caribbean": (8.805705, 8.637572),
+    "black_african": (7.061708, 7.443994),
+    "chinese": (4.800522, 5.931668),
+    "other": (7.907995, 6.547802),
+}
+
+
+@pytest.mark.parametrize(
+    ("keyword", "table"), [("years", BY_YEAR), ("ethnicity", BY_ETHNICITY_AT_10_YEARS)]
+)
+def test_clinrisks_results_for_every_year_and_ethnic_group(keyword, table):
+    for value, risks in table.items():
+        found = [run(SCORE, female=female, **AF, **{keyword: value}) for female in (True, False)]
+        assert found == pytest.approx(risks, abs=1e-6)
 
 
 def test_type_1_diabetes_lowers_a_womans_risk_from_74():

@@ -33,6 +33,7 @@ def test_the_limits_are_in_range(inr, percent):
 
 def test_another_target():
     assert rosendaal(steady(0, 10, 20, 30, inr=3.4), low=2.5, high=3.5) == 100
+    assert rosendaal(steady(0, 10, 20, 30, inr=1.1), low=0.8, high=1.2) == 100
 
 
 @pytest.mark.parametrize(
@@ -55,7 +56,12 @@ def test_a_long_gap_is_left_out():
 
 
 @pytest.mark.parametrize(
-    "arguments", [([(0, 0.0)],), ([(0, float("nan"))],), (READINGS, 3.0, 2.0)], ids=str
+    "arguments",
+    [
+        *(([(0, inr)],) for inr in (0.0, float("nan"), float("inf"))),
+        *((READINGS, low, 2.0) for low in (3.0, 2.0, 0.0)),
+    ],
+    ids=str,
 )
 def test_impossible_input_is_refused(arguments):
     with pytest.raises(ValueError, match="must"):
