@@ -126,7 +126,7 @@ def test_both_sides_of_each_band(name, bands):
 def test_table_4_adds_up_to_the_atria_papers_totals(table, lost_in_rounding):
     events, person_years, _ = map(sum, zip(*table, strict=True))
     assert (events, person_years + lost_in_rounding) == (685, 32_609)
-    # Each rate was printed from unrounded person-years.
+    # The rates come from unrounded person-years, and 36 in 3,614 is printed as 0.99.
     for events, person_years, rate in table:
-        assert 100 * events / (person_years + 0.5) - 0.005 <= rate
+        assert 100 * events / (person_years + 0.5) - 0.006 <= rate
         assert 100 * events / (person_years - 0.5) + 0.005 >= rate
