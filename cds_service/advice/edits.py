@@ -35,12 +35,13 @@ _OTHER_UNITS = {
     "haemoglobin": "g/L",
 }
 # A yes to the key is a yes to one of these: the first, unless another is a yes already.
+# They are applied in order, so a row comes before any that depends on what it adds.
 _ENTAILS = {
     "diabetes_type1": ("diabetes",),
     "recent_stroke": ("stroke",),
     "stroke_or_tia_since_af": ("stroke_or_tia_history", "stroke", "tia"),
-    "recent_bleed": ("other_major_bleeding", "intracranial_haemorrhage"),
     "haemorrhagic_stroke": ("intracranial_haemorrhage",),
+    "recent_bleed": ("other_major_bleeding", "intracranial_haemorrhage"),
     "significant_mitral_stenosis": ("mitral_stenosis",),
     "mitral_stenosis": ("valvular_disease",),
     "on_dialysis": ("dialysis",),
@@ -159,8 +160,9 @@ def _entail(edits: Edits, recorded: Chart) -> None:
         if any(chart[each].value for each in entailed):
             continue
         if entailed[0] in edits.used:
-            del edits.used[name]
-            edits.refused[name] = (
+            typed = edits.used.pop(name).follows or name
+            edits.used.pop(typed, None)
+            edits.refused[typed] = (
                 f"This cannot be yes while {lower_first(label(entailed[0]))} is no."
             )
         else:
