@@ -99,7 +99,7 @@ def _rates(results: Results, topic: str) -> Iterator[str]:
         and (value := results[score.id].value) is not None
         and (rate := score.rate(value))
     )
-    if rates and rates[-1][0] >= RATES_DIFFER_FROM * rates[0][0] and rates[-1][0] > 0:
+    if rates and rates[-1][0] >= RATES_DIFFER_FROM * rates[0][0]:
         yield (
             f"The yearly rate by {rates[-1][1]} is at least twice that by {rates[0][1]}. Cohorts "
             "differ in who was studied and what was counted."

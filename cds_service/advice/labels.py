@@ -64,7 +64,6 @@ class Verdict:
     lower_allowed: Regimen | None
     criteria: tuple[Criterion, ...]
     rule: str  # how the criteria combine: "2.5 mg twice daily with two of age, weight ..."
-    source: str
 
 
 class _Test(NamedTuple):
@@ -135,7 +134,6 @@ _NO_DOSE = (_UNDER_15, "gives no dose of {} on dialysis or at a clearance under 
 
 @dataclass(frozen=True, slots=True)
 class _Label:
-    brand: str
     standard: Regimen
     reduced: Regimen
     two_of: tuple[_Test, ...] = ()  # any two call for the reduced dose
@@ -145,8 +143,8 @@ class _Label:
     never_with: _Test | None = None
 
 
-_APIXABAN = ("Eliquis", Regimen(5, 2), Regimen(2.5, 2))
-_RIVAROXABAN = ("Xarelto", Regimen(20, 1), Regimen(15, 1))
+_APIXABAN = (Regimen(5, 2), Regimen(2.5, 2))
+_RIVAROXABAN = (Regimen(20, 1), Regimen(15, 1))
 
 # Only the US apixaban label gives a dose beside a strong inhibitor. For rivaroxaban and EU apixaban
 # it is our choice to accept one as a prescriber's reason for the reduced dose.
@@ -182,7 +180,6 @@ _LABELS: dict[tuple[Region, Doac], _Label] = {
         kidney_limits=(_NOT_ADVISED,),
     ),
     ("us", "edoxaban"): _Label(
-        "Savaysa",
         Regimen(60, 1),
         Regimen(30, 1),
         any_of=(_15_TO_50,),
@@ -195,7 +192,6 @@ _LABELS: dict[tuple[Region, Doac], _Label] = {
         ),
     ),
     ("eu", "edoxaban"): _Label(
-        "Lixiana",
         Regimen(60, 1),
         Regimen(30, 1),
         any_of=(
@@ -206,7 +202,6 @@ _LABELS: dict[tuple[Region, Doac], _Label] = {
         kidney_limits=(_NOT_ADVISED,),
     ),
     ("us", "dabigatran"): _Label(
-        "Pradaxa",
         Regimen(150, 2),
         Regimen(75, 2),
         any_of=(
@@ -225,7 +220,6 @@ _LABELS: dict[tuple[Region, Doac], _Label] = {
         ),
     ),
     ("eu", "dabigatran"): _Label(
-        "Pradaxa",
         Regimen(150, 2),
         Regimen(110, 2),
         any_of=(_AGE_80, _taking("verapamil")),
@@ -276,5 +270,4 @@ def check_label(region: Region, drug: Doac, patient: DoseFacts) -> Verdict:
         lower_allowed=label.reduced if usable and may_reduce else None,
         criteria=(*two_of, *any_of, *optional),
         rule=f"{label.standard.text}, reduced to {label.reduced.text} with {how}",
-        source=f"{region.upper()} label for {label.brand} ({drug}), from secondary copies",
     )

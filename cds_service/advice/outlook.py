@@ -41,7 +41,6 @@ class Outlook:
     no_stroke_risk: str | None
     """The condition that the scores leave out, and with which they would falsely reassure."""
     treated: float | None
-    treated_range: tuple[float, float] | None
     no_treated_risk: str | None
     """Why the trials' benefit is not applied to this patient."""
     bleeding: Risk | None
@@ -55,17 +54,12 @@ def outlook(results: Results, deciding: Guideline, bleeding_score: str) -> Outlo
     beyond = next((name for name in AT_ANY_SCORE if chart[name].value), None)
     stroke = None if beyond else _stroke(results, BY_ID[deciding.score])
     barred = next((name for name in NO_TREATED_RISK_WITH if chart[name].value), None)
-    treated, span = None, None
-    if stroke and not barred:
-        treated = stroke.percent * TREATED_RELATIVE_RISK
-        low, high = TREATED_RELATIVE_RISK_RANGE
-        span = (stroke.percent * low, stroke.percent * high)
+    treated = stroke.percent * TREATED_RELATIVE_RISK if stroke and not barred else None
     bleeding = BY_ID[bleeding_score]
     return Outlook(
         stroke,
         beyond and named(beyond),
         treated,
-        span,
         barred and named(barred),
         _published(results, bleeding),
         tuple(_modifiable(results, bleeding)),

@@ -2,6 +2,7 @@
 
 import pytest
 
+from scores.model import Result, Status
 from tests import clinical as c
 from tests.clinical import AT_RISK, GUIDELINES, HAS_AF, YOUNG, inr, occlusion, with_unread
 from tests.records import (
@@ -81,15 +82,15 @@ def test_each_guideline_has_its_own_thresholds(guideline, age, gender, codes, ex
     assert verdict(*record, guideline=guideline) == (expected, indicator)
 
 
-def test_qstroke_decides_at_5_1_and_15_1_percent():
-    seen = set()
-    for age in range(25, 85):
-        found = assessed(patient(age), HAS_AF, guideline="qstroke-2013")
-        risk = found.scores["qstroke"].value
-        expected = RECOMMEND if risk >= 15.1 else CONSIDER if risk >= 5.1 else LOW
+@pytest.mark.parametrize(
+    ("threshold", "below", "at"), [(5.1, LOW, CONSIDER), (15.1, CONSIDER, RECOMMEND)]
+)
+@pytest.mark.parametrize("gender", ["male", "female"])
+def test_both_sides_of_qstrokes_thresholds(gender, threshold, below, at):
+    for risk, expected in ((threshold - 0.01, below), (threshold, at)):
+        found = assessed(patient(60, gender), HAS_AF, guideline="qstroke-2013")
+        found.scores["qstroke"] = Result(Status.COMPUTED, risk, ends=(risk, risk))
         assert found.anticoagulation.outcome == expected
-        seen.add(expected)
-    assert len(seen) == 3
 
 
 @every_guideline

@@ -1,9 +1,11 @@
 import pytest
 
 from cds_service.advice.comparison import copd_drivers, disagreements, qstroke_curve
+from tests.clinical import with_unread
 from tests.records import (
     AF,
     DYSPNOEA,
+    EX_SMOKER,
     HYPERTENSION,
     SMOKER,
     STROKE,
@@ -22,6 +24,7 @@ def test_the_curve_rises_to_the_ten_year_score():
 
 
 def test_no_curve_outside_the_population_or_with_a_mechanical_valve():
+    assert len(qstroke_curve(assessed())) == 10
     assert qstroke_curve(assessed(condition(STROKE))) == {}
     assert qstroke_curve(assessed(condition(AF), edits={"mechanical_valve": True})) == {}
 
@@ -55,3 +58,42 @@ def test_bleeding_bands_that_disagree_are_named():
     edits = {"alcohol_misuse": True, "stroke": True}
     lines = disagreements(assessed(condition(AF), edits=edits))["bleeding"]
     assert lines[0] == "Bleeding risk is high by HAS-BLED, but not by ORBIT and ATRIA bleeding."
+
+
+@pytest.mark.parametrize(
+    ("record", "edits", "topic", "line"),
+    [
+        # At 40: CHA2DS2-VASc 0.04, ATRIA 0.08, CHADS2 0.36 and the multi-morbid index 2.46.
+        ((patient(40),), {}, "stroke", "Multi-morbid index is at least twice that by CHA2DS2-VASc"),
+        # ATRIA bleeding 0.76, HAS-BLED 1.13 and ORBIT 1.7.
+        ((patient(40),), {}, "bleeding", "ORBIT is at least twice that by ATRIA bleeding"),
+        # ORBIT 4 has 6.8, ATRIA bleeding 5 has 5.76 and HAS-BLED 3 has 3.74. All are high.
+        ((patient(75),), {"haemoglobin": 9.0, "antiplatelet": True}, "bleeding", None),
+        ((patient(40),), {"mechanical_valve": True}, "stroke", None),
+        ((patient(40),), {"atrial_fibrillation": False}, "stroke", None),
+        # A smoker of 60 has 14.24% by TargetCOPD, and 2.46 against Haroon's cut-point of 2.5.
+        ((patient(60), smoking(SMOKER)), {}, "copd", "TargetCOPD reaches its cut-point, but Har"),
+        ((patient(60), smoking(SMOKER)), {"asthma": True}, "copd", None),
+    ],
+)
+def test_rates_twice_apart_and_cut_points_that_disagree_are_named(record, edits, topic, line):
+    lines = disagreements(assessed(condition(AF), *record, edits=edits))[topic]
+    assert [line in said for said in lines] == [True] * bool(line)
+
+
+def test_a_score_that_does_not_apply_or_is_unsettled_takes_no_side():
+    # At 90 he is beyond QStroke. With sex unknown, ATRIA is 6 or 7. The rest say to treat.
+    lines = disagreements(assessed(patient(90, None), condition(AF)))["stroke"]
+    assert not any("level" in line for line in lines)
+    first, second, *_ = disagreements(assessed(patient(90), condition(AF)))["stroke"]
+    assert "QStroke" not in first and first.count("CHA2DS2-VASc") == 2
+    assert second == "At the level to consider treating: ATRIA by its paper."
+
+
+def test_a_driver_keeps_its_evidence_and_the_stronger_comes_first():
+    # Breathlessness weighs 0.72, and having smoked 0.51.
+    record = (patient(60), smoking(EX_SMOKER), condition(DYSPNOEA, on="2026-01-05"))
+    drivers = copd_drivers(assessed(*record))
+    found = [(driver.factor.id, len(driver.factor.evidence)) for driver in drivers]
+    assert found == [("dyspnoea", 1), ("smoking_status", 1)]
+    assert copd_drivers(with_unread("conditions", patient(60))) == []

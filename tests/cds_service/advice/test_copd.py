@@ -13,6 +13,7 @@ from tests.records import (
     assessed,
     condition,
     medicine,
+    observation,
     patient,
     procedure,
     smoking,
@@ -49,6 +50,9 @@ def verdict(found):
         ((*LIKELY, fev1_fvc(60, ago(400)), fev1_fvc(75)), TESTED),
         ((*LIKELY, fev1_fvc(65), fev1_fvc(72, post=True)), TESTED),
         ((NEVER, condition(ASTHMA), fev1_fvc(60)), TESTED),
+        ((*LIKELY, observation("19926-5", 60, "%", comparator=">")), TESTED),
+        ((patient(None), SMOKES, fev1_fvc(80)), TESTED),
+        ((patient(None), SMOKES, fev1_fvc(60, post=True)), VERIFY),
         ((NEVER, fev1_fvc(60)), (OBSTRUCTION, "info")),
         ((smoking(EX_SMOKER), condition(ASTHMA), fev1_fvc(60)), (OBSTRUCTION, "info")),
         ((condition(ASTHMA), fev1_fvc(60)), (OBSTRUCTION, "info")),
@@ -99,6 +103,8 @@ def test_the_default_cut_point_is_7_5_percent():
         ("smoking", (patient(60), BREATHLESS), VERIFY),
         ("medicationRequests", (patient(60), NEVER, BREATHLESS), VERIFY),
         ("medicationRequests", LIKELY, CASE),
+        ("medicationRequests smoking", (patient(50), medicine("albuterol inhaler")), VERIFY),
+        ("smoking", (patient(40), NEVER), QUIET),
         ("procedures", LIKELY, CASE),
         ("conditions", LIKELY, VERIFY),
         ("conditions", (patient(30),), OUT),
@@ -107,3 +113,42 @@ def test_the_default_cut_point_is_7_5_percent():
 )
 def test_an_unread_source_is_never_low_risk_or_recently_tested(unread, record, expected):
     assert verdict(with_unread(unread, *record)) == expected
+
+
+@pytest.mark.parametrize(
+    ("unread", "record", "parts"),
+    [
+        ("kidney", (fev1_fvc(60),), ["Obstruction, with no diagnosis", "Not confirmed"]),
+        ("kidney", (fev1_fvc(80),), ["2026-03-02"]),
+        ("lungs", (procedure(SPIROMETRY, "2025-01-02"),), ["2025-01-02", "could not all be read"]),
+        ("lungs", (patient(60), NEVER), ["is 3%, but part of the record could not be read"]),
+        ("conditions", LIKELY, ["COPD could not be ruled out", "at or above the cut-point"]),
+    ],
+)
+def test_the_reasons_give_the_evidence_and_what_is_in_doubt(unread, record, parts):
+    advice = with_unread(unread, *record).copd
+    assert all(part in reason for part, reason in zip(parts, advice.reasons, strict=True))
+    assert advice.scope_unknown == (unread == "conditions")
+
+
+def test_an_uncertain_risk_asks_for_what_would_settle_it():
+    unasked = assessed(patient(60), edits={"dyspnoea": True}).copd
+    unread = with_unread("medicationRequests", patient(60), NEVER, BREATHLESS).copd
+    assert unasked.headline.endswith("confirm smoking status")
+    assert unread.headline.endswith("check the record")
+    assert verdict(assessed(patient(50), edits={"salbutamol_prescriptions": 1})) == VERIFY
+
+
+@pytest.mark.parametrize(
+    ("record", "risk"),
+    [((), "at least 14%"), ((BREATHLESS, medicine("albuterol inhaler")), "over 30%")],
+)
+def test_a_risk_that_could_be_higher_says_so(record, risk):
+    found = with_unread("medicationRequests", patient(60), SMOKES, *record)
+    assert found.copd.headline.startswith(f"Risk of undiagnosed COPD {risk}:")
+
+
+def test_a_range_that_just_reaches_the_cut_point_is_not_low_risk():
+    _, highest = assessed(patient(60)).scores["targetcopd"].range
+    advice = assessed(patient(60), copd_cut_point=highest).copd
+    assert advice.outcome == "verify-record" and "on either side" in advice.reasons[0]

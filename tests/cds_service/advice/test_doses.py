@@ -10,9 +10,11 @@ from tests.records import (
     ago,
     assessed,
     cards_for,
+    concept,
     condition,
     creatinine,
     medicine,
+    observation,
     outcomes,
     patient,
     procedure,
@@ -97,6 +99,7 @@ CASES = [
     ("dabigatran 150", man(80, 80, 1.0), None, HIGH),
     ("dabigatran 110", man(75, 80, 1.0), LOW, None),
     ("dabigatran 110", man(74, 80, 1.0), LOW, LOW),
+    ("dabigatran 110", (*clearance(80), condition(c.GUT_BLEED)), LOW, None),
     ("dabigatran 150", taking("verapamil"), None, HIGH),
     ("dabigatran 150", taking("dronedarone"), None, BARRED),
     ("dabigatran 150", DIALYSIS, KIDNEY, KIDNEY),
@@ -153,6 +156,11 @@ STRUCTURED = {
         ([medicine("1364435", sig="1 tablet once daily")], [LOW]),
         ([c.ON_APIXABAN, medicine("1364435", on=ago(3), sig="one BD")], []),
         ([c.ON_APIXABAN, medicine("1364435", sig="one BD")], []),  # the same day, so unclear
+        ([c.ON_APIXABAN, medicine("1364445", sig="2 tablets twice daily")], []),
+        ([c.ON_APIXABAN, medicine("1364435")], []),
+        ([c.ON_APIXABAN, medicine("1364445")], [HIGH]),
+        # An interacting drug can explain a smaller tablet, but not a missed dose.
+        ([medicine("1364435", sig="1 tablet daily"), medicine("amiodarone oral tablet")], [LOW]),
         ([c.ON_APIXABAN, condition(c.PULMONARY_EMBOLISM, ago(365))], []),
         ([c.ON_APIXABAN, condition(c.PULMONARY_EMBOLISM, ago(366))], [HIGH]),
     ],
@@ -184,3 +192,65 @@ def test_lower_rivaroxaban_with_clopidogrel_after_a_stent_is_taken_as_meant():
     record = (*clearance(80), medicine("1232082", sig="1 tablet daily"))
     assert ids(*record, procedure(c.STENT, ago(60))) == [LOW]
     assert ids(*record, procedure(c.STENT, ago(60)), medicine(c.CLOPIDOGREL)) == []
+    assert LOW in ids(*record, procedure(c.STENT, ago(366)), medicine(c.CLOPIDOGREL))
+    apixaban = (*clearance(80), medicine("1364435", sig="one BD"))
+    assert ids(*apixaban, procedure(c.STENT, ago(60)), medicine(c.CLOPIDOGREL)) == [LOW]
+
+
+@pytest.mark.parametrize("added", [c.ASPIRIN, c.IBUPROFEN])
+def test_a_drug_that_adds_to_bleeding_allows_the_lower_eu_dabigatran(added):
+    record = (*clearance(80), medicine("1723476", sig="one BD"), medicine(added))
+    assert ids(*record, label="eu") == ["antiplatelet-or-nsaid"]
+
+
+@pytest.mark.parametrize(
+    "result", [weight(55, ago(366)), observation("29463-7", 55, "kg", comparator=">")]
+)
+def test_an_old_or_inexact_weight_meets_no_criterion(result):
+    assert ids(patient(85), creatinine(1.0), result, c.ON_APIXABAN) == []
+
+
+def finding(*resources, **site):
+    return assessed(HAS_AF, *resources, **site).findings[0]
+
+
+@pytest.mark.parametrize(
+    ("sig", "dose"),
+    [
+        ("3 tablets once daily", "15 mg once daily"),
+        ("2 tablets twice daily", "10 mg twice daily"),
+        ("1 tablet three times daily", "15 mg a day"),
+    ],
+)
+def test_the_headline_gives_the_dose_as_it_is_taken(sig, dose):
+    assert finding(*REDUCE, medicine("1364445", sig=sig)).headline.startswith(f"Apixaban {dose} is")
+
+
+def test_the_details_give_the_order_the_clearance_and_the_labels_rule():
+    order = medicine(concept("1364445", RXNORM, "Eliquis"), sig="one BD")
+    found = finding(patient(85, "female"), weight(55), creatinine(1.0), order)
+    cited, clearance, rule, *_ = found.details
+    assert cited.startswith("Eliquis") and found.cites_label
+    # (140 - 85) × 55 / 72 × 0.85
+    assert clearance.startswith("Clearance 35.7 mL/min (Cockcroft-Gault), for a woman of 85")
+    assert "reduced to 2.5 mg twice daily with two of age, weight and creatinine" in rule
+
+
+@pytest.mark.parametrize(
+    ("result", "known"), [(creatinine(1.2), "1.2 mg/dL"), (weight(55), "55 kg")]
+)
+def test_with_no_clearance_what_is_known_is_shown(result, known):
+    line = finding(result, medicine("1364445", sig="2 tablets twice daily")).details[1]
+    assert line.startswith("No clearance") and known in line.partition("Known:")[2]
+
+
+def test_a_bleeding_risk_that_was_found_is_a_criterion_met():
+    record = (*clearance(80), condition(c.GUT_BLEED), medicine("1037179", sig="one BD"))
+    met = "Met: gastritis, oesophagitis, reflux or another bleeding risk (optional)."
+    assert met in finding(*record, label="eu").details
+
+
+def test_only_a_finding_from_a_label_cites_one():
+    record = (*DIALYSIS, c.ON_APIXABAN, medicine(c.ASPIRIN))
+    found = assessed(HAS_AF, *record, label="eu").findings
+    assert {f.id: f.cites_label for f in found} == {KIDNEY: True, "antiplatelet-or-nsaid": False}

@@ -95,6 +95,9 @@ def test_apixaban_needs_two_of_three(region, age, weight, creatinine, mg):
         ("us", "dabigatran", {"taking": "dronedarone", "clearance": 50.1}, 150),
         ("us", "dabigatran", {"taking": "verapamil", "clearance": 40}, 150),
         ("us", "dabigatran", {"taking": "amiodarone", "clearance": 29.9}, KIDNEY),
+        ("us", "dabigatran", {"taking": "quinidine", "clearance": 29.9}, KIDNEY),
+        ("us", "dabigatran", {"taking": "clarithromycin", "clearance": 29.9}, KIDNEY),
+        ("eu", "dabigatran", {"age": 75, "clearance": 29.9}, KIDNEY),
         ("eu", "dabigatran", {"age": 80}, 110),
         ("eu", "dabigatran", {"age": 79}, 150),
         ("eu", "dabigatran", {"age": None}, None),
@@ -137,6 +140,7 @@ def test_an_unknown_clearance_matters_only_where_it_sets_the_dose(region, drug):
         ("eu", "dabigatran", {"age": 75}, 110),
         ("eu", "dabigatran", {"age": 79}, 110),
         ("eu", "dabigatran", {"age": 80}, None),
+        ("eu", "dabigatran", {"age": 80, "clearance": 40}, None),
         ("eu", "dabigatran", {"clearance": 30}, 110),
         ("eu", "dabigatran", {"clearance": 50}, 110),
         ("eu", "dabigatran", {"clearance": 50.1}, None),
@@ -159,8 +163,29 @@ def test_a_verdict_has_the_words_for_a_card():
     assert (found.expected.text, found.expected.daily_mg) == ("2.5 mg twice daily", 5)
     assert [c.met for c in found.criteria] == [True, True, None, False]
     assert found.criteria[0].text == "Age 80 or over"
-    assert found.source == "US label for Eliquis (apixaban), from secondary copies"
+    assert found.criteria[3].text == "Taking ketoconazole, itraconazole or ritonavir"
+    assert verdict("us", "rivaroxaban").criteria[0].text.endswith("or less, or dialysis")
+    assert verdict("eu", "dabigatran").standard.text == "150 mg twice daily"
     assert verdict("eu", "rivaroxaban").expected.text == "20 mg once daily"
     assert verdict("eu", "dabigatran", clearance=20).kidney_contraindication == (
         "The EU label contraindicates dabigatran on dialysis or at a clearance under 30 mL/min."
     )
+
+
+@pytest.mark.parametrize(
+    ("region", "facts", "met"),
+    [
+        ("eu", {"age": 80}, ["Age 80 or over"]),
+        ("eu", {"dialysis": True}, []),
+        (
+            "us",
+            {"clearance": 30, "taking": "dronedarone"},
+            [
+                "Clearance 15–30 mL/min",
+                "Clearance 30–50 mL/min and taking dronedarone or ketoconazole",
+            ],
+        ),
+    ],
+)
+def test_dabigatrans_criteria_at_their_edges(region, facts, met):
+    assert [c.text for c in verdict(region, "dabigatran", **facts).criteria if c.met] == met

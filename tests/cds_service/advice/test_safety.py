@@ -23,6 +23,7 @@ from tests.records import (
 BASE = (HAS_AF, *GOOD_KIDNEYS)
 ON_WARFARIN = medicine(WARFARIN)
 FULL_HEPARIN = medicine(c.ENOXAPARIN, sig="1 mg/kg every 12 hours")
+VASCULAR_DOSE = medicine(c.RIVAROXABAN_2_5, sig="1 tablet twice daily")
 WOMAN = patient(35, "female")
 
 
@@ -71,6 +72,10 @@ def test_findings_on_a_doac(entries, expected, guideline):
         ([condition(c.BRAIN_BLEED, ago(91))], None),
         ([c.platelets(50)], None),
         ([c.platelets(50, comparator="<")], "severe-thrombocytopenia"),
+        ([c.platelets(100, comparator="<")], None),
+        ([condition(c.BRAIN_BLEED, None), condition(c.GUT_BLEED, ago(5))], "recent-bleed"),
+        ([VASCULAR_DOSE], "duplicate-anticoagulant"),
+        ([ON_WARFARIN, FULL_HEPARIN], "duplicate-anticoagulant"),
         ([c.platelets(20, ago(365))], "severe-thrombocytopenia"),
         ([c.platelets(20, ago(366))], None),
         ([c.platelets(20, ago(30)), c.platelets(150, ago(2))], None),
@@ -88,7 +93,8 @@ def test_findings_on_a_doac(entries, expected, guideline):
     ],
 )
 def test_both_sides_of_each_window_and_limit(entries, expected):
-    assert [*found(*BASE, ON_APIXABAN, *entries)] == [expected] * bool(expected)
+    findings = assessed(*BASE, ON_APIXABAN, *entries).findings
+    assert [finding.id for finding in findings] == [expected] * bool(expected)
 
 
 @pytest.mark.parametrize(
@@ -120,6 +126,7 @@ def test_one_bleed_on_two_drugs_is_one_finding():
     [
         (ON_APIXABAN,),
         (HAS_AF,),
+        (HAS_AF, VASCULAR_DOSE),
         (patient(17), HAS_AF, ON_APIXABAN),
         (patient(deceasedBoolean=True), HAS_AF, ON_APIXABAN),
     ],
@@ -199,3 +206,53 @@ def test_the_most_pressing_comes_first_and_a_site_can_switch_one_off():
     ids = ["doac-with-mechanical-valve", "severe-thrombocytopenia", "kidney-test-due"]
     assert [*found(*record)] == ids
     assert [*found(*record, disabled_findings=frozenset(ids[2:]))] == ids[:2]
+
+
+@pytest.mark.parametrize(
+    ("entries", "ids"),
+    [
+        (
+            [ON_WARFARIN, condition(c.GUT_BLEED, ago(5))],
+            ["recent-bleed", "duplicate-anticoagulant"],
+        ),
+        (
+            [condition(c.MITRAL_STENOSIS), c.UNKNOWN_VALVE],
+            ["confirm-valve-type", "doac-with-mitral-stenosis"],
+        ),
+    ],
+)
+def test_findings_are_ordered_by_indicator_and_then_by_kind(entries, ids):
+    assert [*found(*BASE, ON_APIXABAN, *entries)] == ids
+
+
+def test_a_low_dose_of_one_drug_does_not_hide_the_findings_on_another():
+    record = (*BASE, VASCULAR_DOSE, medicine(WARFARIN, on="2020-01-01"))
+    assert "treatment-unconfirmed" in found(*record)
+
+
+def test_inr_control_is_for_warfarin_and_confirmation_for_oral_drugs():
+    assert found(*BASE, ON_APIXABAN, *inrs(64)) == {}
+    assert found(HAS_AF, FULL_HEPARIN | {"authoredOn": "2020-01-01"}) == {}
+
+
+@pytest.mark.parametrize(("taking", "expected"), [(True, ["recent-bleed"]), (False, [])])
+def test_a_clinician_can_say_that_the_anticoagulant_is_not_taken(taking, expected):
+    record = (HAS_AF, ON_WARFARIN, condition(c.GUT_BLEED, ago(5)))
+    assert [*found(*record, edits={"anticoagulant": taking})] == expected
+
+
+@pytest.mark.parametrize(
+    ("entries", "headline", "last_detail"),
+    [
+        ([c.platelets(20, "2026-04-05")], "Warfarin with platelets", "2026-04-05"),
+        ([c.platelets(20), FULL_HEPARIN], "Anticoagulation with platelets", "2026-03-02"),
+        ([ON_APIXABAN], "More than one anticoagulant (apixaban and warfarin)", "2026-03-02"),
+        ([ON_APIXABAN, FULL_HEPARIN], "More than one anticoagulant (3 drugs)", "2026-03-02"),
+        ([medicine(c.ASPIRIN)], "Warfarin with an antiplatelet", "No infarction or stent"),
+        (inrs(64), "Warfarin with INR in range 64%", "Rosendaal"),
+    ],
+)
+def test_a_finding_names_the_drugs_and_gives_its_evidence(entries, headline, last_detail):
+    (finding,) = assessed(*BASE, ON_WARFARIN, *entries).findings
+    assert finding.headline.startswith(headline)
+    assert len(finding.details) > 1 and last_detail in finding.details[-1]
