@@ -11,6 +11,9 @@ _EPOCH = date(1970, 1, 1).toordinal()
 _SECONDS_A_DAY = 86_400
 _FHIR_DATE = re.compile(r"(\d{4})(?:-(\d\d)(?:-(\d\d))?)?", re.ASCII)
 _LONGEST_DATE = 40
+NEVER = "9999"
+_PLACEHOLDER_YEARS = ("0001", NEVER)
+"""The least and greatest that databases hold, which they write where they have no date."""
 
 
 class When(Struct, frozen=True, gc=False, array_like=True, order=True):
@@ -25,13 +28,15 @@ class When(Struct, frozen=True, gc=False, array_like=True, order=True):
 
 
 def parse_when(text: str | None) -> When | None:
-    """None if absent or not a FHIR date: 03/02/2019 could be in either month."""
+    """None if absent, a placeholder or not a FHIR date: 03/02/2019 could be in either month."""
     return _parse(text) if text and len(text) <= _LONGEST_DATE else None
 
 
 @lru_cache(maxsize=2048)
 def _parse(text: str) -> When | None:
     text = text.strip()
+    if text.startswith(_PLACEHOLDER_YEARS):
+        return None
     if text[4:11:3] not in ("--T", "-- "):
         return _span(text)
     try:

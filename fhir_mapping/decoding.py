@@ -22,6 +22,7 @@ MAX_BUNDLE_DEPTH = 4
 NOT_JSON = (msgspec.DecodeError, UnicodeDecodeError, RecursionError)
 _READ_TYPES = frozenset(kind.__name__ for kind in get_args(Resource))
 _BY_LOWER_CASE = {name.lower(): name for name in _READ_TYPES}
+_LONGEST_TYPE = 40
 _UNUSED = Unused()
 NULL = Raw(b"null")
 
@@ -82,11 +83,13 @@ def _salvage(data: bytes | Raw, cause: str, depth: int) -> Resource:
     if name == "MedicationOrder":
         kind, cause = "MedicationRequest", "it is a DSTU2 MedicationOrder"
     elif name and not kind:
-        if name.isalpha():
+        if name.isalpha() and len(name) <= _LONGEST_TYPE:
             return _UNUSED
         cause = "its resourceType is not the name of a type"
     subject = outline.subject or outline.patient
     reference = _text(subject.get("reference") if isinstance(subject, dict) else subject)
+    if isinstance(subject, str) and not subject.startswith(("Patient/", "urn:", "http")):
+        reference = None  # a name, say: its gap must not be filed under an id that nobody has
     return Unreadable(_text(outline.id), Subject(reference), type=kind, cause=cause)
 
 

@@ -34,6 +34,7 @@ ALL_ABOUT_OTHERS = Gap(
     EVERYTHING - PATIENT,
     "Every resource refers to some other patient id, so none was used.",
 )
+SOME_ABOUT_OTHERS = Gap("caveat", EVERYTHING, "Resources about another patient were left out.")
 
 _READERS: Mapping[type, Callable[[Any, Terminology, list[RecordItem]], None]] = {
     fhir.Observation: read_observation,
@@ -144,8 +145,11 @@ class Reader:
             if items:
                 key = owners[subject] if subject else only
                 self.items[key] += joined(items, products) if products else items
-        if ids and only and not patient and owners and only not in owners.values():
-            self.items[only].append(ALL_ABOUT_OTHERS)
+        if ids and only and not patient and owners:
+            if only not in owners.values():
+                self.items[only].append(ALL_ABOUT_OTHERS)
+            elif any(key != only and by_subject[subject] for subject, key in owners.items()):
+                self.items[only].append(SOME_ABOUT_OTHERS)
 
 
 @lru_cache(maxsize=1024)

@@ -106,6 +106,7 @@ class PatientLink(Element, frozen=True):
 
 
 class Patient(Base, frozen=True):
+    active: object = None  # no score reads it, so no value of it may spoil the Patient
     identifier: tuple[Identifier, ...] = ()
     name: tuple[HumanName, ...] = ()
     gender: str | None = None

@@ -22,7 +22,7 @@ from fhir_mapping.searches import CONDITIONS
 Row = tuple[list[Any], Sequence[str]]
 """What it ranks by, lowest first, and its cells."""
 
-_WHO = ("Identifier", "Name", "Date of birth", "Age", "Sex")
+_WHO = ("Identifier", "Name", "Date of birth", "Age", "Sex", "Record status")
 _SEXES = {True: "female", False: "male", None: "unknown"}
 _URGENCY = ("critical", "warning", "info", None)
 _REVIEWS = (Outcome.RECOMMEND_REVIEW, Outcome.CONSIDER_REVIEW, Outcome.VERIFY_RECORD)
@@ -52,6 +52,7 @@ class Worklist:
                 person.born.text if person and person.born else "",
                 "" if chart["age"].value is None else str(chart["age"].value),
                 _SEXES[chart["female"].value],
+                "inactive" if person and person.inactive else "",
             )
             yield [*rank, key, number], (*who, *cells, joined_cell(assessment.gaps()), id_cell(key))
 

@@ -6,7 +6,7 @@ from pathlib import Path
 from cds_service.terminology.audit import Audit
 from fhir_mapping.decoding import NOT_JSON, decode
 from fhir_mapping.resources import Resource, Unreadable
-from fhir_mapping.sources.files import documents
+from fhir_mapping.sources.files import Document, documents
 from fhir_mapping.sources.request import decode_request
 from fhir_mapping.terminology import Terminology
 
@@ -14,21 +14,20 @@ from fhir_mapping.terminology import Terminology
 def audit_files(paths: Iterable[Path], terminology: Terminology) -> Audit:
     audit = Audit(terminology)
     for document in documents(paths):
-        found = [Unreadable(cause=document.fault)] if document.fault else _resources(document.data)
-        for resource in found:
+        for resource in _resources(document):
             audit.add(resource, str(document.path))
     return audit
 
 
-def _resources(data: bytes) -> list[Resource]:
+def _resources(document: Document) -> list[Resource]:
     """The resource, or those in a hook request's prefetch."""
-    resource = decode(data)
+    resource = decode(document.data)
     if not isinstance(resource, Unreadable) or resource.type:
         return [resource]
     try:
-        request = decode_request(data)
+        request = decode_request(document.data)
     except NOT_JSON:
-        return [resource]
-    if not request.hook:
-        return [resource]
+        request = None
+    if not (request and request.hook):
+        return [Unreadable(cause=document.why_unreadable(resource.cause))]
     return [value for value in (request.prefetch or {}).values() if value is not None]

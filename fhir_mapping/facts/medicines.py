@@ -5,7 +5,7 @@ from collections.abc import Iterable, Mapping
 
 from msgspec.structs import replace
 
-from fhir_mapping.dates import parse_when
+from fhir_mapping.dates import NEVER, parse_when
 from fhir_mapping.decoding import decode
 from fhir_mapping.drugs import ANTICOAGULANTS, UNIDENTIFIED
 from fhir_mapping.facts.codes import (
@@ -161,7 +161,7 @@ def read_medicine(
         dated = found.authored_on or period.start
         medicine = _requested(found, medicine, dated)
     lost_start = dated and not medicine.when
-    if lost_start or (period.end and not medicine.ends):
+    if lost_start or (period.end and not medicine.ends and not period.end.startswith(NEVER)):
         out.append(unreadable_date(medicine.reference, MEDICINES))
     if lost_start and medicine.status == "completed" and not medicine.supply_starts:
         # A supply whose date was lost may be last week's.

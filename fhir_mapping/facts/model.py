@@ -128,6 +128,7 @@ class Person(Item, frozen=True):
     areas: tuple[str, ...]
     replaces: tuple[str, ...]
     """Ids of records that were merged into this one."""
+    inactive: bool = False
 
 
 class Gap(Item, frozen=True):

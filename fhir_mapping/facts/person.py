@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from fhir_mapping.dates import parse_when
+from fhir_mapping.dates import NEVER, parse_when
 from fhir_mapping.facts.codes import coded, id_in, label_of, shortened, status_of
 from fhir_mapping.facts.model import Diagnosis, Gap, Person, RecordItem
 from fhir_mapping.resources import CodeableConcept, Extension, HumanName, Patient
@@ -19,6 +19,7 @@ def read_patient(found: Patient, key: str, terminology: Terminology, out: list[R
     homes = [a for a in found.address if a.use != "old" and not a.period.end]
     home = min(homes, key=lambda address: address.use != "home", default=None)
     links = [(link.type, link.other.reference) for link in found.link]
+    death = found.deceased_date_time
     out.append(
         Person(
             id=key,
@@ -27,15 +28,16 @@ def read_patient(found: Patient, key: str, terminology: Terminology, out: list[R
             # A birth sex of "UNK" says nothing, so it does not hide the gender.
             female=_FEMALE.get(status_of(birth_sex), _FEMALE.get(status_of(found.gender))),
             born=parse_when(found.birth_date),
-            deceased=bool(found.deceased_boolean or found.deceased_date_time),
-            died=parse_when(found.deceased_date_time),
+            deceased=bool(found.deceased_boolean or (death and not death.startswith(NEVER))),
+            died=parse_when(death),
             postcode=home.postal_code if home else None,
             areas=tuple(filter(None, (home.district, home.city))) if home else (),
             replaces=tuple(id_in(other) for kind, other in links if kind == "replaces" and other),
+            inactive=found.active in (False, "false"),
         )
     )
     if found.birth_date and not parse_when(found.birth_date):
-        out.append(Gap("caveat", PATIENT, "The birth date is not written YYYY-MM-DD."))
+        out.append(Gap("caveat", PATIENT, "The birth date is not a real date written YYYY-MM-DD."))
     if any(kind == "replaced-by" for kind, _ in links):
         text = "This record was merged into another, which may hold more."
         out.append(Gap("unread", EVERYTHING - PATIENT, text))

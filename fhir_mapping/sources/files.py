@@ -11,6 +11,8 @@ from io import BufferedIOBase, BufferedReader, FileIO
 from pathlib import Path
 from typing import NamedTuple
 
+from fhir_mapping.sources.wrong_formats import wrong_format
+
 MAX_DOCUMENT_BYTES = 512 * 2**20
 """For one JSON file or one NDJSON line, after decompression."""
 _BATCH_BYTES = 2**17  # so that a batch and its resources stay in the processor's cache
@@ -31,6 +33,12 @@ class Document:
     @property
     def origin(self) -> str:
         return f"{self.path}, line {self.line}" if self.line else str(self.path)
+
+    def why_unreadable(self, decoder_said: str) -> str:
+        wrong = None if self.line or self.fault else wrong_format(self.data, ndjson=False)
+        cause = self.fault or wrong or decoder_said
+        cause = cause.replace("Object missing required field resourceType", "it is not FHIR")
+        return cause.replace("Input data was truncated", "it is cut short")
 
 
 class Piece(NamedTuple):
@@ -101,7 +109,7 @@ def _files_under(root: Path) -> list[Path]:
     return found + [Path(error.filename) for error in errors]
 
 
-def open_file(path: Path) -> BufferedIOBase:
+def open_file(path: Path) -> gzip.GzipFile | BufferedReader:
     if is_gzipped(path):
         return gzip.GzipFile(path)
     return BufferedReader(FileIO(path), _BATCH_BYTES)
@@ -124,6 +132,10 @@ def batches(piece: Piece) -> Iterator[Batch]:
             if not by_line:
                 yield Batch(path, None, [_within_limit(file.read(MAX_DOCUMENT_BYTES + 1))])
                 return
+            if wrong := wrong_format(file.peek(_BATCH_BYTES), ndjson=True):
+                if position:
+                    return  # the first piece speaks for the file
+                raise OSError(wrong)
             if position:
                 position = _next_line_from(file, position, end)
             read = iter(partial(file.readline, MAX_DOCUMENT_BYTES + 1), b"")
@@ -143,10 +155,15 @@ def batches(piece: Piece) -> Iterator[Batch]:
         if lines:
             yield Batch(path, number, lines)
             number += len(lines)
-        cause = (
-            "it is cut short" if isinstance(error, EOFError) else getattr(error, "strerror", None)
-        )
-        yield Batch(path, number if number > 1 else None, [b""], cause or str(error))
+        yield Batch(path, number if number > 1 else None, [b""], _why(error))
+
+
+def _why(error: Exception) -> str:
+    if isinstance(error, EOFError):
+        return "it is cut short"
+    if isinstance(error, gzip.BadGzipFile | zlib.error):
+        return "it is named .gz, but is not gzipped or is damaged"
+    return getattr(error, "strerror", None) or str(error)
 
 
 def _within_limit(data: bytes) -> bytes:

@@ -11,7 +11,7 @@ from fhir_mapping.drugs import UNIDENTIFIED
 from fhir_mapping.facts.codes import id_in
 from fhir_mapping.facts.model import Gap, Medicine, Person, Product, RecordItem
 from fhir_mapping.facts.notices import says_no_results, says_withheld
-from fhir_mapping.reader import ALL_ABOUT_OTHERS, UNTOLD, Reader, joined
+from fhir_mapping.reader import ALL_ABOUT_OTHERS, SOME_ABOUT_OTHERS, UNTOLD, Reader, joined
 from fhir_mapping.record import Record
 from fhir_mapping.resources import (
     Bundle,
@@ -184,7 +184,7 @@ class Gathering:
             return []
         if subjects.isdisjoint(self._ids()):
             return [ALL_ABOUT_OTHERS]
-        return [Gap("caveat", EVERYTHING, "Resources about another patient were left out.")]
+        return [SOME_ABOUT_OTHERS]
 
     def _url(self, template: str) -> str:
         return template.replace(PATIENT_TOKEN, quote(self.patient_id, safe=""))
@@ -250,7 +250,7 @@ def _fault_in(search: str, value: Resource, first: bool) -> str | None:
             return None
         others |= kind not in ("OperationOutcome", "NoneType")
     # A key that was given the wrong template, or a count without the resources that it counts.
-    if first and (others or (value.total and not value.entry)):
+    if first and (others or (value.total and not any(e.resource for e in value.entry))):
         return f"the reply held no {wanted}"
     return None
 

@@ -23,7 +23,9 @@ from fhir_mapping.sources.tally import HOOK_REQUEST, Problem, Tally, is_known
 from fhir_mapping.terminology import Terminology
 
 _TYPE = re.compile(rb'"resourceType"\s*:\s*"(\w{1,40})"')
-_SUBJECT = re.compile(rb'"(?:subject|patient)"\s*:\s*\{\s*"reference"\s*:\s*"([^"\\]{1,500})"')
+_SUBJECT = re.compile(
+    rb'"(?:subject|patient)"\s*:\s*\{\s*"reference"\s*:\s*"([ !#-\[\]-~]{1,500})"'
+)
 _FILE_TYPE = re.compile(r"[A-Z][A-Za-z]+")
 _NEED_NO_SUBJECT = frozenset({Patient, fhir.Medication, fhir.Unused})
 _NEED_A_LOOK = frozenset({Bundle, Unreadable, fhir.OperationOutcome})
@@ -161,16 +163,17 @@ class _Intake:
 
     def _add_broken(self, document: Document, found: Unreadable) -> Iterator[Unreadable]:
         """What can still be made out of it decides whose record, and which part, has a gap."""
-        cause = found.cause.replace("Object missing required field resourceType", "it is not FHIR")
+        cause = document.why_unreadable(found.cause)
         by_line = is_ndjson(document.path)
         if by_line and (document.fault or not document.data.endswith(b"\n")):
             # The lines that should have followed could have been anybody's.
-            cause = cause.replace("Input data was truncated", "it is cut short")
             yield Unreadable(type=_kind_named(document.path), cause=cause)
         self.problems.append(_problem(document, f"could not be read: {cause[:200]}"))
-        subjects = {subject.decode(errors="replace") for subject in _SUBJECT.findall(document.data)}
+        subjects = {subject.decode() for subject in _SUBJECT.findall(document.data)}
         if not by_line:
-            yield from (Unreadable(subject=Subject(each), cause=cause) for each in subjects)
+            # Not yielded, since that would count them as parts of an export.
+            named = (Unreadable(subject=Subject(each), cause=cause) for each in subjects)
+            self.reader.add_entries(map(Entry, repeat(None), named), bundled=False)
             text = "A file that may hold part of this record could not be read."
             self.tally.lost.add(Gap("unread", EVERYTHING - PATIENT, text))
         elif document.data.endswith(b"\n"):

@@ -172,3 +172,19 @@ def test_dates_that_cannot_be_read_are_pointed_out(cohort, export_of):
     run = cohort(export_of(*TWO, *with_af("odd", birthDate="03/02/1950")))
     assert "1 record(s) carry a warning" in run.stderr
     assert "birth date" in run.rows("scores")[0]["gaps"]
+
+
+def test_an_inactive_record_is_listed_and_marked(cohort, export_of):
+    flags = {"a": False, "b": True, "c": "unknown"}
+    people = [
+        each | ({"active": flag} if each["resourceType"] == "Patient" else {})
+        for key, flag in flags.items()
+        for each in with_af(key)
+    ]
+    rows = cohort(export_of(*TWO, *people)).rows("anticoagulation")
+    assert {row["Patient id"]: row["Record status"] for row in rows} == {
+        "a": "inactive",
+        "b": "",
+        "c": "",
+        "untreated": "",
+    }
