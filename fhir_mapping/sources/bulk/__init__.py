@@ -2,7 +2,7 @@
 
 from fhir_mapping.sources.bulk.credentials import BackendCredentials
 from fhir_mapping.sources.bulk.errors import BulkError
-from fhir_mapping.sources.bulk.exporting import Export, export
+from fhir_mapping.sources.bulk.exporting import Export, Shortfall, export
 from fhir_mapping.sources.bulk.medications import fetch_medications
 
-__all__ = ["BackendCredentials", "BulkError", "Export", "export", "fetch_medications"]
+__all__ = ["BackendCredentials", "BulkError", "Export", "Shortfall", "export", "fetch_medications"]

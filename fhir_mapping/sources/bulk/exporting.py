@@ -7,6 +7,7 @@ from collections.abc import Callable, Collection, Sequence
 from contextlib import closing, suppress
 from dataclasses import dataclass, field
 from pathlib import Path
+from typing import NamedTuple
 from urllib.parse import quote
 
 from fhir_mapping.sources.bases import is_within
@@ -28,6 +29,14 @@ from fhir_mapping.sources.bulk.tokens import BackendTokens
 _MAX_MESSAGES = 20
 
 
+class Shortfall(NamedTuple):
+    text: str
+    resource_type: str | None = None
+    """None if it could be in any."""
+    refused: bool = False
+    """The server would not give this type, or all of it, which may be because it keeps none."""
+
+
 @dataclass(slots=True)
 class Export:
     """The NDJSON files of an export. With any `problems`, they are not the whole population's data.
@@ -38,7 +47,7 @@ class Export:
 
     files: list[Path]
     transaction_time: str
-    problems: list[str] = field(default_factory=list)
+    problems: list[Shortfall] = field(default_factory=list)
     warnings: list[str] = field(default_factory=list)
     messages: list[str] = field(default_factory=list, repr=False)
     resumable: bool = False
@@ -61,21 +70,23 @@ def export(
 ) -> Export:
     """Export `types` for all patients, a `group` or the whole `system` into `folder`.
 
-    A server may refuse `optional_types` at the cost of a warning. An unfinished export is left on
-    the server for the next call with this folder to take up; without `resume` it is deleted, since
-    some servers allow only one at a time. `progress` is called on this thread. Raises `BulkError`.
+    A server may refuse `optional_types` at the cost of a warning, and any other but Patient at the
+    cost of a problem. An unfinished export is left on the server for the next call with this folder
+    to take up; without `resume` it is deleted, since some servers allow only one at a time.
+    `progress` is called on this thread. Raises `BulkError`.
     """
     if not types or not all(re.fullmatch(r"[A-Za-z]+", name) for name in types):
         raise BulkError("give the resource types to export")
     with closing(Connection(base, sleep)) as connection, writing_to(folder):
         folder.chmod(0o700)
         url = _export_url(connection.base, group, system)
-        tokens = None
+        withheld: list[str] = []
         if credentials:
             scoped = [*types, "Group"] if group else types
-            tokens = BackendTokens(connection, credentials, scoped, {*optional_types, "Group"})
-            connection.tokens = tokens
-        withheld = tokens.withheld([t for t in types if t not in optional_types]) if tokens else []
+            spare = [*dict.fromkeys((*optional_types, "Group", *job.OFTEN_LACKING))]
+            connection.tokens = tokens = BackendTokens(connection, credentials, scoped, spare)
+            withheld = tokens.withheld([t for t in types if t not in optional_types])
+            types = [t for t in types if t in optional_types or t not in tokens.given_up]
         run = _Run(connection, folder, max_wait, threads, progress)
         try:
             result = run.fetch(url, types, optional_types)
@@ -83,7 +94,9 @@ def export(
             if isinstance(error, job.JobFailed) or not resume:
                 run.finish()
             raise
-        result.problems += [f"access to {name} was not granted in full" for name in withheld]
+        result.problems += [
+            Shortfall(f"access to {name} was not granted in full", name, True) for name in withheld
+        ]
         result.resumable &= resume
         if not result.resumable and (cause := run.finish()):
             result.warnings.append(f"the export could not be deleted from the server: {cause}")
@@ -118,13 +131,13 @@ class _Run:
             if earlier.request == request:
                 self.progress("Resuming the earlier export")
                 with suppress(job.JobFailed):
-                    return self._collect(earlier, resumed=True)
+                    return self._collect(earlier, optional, resumed=True)
             self.finish()
         self.progress("Starting the export")
         status_url, left_out = job.kick_off(self.connection, url, types, optional)
         self.state = State(self.connection.base, request, status_url, left_out)
         save_state(self.folder, self.state)
-        return self._collect(self.state, resumed=False)
+        return self._collect(self.state, optional, resumed=False)
 
     def finish(self) -> str | None:
         """Delete the export from the server, returning the cause if that fails."""
@@ -134,7 +147,7 @@ class _Run:
         forget_state(self.folder)
         return job.delete(self.connection, state.status_url)
 
-    def _collect(self, state: State, *, resumed: bool) -> Export:
+    def _collect(self, state: State, optional: Collection[str], *, resumed: bool) -> Export:
         manifest, downloads = self._download(state)
         # Links expire, and a fresh manifest has new ones. Go on for as long as that helps.
         failed = len(downloads) + 1
@@ -144,7 +157,13 @@ class _Run:
             failed = _failures(downloads)
             manifest, downloads = self._download(state, manifest)
         result = _account(manifest, downloads)
-        result.warnings += [f"the server does not export {name}" for name in state.left_out]
+        for name, unsupported in state.left_out.items():
+            # An EHR that has no MedicationStatement keeps home medicines as MedicationRequests.
+            if name in optional or (unsupported and name == "MedicationStatement"):
+                result.warnings.append(f"the server does not export {name}")
+            else:
+                text = f"the server refused to export {name}"
+                result.problems.append(Shortfall(text, name, refused=True))
         if resumed:
             result.warnings.append(f"resumed an export of {result.transaction_time}")
         # A file that never comes must not tie the folder to this export for ever.
@@ -179,12 +198,12 @@ def _account(manifest: job.Manifest, downloads: Sequence[Download]) -> Export:
     for number, download in enumerate(downloads, 1):
         name = f"file {number} of the export ({download.resource_type})"
         if download.failure:
-            result.problems.append(f"{name} could not be downloaded: {download.failure}")
+            text = f"{name} could not be downloaded: {download.failure}"
+            result.problems.append(Shortfall(text, download.resource_type))
             continue
         if download.expected not in (None, download.lines):
-            result.problems.append(
-                f"{name} has {download.lines} resources, not the {download.expected} listed"
-            )
+            text = f"{name} has {download.lines} resources, not the {download.expected} listed"
+            result.problems.append(Shortfall(text, download.resource_type))
         if download.resource_type != "OperationOutcome":
             result.files.append(download.path)
             continue
@@ -199,7 +218,9 @@ def _account(manifest: job.Manifest, downloads: Sequence[Download]) -> Export:
                         result.messages.append(printable(issue.text))
     for (serious, code), count in sorted(issues.items()):
         kind = ("error" if serious else "notice") + ("" if count == 1 else "s")
-        (result.problems if serious else result.warnings).append(
-            f"the server reported {count} {kind} ({code})"
-        )
+        text = f"the server reported {count} {kind} ({code})"
+        if serious:
+            result.problems.append(Shortfall(text))
+        else:
+            result.warnings.append(text)
     return result

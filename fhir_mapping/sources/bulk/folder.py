@@ -21,7 +21,7 @@ class State(msgspec.Struct):
     base: str
     request: str
     status_url: str
-    left_out: list[str]
+    left_out: dict[str, bool]  # as `kick_off` gives them
     failed_files: int | None = None  # at the end of the last run that got that far
 
 

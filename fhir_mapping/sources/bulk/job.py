@@ -12,6 +12,8 @@ from fhir_mapping.sources.bulk.connection import Connection, Reply, absolute, ba
 from fhir_mapping.sources.bulk.errors import BulkError, Refused, Transient, printable
 from fhir_mapping.sources.transport import FHIR_JSON
 
+OFTEN_LACKING = ("FamilyMemberHistory", "MedicationStatement")
+"""Types that some EHRs do not have, and may refuse without naming."""
 _MAX_MANIFEST_PAGES = 10_000
 _MAY_WANT_POST = {400, 404, 405, 501}
 _MAY_REFUSE_A_TYPE = {400, 403, 422, 501}
@@ -55,26 +57,43 @@ class Manifest:
 
 def kick_off(
     connection: Connection, url: str, types: Sequence[str], optional: Collection[str]
-) -> tuple[str, list[str]]:
-    """Start an export; return its status URL and the `optional` types that had to be left out."""
-    asked = list(types)
+) -> tuple[str, dict[str, bool]]:
+    """Start an export; return its status URL and the types that had to be left out.
+
+    Each comes with whether the server said of it alone that it is not supported.
+    """
+    asked, left_out = list(types), dict[str, bool]()
     while True:
         try:
             reply = _start(connection, url, asked)
             break
         except Refused as error:
-            spare = [name for name in asked if name in optional]
-            named = [name for name in spare if re.search(rf"\b{name}\b", error.said)]
-            # Oracle Health refuses Medication, and a refusal need not say which type was at fault.
-            left = [name for name in asked if name not in (named or set(spare) & {"Medication"})]
-            if error.status not in _MAY_REFUSE_A_TYPE or not left or left == asked:
+            # A type before a slash is part of an address, such as Patient/$export.
+            named = [name for name in asked if re.search(rf"\b{name}\b(?!/)", error.said)]
+            blamed = _blamed(error, asked, named, optional)
+            if error.status not in _MAY_REFUSE_A_TYPE or len(blamed) in (0, len(asked)):
                 raise BulkError(f"the export was refused: {error.explained}") from None
-            asked = left
+            unsupported = error.status != 403 and error.codes - {""} == {"not-supported"}
+            left_out |= {name: unsupported and named == [name] for name in blamed}
+            asked = [name for name in asked if name not in blamed]
     if reply.status != 202 or not reply.headers.get("Content-Location"):
         raise BulkError(
             f"no export was started: the server answered {reply.status} with no status URL"
         )
-    return absolute(reply.headers["Content-Location"], url), [t for t in types if t not in asked]
+    return absolute(reply.headers["Content-Location"], url), left_out
+
+
+def _blamed(
+    error: Refused, asked: list[str], named: list[str], optional: Collection[str]
+) -> list[str]:
+    """The types to try without. A refusal need not say which was at fault, or may list them all."""
+    if spare := [name for name in named if name in optional]:
+        return spare
+    if named and "Patient" not in named:
+        return named
+    # Oracle Health refuses Medication.
+    suspects = [*({"Medication"} & {*optional}), *(OFTEN_LACKING if error.status != 403 else ())]
+    return [name for name in suspects if name in asked][:1]
 
 
 def _start(connection: Connection, url: str, types: Sequence[str]) -> Reply:

@@ -5,6 +5,7 @@ import threading
 import time
 from collections.abc import Collection, Sequence
 from contextlib import suppress
+from itertools import combinations
 
 import msgspec
 from authlib.oauth2.auth import ClientAuth
@@ -40,19 +41,21 @@ class _Grant(msgspec.Struct):
 
 
 class BackendTokens:
-    """Tokens to read `types`. Those in `optional` are given up if the server refuses the scope."""
+    """Tokens to read `types`. If the scope is refused, the fewest `spare` types are given up."""
 
     def __init__(
         self,
         connection: Connection,
         credentials: BackendCredentials,
         types: Sequence[str],
-        optional: Collection[str] = (),
+        spare: Sequence[str] = (),
     ) -> None:
         self._connection = connection
         self._credentials = credentials
         self._types = list(types)
-        self._optional = optional
+        self.given_up: Collection[str] = ()
+        spare = [] if credentials.scope else [name for name in spare if name in types]
+        self._fallbacks = (c for n in range(len(spare)) for c in combinations(spare, n + 1))
         self._configuration: _Configuration | None = None
         self._token: str | None = None
         self._renew_at = 0.0
@@ -79,7 +82,7 @@ class BackendTokens:
         self.current()
         scopes = [scope for scope in self._granted if scope.startswith("system/")]
         if not scopes:  # the server has scopes of its own, which say nothing of types
-            return []
+            return [name for name in types if name in self.given_up]
         readable = r"system/(\*|{})\.(\*|read|c?ru?d?s?)"
         return [t for t in types if not any(re.fullmatch(readable.format(t), s) for s in scopes)]
 
@@ -88,10 +91,11 @@ class BackendTokens:
         try:
             reply = self._connection.retrying(lambda: self._request(configuration))
         except Refused as error:
-            required = [name for name in self._types if name not in self._optional]
-            if "invalid_scope" not in error.codes or required == self._types:
+            # Not on renewal: by then the export's account of what was withheld is settled.
+            may_narrow = "invalid_scope" in error.codes and not self._granted
+            if not (may_narrow and (fewer := next(self._fallbacks, None))):
                 raise
-            self._types = required
+            self.given_up = fewer
             return self._renew()
         grant = reply.parse(_Grant, "the token response")
         if not re.fullmatch(r"[!-~]+", grant.access_token):
@@ -108,7 +112,8 @@ class BackendTokens:
         offered = configuration.capabilities
         only_v2 = "permission-v2" in offered and "permission-v1" not in offered
         permission = "rs" if only_v2 else "read"
-        return self._credentials.scope or " ".join(f"system/{t}.{permission}" for t in self._types)
+        scopes = (f"system/{t}.{permission}" for t in self._types if t not in self.given_up)
+        return self._credentials.scope or " ".join(scopes)
 
     def _request(self, configuration: _Configuration) -> Reply:
         url, credentials = configuration.token_endpoint, self._credentials

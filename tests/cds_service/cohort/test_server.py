@@ -12,10 +12,10 @@ PEOPLE = (*TWO, *with_af("referenced", REFERENCED))
 KICK_OFF = "/fhir/Patient/$export"
 
 
-def outcome(text):
+def outcome(text, code="processing"):
     return {
         "resourceType": "OperationOutcome",
-        "issue": [{"severity": "error", "diagnostics": text}],
+        "issue": [{"severity": "error", "code": code, "diagnostics": text}],
     }
 
 
@@ -42,8 +42,8 @@ def kick_offs(ehr):
     return [each.query["_type"].split(",") for each in ehr.received if each.path == KICK_OFF]
 
 
-def refuse(ehr, kind):
-    refusal = Reply(outcome(f"{kind} is not supported"), 400)
+def refuse(ehr, kind, said="{} is refused", code="processing", status=400):
+    refusal = Reply(outcome(said.format(kind), code), status)
     ehr.routes[KICK_OFF] = lambda asked: (
         refusal if kind in asked.target + asked.body.decode() else ehr.started
     )
@@ -76,6 +76,33 @@ def test_a_refused_type_is_a_gap_unless_the_site_keeps_none(cohort, ehr, tmp_pat
     )
     run = cohort(ehr.base, "--config", settings)
     assert (run.status, run.outcomes()) == (0, [("untreated", "recommend-review")])
+
+
+@pytest.mark.parametrize(
+    ("kind", "said", "code", "status", "expected"),
+    [
+        (
+            "MedicationStatement",
+            "Patient/$export: {}",
+            "not-supported",
+            400,
+            (0, "recommend-review"),
+        ),
+        ("MedicationStatement", "{}", "not-supported", 403, (1, "verify-record")),
+        ("MedicationStatement", "{}", "forbidden", 400, (1, "verify-record")),
+        ("MedicationStatement", "Bad _type", "not-supported", 400, (1, "verify-record")),
+        ("MedicationStatement", "{}, not Patient", "not-supported", 400, (1, "verify-record")),
+        ("MedicationRequest", "{}", "not-supported", 400, (1, "verify-record")),
+        ("FamilyMemberHistory", "{}", "not-supported", 400, (1, "recommend-review")),
+        ("FamilyMemberHistory", "Bad _type", "invalid", 400, (1, "recommend-review")),
+    ],
+)
+def test_only_statements_that_the_server_says_it_does_not_support_are_taken_as_none(
+    cohort, ehr, kind, said, code, status, expected
+):
+    refuse(ehr, kind, said, code, status)
+    run = cohort(ehr.base)
+    assert (run.status, dict(run.outcomes())["untreated"]) == expected
 
 
 def test_an_error_file_is_a_gap_whose_words_stay_in_run_json(cohort, ehr):

@@ -48,7 +48,7 @@ def test_a_broken_download_is_tried_again(ehr, reply):
 def test_a_file_that_stays_broken_is_a_problem_and_leaves_nothing(ehr, reply, cause):
     ehr.routes["/conditions"] = reply
     result = ehr.export(resume=False)
-    (problem,) = result.problems
+    [(problem, _, _)] = result.problems
     assert problem.startswith("file 2 of the export (Condition) could not be downloaded: ")
     assert problem.endswith(cause)
     assert list(ehr.folder.iterdir()) == result.files
@@ -58,7 +58,9 @@ def test_a_file_that_stays_broken_is_a_problem_and_leaves_nothing(ehr, reply, ca
 def test_a_count_that_disagrees_is_a_problem(ehr):
     ehr.manifest["output"][0]["count"] = 3
     result = ehr.export()
-    assert result.problems == ["file 1 of the export (Patient) has 2 resources, not the 3 listed"]
+    assert result.problems == [
+        ("file 1 of the export (Patient) has 2 resources, not the 3 listed", "Patient", False)
+    ]
     assert len(result.files) == len(ehr.requests("/patients")) == 2
 
 
@@ -72,7 +74,7 @@ def test_error_files_give_problems_apart_from_warnings(ehr, key):
         + b"not JSON\n"
     )
     result = ehr.export()
-    assert result.problems == [
+    assert [each.text for each in result.problems] == [
         "the server reported 2 errors (processing)",
         "the server reported 1 error (unreadable)",
     ]
@@ -83,7 +85,7 @@ def test_error_files_give_problems_apart_from_warnings(ehr, key):
 
 def test_an_error_file_that_cannot_be_had_is_a_problem(ehr):
     ehr.manifest["error"] = [{"url": f"{ehr.url}/missing"}]
-    assert "(OperationOutcome) could not be downloaded" in ehr.export().problems[0]
+    assert "(OperationOutcome) could not be downloaded" in ehr.export().problems[0].text
 
 
 @pytest.mark.parametrize(

@@ -167,7 +167,7 @@ def test_an_https_server_cannot_send_us_to_plain_http(tmp_path):
     responses.get(f"{base}/Patient/$export", status=202, headers={"Content-Location": f"{base}/1"})
     output = [{"type": "Patient", "url": "http://ehr.example/patients"}]
     responses.get(f"{base}/1", json={"transactionTime": "2026", "output": output})
-    (problem,) = export(base, tmp_path, ["Patient"]).problems
+    [(problem, _, _)] = export(base, tmp_path, ["Patient"]).problems
     assert problem.endswith("the server gave a link that is not https")
     assert len(responses.calls) == 2
 

@@ -116,6 +116,18 @@ def test_v2_scopes_without_the_optional_one(ehr):
     ]
 
 
+@pytest.mark.parametrize("granted", [None, "https://ehr.example/.default"])
+def test_a_scope_that_is_refused_costs_only_its_type_and_is_never_read_as_empty(ehr, granted):
+    ehr.grant["scope"], grant = granted, ehr.routes["/token"]
+    refusal = Reply({"error": "invalid_scope"}, 400)
+    ehr.routes["/token"] = [refusal, refusal, refusal, grant]
+    result = ehr.export(["Patient", "Medication", "MedicationStatement", "FamilyMemberHistory"])
+    assert [each.resource_type for each in result.problems] == ["MedicationStatement"]
+    assert ehr.token_forms()[-1]["scope"] == (
+        "system/Patient.read system/Medication.read system/FamilyMemberHistory.read"
+    )
+
+
 @pytest.mark.parametrize(
     ("granted", "complete"),
     [
@@ -128,7 +140,9 @@ def test_v2_scopes_without_the_optional_one(ehr):
 )
 def test_a_narrowed_grant_is_a_problem(ehr, granted, complete):
     ehr.grant["scope"] = granted
-    expected = [] if complete else ["access to Condition was not granted in full"]
+    expected = (
+        [] if complete else [("access to Condition was not granted in full", "Condition", True)]
+    )
     assert ehr.export().problems == expected
 
 
