@@ -37,3 +37,11 @@ def test_each_score_has_its_papers_horizon():
     longer = {"qstroke": 10, "framingham_1991": 10, "targetcopd": None, "haroon_2015": None}
     longer |= {"framingham_af_stroke": 5, "framingham_af_stroke_or_death": 5}
     assert {s.id: s.horizon_years for s in SCORES} == dict.fromkeys(BY_ID, 1) | longer
+
+
+def test_what_each_bleeding_score_counts_as_modifiable():
+    assert {score.id: " ".join(score.modifiable) for score in SCORES if score.modifiable} == {
+        "has_bled": "systolic_bp labile_inr antiplatelet_or_nsaid alcohol_misuse",
+        "orbit": "anaemia antiplatelet",
+        "atria_bleeding": "low_haemoglobin hypertension",
+    }

@@ -8,7 +8,7 @@ from scores.catalogue import BY_ID, SCORES
 from scores.evaluate import evaluate
 from scores.model import Result, Status
 from scores.stroke.qstroke import Ethnicity, Smoking
-from tests.scores.patients import Given, Patient, assumed, unknown
+from tests.scores.patients import Given, Patient, assumed, run, unknown
 
 
 def result(name, **given):
@@ -39,9 +39,13 @@ def test_ages_between_the_bounds_are_tried():
     assert result("atria", age=unknown(18, 110), ischaemic_stroke=True).range == (7, 9)
 
 
-def test_the_range_finds_the_dip_in_qstrokes_bmi_curve():
-    low, _ = result("qstroke", bmi=unknown(20, 40)).range
-    assert low < min(result("qstroke", bmi=bmi).value for bmi in (20, 40))
+@pytest.mark.parametrize("female", [False, True])
+def test_the_range_finds_the_turn_in_qstrokes_bmi_curve_at_every_age(female):
+    for age in range(25, 85):
+        person = {"age": age, "female": female, "atrial_fibrillation": True}
+        low, high = result("qstroke", **person, bmi=unknown(20, 40)).range
+        risks = [run(BY_ID["qstroke"], **person, bmi=n) for n in range(20, 41)]
+        assert low - 1e-12 <= min(risks) and max(risks) <= high + 1e-12
 
 
 @pytest.mark.parametrize(
@@ -207,3 +211,7 @@ def test_ranges_agree_with_trying_every_combination(score):
             assert (found.status, found.value) == (status, ends[0])
         settled = {name: each[:1] for name, each in possible.items() if name not in found.unsure}
         assert brute_force(score, possible | settled) == span
+
+
+def test_an_unknown_age_up_to_the_oldest_allowed_is_still_open_ended():
+    assert result("haroon_2015", age=unknown(18, 130)).reason.endswith("ages 35 and over")

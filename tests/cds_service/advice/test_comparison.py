@@ -97,3 +97,14 @@ def test_a_driver_keeps_its_evidence_and_the_stronger_comes_first():
     found = [(driver.factor.id, len(driver.factor.evidence)) for driver in drivers]
     assert found == [("dyspnoea", 1), ("smoking_status", 1)]
     assert copd_drivers(with_unread("conditions", patient(60))) == []
+
+
+def test_outside_the_population_drivers_have_no_risk():
+    drivers = copd_drivers(assessed(patient(85), smoking(SMOKER), edits={"dyspnoea": True}))
+    assert [driver.without.status for driver in drivers] == ["not-applicable"] * 2
+
+
+def test_a_risk_at_the_cut_point_reaches_it():
+    record = (patient(60), smoking(SMOKER))
+    risk = assessed(*record).scores["targetcopd"].value
+    assert disagreements(assessed(*record, copd_cut_point=risk))["copd"]

@@ -57,6 +57,10 @@ def test_the_records_own_value_is_no_edit_but_a_confirmed_assumption_is():
     assert edits.values == {"smoking": "never"}
 
 
+def test_confirming_the_reference_ethnic_group_is_an_edit():
+    assert read(ethnicity="white_or_unrecorded").values == {"ethnicity": "white_or_unrecorded"}
+
+
 def test_an_edit_brings_what_it_entails():
     assert read(haemorrhagic_stroke="yes").used["intracranial_haemorrhage"].follows
     assert read(recent_bleed="yes").values == {"recent_bleed": True, "other_major_bleeding": True}

@@ -165,7 +165,9 @@ def test_a_verdict_has_the_words_for_a_card():
     assert found.criteria[0].text == "Age 80 or over"
     assert found.criteria[3].text == "Taking ketoconazole, itraconazole or ritonavir"
     assert verdict("us", "rivaroxaban").criteria[0].text.endswith("or less, or dialysis")
-    assert verdict("eu", "dabigatran").standard.text == "150 mg twice daily"
+    assert verdict("eu", "dabigatran").rule == (
+        "150 mg twice daily, reduced to 110 mg twice daily with any criterion"
+    )
     assert verdict("eu", "rivaroxaban").expected.text == "20 mg once daily"
     assert verdict("eu", "dabigatran", clearance=20).kidney_contraindication == (
         "The EU label contraindicates dabigatran on dialysis or at a clearance under 30 mL/min."

@@ -3,7 +3,7 @@
 import pytest
 
 from tests import clinical as c
-from tests.clinical import GOOD_KIDNEYS, ON_APIXABAN, ORDER_CHECK, draft, inr, order_request
+from tests.clinical import GOOD_KIDNEYS, ON_APIXABAN, ORDER_CHECK, draft, order_request
 from tests.records import (
     APIXABAN_5,
     WARFARIN,
@@ -19,6 +19,9 @@ APIXABAN, NSAID = draft(APIXABAN_5, "1 tablet twice daily"), draft(c.IBUPROFEN)
 UNCLEAR_HEPARIN = medicine(c.ENOXAPARIN)
 VASCULAR_DOSE = draft(c.RIVAROXABAN_2_5, "1 tablet twice daily")
 NAMELESS = c.UNIDENTIFIED | {"id": "old"}
+OF_UNKNOWN_LENGTH = medicine(
+    APIXABAN_5, "completed", ago(5), dispenseRequest={"quantity": {"value": 56}}
+)
 BLEED = condition(c.GUT_BLEED, ago(5))
 
 
@@ -31,11 +34,12 @@ def cards(order, *record):
     [
         (APIXABAN, [UNCLEAR_HEPARIN], ["verify-record"]),
         (NSAID, [ON_APIXABAN, UNCLEAR_HEPARIN], ["antiplatelet-or-nsaid"]),
-        (NSAID, [ON_APIXABAN, inr(2.5, 5), inr(2.5, 20)], ["antiplatelet-or-nsaid"]),
+        (NSAID, [ON_APIXABAN, OF_UNKNOWN_LENGTH], ["antiplatelet-or-nsaid"]),
         (APIXABAN | {"priorPrescription": {"reference": "MedicationRequest/old"}}, [NAMELESS], []),
         (VASCULAR_DOSE, [c.HAS_AF, *GOOD_KIDNEYS], []),
-        (draft("heparin flush"), [BLEED], []),
-        (draft("diclofenac topical gel"), [c.UNIDENTIFIED], []),
+        (draft("heparin injection", "flush the line daily"), [BLEED], []),
+        (draft("diclofenac", "apply to the skin twice daily"), [c.UNIDENTIFIED], []),
+        (APIXABAN, [ON_APIXABAN, medicine(c.ASPIRIN)], []),  # a renewal, with no AF
     ],
 )
 def test_only_doubts_that_bear_on_the_draft_are_raised(order, record, expected):

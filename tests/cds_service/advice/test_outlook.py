@@ -53,9 +53,9 @@ def test_has_bled_above_5_is_at_least_the_rate_at_5(systolic, at_least):
 
 
 def test_a_risk_that_would_mislead_is_withheld_and_the_cause_named():
-    amyloid, pregnant = outlook(cardiac_amyloid=True), outlook(40, pregnancy=True)
+    amyloid, dialysis = outlook(cardiac_amyloid=True), outlook(on_dialysis=True)
     assert (amyloid.stroke, amyloid.no_stroke_risk) == (None, "cardiac amyloid")
-    assert (pregnant.treated, pregnant.no_treated_risk) == (None, "pregnancy")
+    assert (dialysis.treated, dialysis.no_treated_risk) == (None, "current dialysis")
 
 
 @pytest.mark.parametrize(

@@ -2,6 +2,8 @@
 
 import pytest
 
+from cds_service.advice import Assessment
+from cds_service.advice.site import Site
 from cds_service.advice.stroke_risk import Tier
 from tests import clinical as c
 from tests.clinical import AT_RISK, GUIDELINES, HAS_AF, YOUNG, with_unread
@@ -69,3 +71,9 @@ def test_a_valve_that_could_not_be_ruled_out_leaves_a_low_score_uncertain():
 def test_an_unread_result_could_replace_a_normal_one_behind_a_low_score():
     record = (*YOUNG, observation("10230-1", 60, "%"))  # LVEF
     assert with_unread("heart", *record).anticoagulation.outcome == "verify-record"
+
+
+def test_an_exception_is_not_sure_while_a_later_stroke_could_be_unread():
+    chart = with_unread("conditions", *AT_RISK, c.occlusion()).chart
+    found = Assessment(chart.what_if({"mechanical_valve": False}), Site())
+    assert found.anticoagulation.outcome == "verify-record"

@@ -142,6 +142,7 @@ def test_findings_are_for_a_living_adult_with_af_who_is_treated(record):
         ([creatinine(1.0, ago(365))], False),
         ([creatinine(1.0, ago(366))], True),
         ([observation("98979-8", 80, "mL/min/{1.73_m2}")], False),
+        ([creatinine(1.0), patient(70, None)], False),  # which gives no eGFR
         ([condition(c.DIALYSIS)], False),
     ],
 )
@@ -231,7 +232,8 @@ def test_a_low_dose_of_one_drug_does_not_hide_the_findings_on_another():
 
 
 def test_inr_control_is_for_warfarin_and_confirmation_for_oral_drugs():
-    assert found(*BASE, ON_APIXABAN, *inrs(64)) == {}
+    _, unstable = assessed(*BASE, ON_APIXABAN, ON_WARFARIN, *inrs(64)).findings
+    assert unstable.headline.startswith("Warfarin with INR")
     assert found(HAS_AF, FULL_HEPARIN | {"authoredOn": "2020-01-01"}) == {}
 
 
@@ -256,3 +258,22 @@ def test_a_finding_names_the_drugs_and_gives_its_evidence(entries, headline, las
     (finding,) = assessed(*BASE, ON_WARFARIN, *entries).findings
     assert finding.headline.startswith(headline)
     assert len(finding.details) > 1 and last_detail in finding.details[-1]
+
+
+def test_a_drug_taken_at_two_doses_is_cited_by_the_full_one():
+    full = medicine(c.RIVAROXABAN_20, on="2026-01-02")
+    (finding,) = assessed(*BASE, full, VASCULAR_DOSE, c.platelets(20)).findings
+    assert "2026-01-02" in finding.details[0]
+
+
+@pytest.mark.parametrize(
+    ("before", "after"),
+    [
+        ([c.platelets(20)], [c.platelets(20), FULL_HEPARIN]),
+        ([condition(c.GUT_BLEED, ago(50))], [condition(c.GUT_BLEED, ago(d)) for d in (50, 5)]),
+        ([condition(c.MITRAL_STENOSIS)], [condition(c.RHEUMATIC_STENOSIS)]),
+    ],
+)
+def test_another_drug_another_bleed_or_more_urgency_adds_to_a_finding(before, after):
+    old, new = (assessed(*BASE, ON_APIXABAN, *each).findings[0] for each in (before, after))
+    assert old.factor_ids < new.factor_ids

@@ -16,6 +16,7 @@ from tests.records import (
     COPD,
     DIABETES,
     DYSPNOEA,
+    EX_SMOKER,
     NEVER_SMOKED,
     SMOKER,
     STROKE,
@@ -100,7 +101,6 @@ def entry(code, on, **fields):
         (summary, DIABETES, "diabetes", (None,), "undated"),
         (summary, STROKE, "stroke_tia_or_embolism", ("2024", "2025"), "2025"),
         (lungs, DYSPNOEA, "dyspnoea", ("2024", "2025"), "2025"),
-        (lungs, SMOKER, "smoking_status", ("2024", "2025"), "2025"),
     ],
 )
 def test_a_diagnosis_dates_from_its_first_entry_and_an_event_from_its_last(
@@ -138,7 +138,7 @@ def test_a_birthday_that_scores_or_another_stroke_is_a_new_factor(before, after,
 
 
 def test_taking_up_smoking_again_is_a_new_factor_for_copd():
-    assert lungs(smoking("8517006")).factor_ids < lungs(SMOKES).factor_ids
+    assert lungs(smoking(EX_SMOKER)).factor_ids < lungs(SMOKES).factor_ids
 
 
 RESOLVED = entry(AF, "2024", clinicalStatus="resolved")
@@ -194,7 +194,7 @@ def test_the_assumptions_of_every_score_shown_are_listed():
 @pytest.mark.parametrize(
     ("age", "edits", "text"),
     [
-        # The logits are -2.24, -2.15 and, with 0.72 + 0.99 + 0.045 more than at 60, -0.04.
+        # By the equation, a smoker's logits here are -2.24, -2.12 and -0.04.
         (50, {}, "about 10 in 100 (TargetCOPD trial, UK general practice)."),
         (52, {}, "about 11 in 100 (TargetCOPD trial, UK general practice). The model overestim"),
         (60, {"dyspnoea": True, "salbutamol_prescriptions": 1}, "over 30 in 100 (TargetCOPD"),
@@ -215,3 +215,15 @@ def test_an_uncertain_copd_risk_has_its_reason_and_no_figure():
         "TargetCOPD risk could be 3–14%, on either side of the cut-point of 7.5%."
     ]
     assert found.doubts[0].startswith("Possible, so not counted")
+
+
+def test_a_copd_risk_that_could_be_higher_is_given_from_its_low_end():
+    ((_, said),) = copd_summary(with_unread("medicationRequests", patient(60), SMOKES)).risks
+    assert said.startswith("at least 14 in 100")
+
+
+@pytest.mark.parametrize(("summarise", "name"), [(summary, "smoking"), (lungs, "smoking_status")])
+def test_an_ex_smoker_is_dated_from_the_latest_statement(summarise, name):
+    record = (HAS_AF, entry(SMOKER, "2020"), entry(NEVER_SMOKED, "2025"))
+    factors = summarise(*record, guideline="qstroke-2013").factors
+    assert {f.id: factor_text(f) for f in factors}[name] == "Entry (2025)"
