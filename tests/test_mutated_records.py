@@ -124,3 +124,17 @@ def test_spoilt_af_or_treatment_never_changes_the_advice_without_a_gap(kind, tmp
             outcomes.add(found.anticoagulation.outcome)
             assert found.anticoagulation.outcome in CAUTIOUS or found.gaps(), mutation
     assert outcomes >= CAUTIOUS
+
+
+@pytest.mark.parametrize(
+    ("order", "outcome"),
+    [
+        (r.issue(r.WARFARIN, r.ago(10), "n/a"), "verify-record"),
+        (r.issue(r.WARFARIN, r.ago(10), -1), "verify-record"),
+        (r.issue(r.WARFARIN, None), "verify-record"),
+        (r.issue(r.WARFARIN, r.ago(400), "n/a"), "recommend-review"),
+    ],
+)
+def test_a_spoilt_supply_that_could_be_current_leaves_treatment_unknown(order, outcome):
+    found = r.assessed(r.patient(80), r.condition(r.AF), order)
+    assert found.anticoagulation.outcome == outcome

@@ -160,16 +160,24 @@ def read_medicine(
         period = found.dispense_request.validity_period
         dated = found.authored_on or period.start
         medicine = _requested(found, medicine, dated)
-    lost_start = dated and not medicine.when
-    if lost_start or (period.end and not medicine.ends and not period.end.startswith(NEVER)):
+    lost_end = period.end and not medicine.ends and not period.end.startswith(NEVER)
+    if lost_end or (dated and not medicine.when):
         out.append(unreadable_date(medicine.reference, MEDICINES))
-    if lost_start and medicine.status == "completed" and not medicine.supply_starts:
-        # A supply whose date was lost may be last week's.
-        supplied = not medicine.inpatient and (medicine.supply_days or medicine.quantity)
-        medicine = replace(medicine, status="unknown") if supplied else medicine
+    if medicine.status == "completed" and _is_unreadable_supply(found, medicine):
+        medicine = replace(medicine, status="unknown")
     if medicine.medication and medicine.medication.startswith("#"):
         medicine = with_product(medicine, _contained(found, medicine.medication[1:], terminology))
     out.append(medicine)
+
+
+def _is_unreadable_supply(found: MedicationRequest | MedicationStatement, read: Medicine) -> bool:
+    """A supply whose date or size was lost may be last week's, and may not have run out."""
+    if isinstance(found, MedicationStatement) or read.inpatient:
+        return False
+    supply = found.dispense_request
+    if read.supply_days or (read.quantity or 0) > 0:
+        return not (read.when or read.supply_starts)
+    return bool(supply.expected_supply_duration or supply.quantity)
 
 
 def _is_no_order(found: MedicationRequest) -> bool:
