@@ -87,6 +87,7 @@ CASES = [
     ("edoxaban 60", man(68, 60.1, 1.0), None, None),
     ("edoxaban 60", taking("dronedarone"), None, HIGH),
     ("edoxaban 30", DIALYSIS, KIDNEY, KIDNEY),
+    ("dabigatran 150", clearance(80), None, None),
     ("dabigatran 150", clearance(30.1), None, None),
     ("dabigatran 150", clearance(30), HIGH, None),
     ("dabigatran 75", clearance(29.9), None, KIDNEY),

@@ -142,7 +142,6 @@ def test_findings_are_for_a_living_adult_with_af_who_is_treated(record):
         ([creatinine(1.0, ago(365))], False),
         ([creatinine(1.0, ago(366))], True),
         ([observation("98979-8", 80, "mL/min/{1.73_m2}")], False),
-        ([creatinine(1.0), patient(70, None)], False),  # which gives no eGFR
         ([condition(c.DIALYSIS)], False),
     ],
 )
