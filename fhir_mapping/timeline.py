@@ -48,6 +48,8 @@ class Timeline(dict[str, "Value"]):
         found: list[Any] = []
         for concept in concepts:
             found += self.record.facts.get(concept, ())
+        if not found:
+            return found
         today, has_happened = self.today, self.has_happened
         return [
             fact
@@ -92,7 +94,7 @@ def newest_first(facts: Sequence[F]) -> tuple[F, ...]:
 
 def latest(facts: Sequence[F]) -> list[F]:
     """Those that no other is surely later than. The caller breaks the tie by value."""
-    dated = [fact.when.start for fact in facts if fact.when]
+    dated = len(facts) > 1 and [fact.when.start for fact in facts if fact.when]
     if not dated:
         return list(facts)
     start = max(dated)

@@ -28,6 +28,7 @@ _TEMPLATES = Environment(
     lstrip_blocks=True,
     auto_reload=False,
 )
+_TEMPLATES.globals.clear()  # no card uses them, and each render would copy them
 
 
 def render(template: str, **values: object) -> str:

@@ -1,5 +1,6 @@
 """Runs the app under granian."""
 
+import gc
 import logging.config
 import multiprocessing
 import os
@@ -79,6 +80,9 @@ def _worker(settings: Settings, as_of: date | None) -> Flask:
     threading.Thread(target=_stop_with_parent, daemon=True).start()
     app = create_app(settings, as_of)
     app.after_request(_announce_close)
+    # A large record makes thousands of objects and no cycles, so frequent collections find nothing.
+    gc.freeze()
+    gc.set_threshold(50_000)
     log.info("worker started", extra={"fields": {"pid": os.getpid()}})
     return app
 

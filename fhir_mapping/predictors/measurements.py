@@ -38,7 +38,10 @@ def latest_usable(
     facts: list[Measurement], riskier: int
 ) -> tuple[Measurement | None, tuple[Measurement, ...]]:
     """The result to use, and any newer ones that had to be left out."""
-    tied = newest_first(latest([fact for fact in facts if not fact.problem]))
+    usable = [fact for fact in facts if not fact.problem]
+    tied = newest_first(latest(usable))
+    if len(tied) == 1 and len(usable) == len(facts):
+        return tied[0], ()
     best = max(tied, key=lambda f: (riskier * f.low, riskier * f.high), default=None)
     after = best.when.start if best and best.when else float("-inf")
     return best, newest_first([f for f in facts if f.problem and f.when and f.when.end >= after])
