@@ -1,5 +1,6 @@
 """Bytes become resources. One that is malformed becomes `Unreadable` and spoils no other."""
 
+import re
 from typing import Any, get_args
 
 import msgspec
@@ -22,7 +23,7 @@ MAX_BUNDLE_DEPTH = 4
 NOT_JSON = (msgspec.DecodeError, UnicodeDecodeError, RecursionError)
 _READ_TYPES = frozenset(kind.__name__ for kind in get_args(Resource))
 _BY_LOWER_CASE = {name.lower(): name for name in _READ_TYPES}
-_LONGEST_TYPE = 40
+_TYPE_NAME = re.compile("[A-Za-z]{1,40}")
 _UNUSED = Unused()
 NULL = Raw(b"null")
 
@@ -83,7 +84,7 @@ def _salvage(data: bytes | Raw, cause: str, depth: int) -> Resource:
     if name == "MedicationOrder":
         kind, cause = "MedicationRequest", "it is a DSTU2 MedicationOrder"
     elif name and not kind:
-        if name.isalpha() and len(name) <= _LONGEST_TYPE:
+        if _TYPE_NAME.fullmatch(name):
             return _UNUSED
         cause = "its resourceType is not the name of a type"
     subject = outline.subject or outline.patient

@@ -155,6 +155,9 @@ class _Intake:
             request.patient_id, self.reader.terminology, self.unsupported, self.entry_dates
         )
         gathering.take(request.prefetch or {}, self.aliases)
+        for value in (request.prefetch or {}).values():
+            for entry in value.entry if type(value) is Bundle else (Entry(None, value),):
+                self._note(document, entry.resource, owned=True)
         record = gathering.record()
         self.reader.items[request.patient_id] += [*record.items, *record.gaps]
         self.tally.whole_records += 1

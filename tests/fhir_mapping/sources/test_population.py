@@ -155,6 +155,16 @@ def test_a_line_whose_patient_cannot_be_told_is_everybodys_gap(read, line):
     assert (outcomes, len(problems)) == (dict.fromkeys("abc", UNSURE), 1)
 
 
+@pytest.mark.parametrize("spoilt", [{"status": 1}, {"resourceType": "MédicationRequest"}])
+@pytest.mark.parametrize("saved", ["Bundle", "hook request"])
+def test_a_malformed_resource_is_a_problem_wherever_it_is(read, saved, spoilt):
+    order = A[-1].copy()
+    document = (r.bundle if saved == "Bundle" else r.hook_request)(*A[:-1], order)
+    order |= spoilt
+    outcomes, [(_, cause)] = read({"x.json": json.dumps(document).encode()})
+    assert outcomes == {"a": UNSURE} and "skipped one" in cause
+
+
 def test_what_names_no_patient_is_the_only_patients(read):
     assert read({"x.ndjson": lines(*A[:-1], A[-1] | {"subject": {}})}) == ({"a": "treated"}, [])
 
