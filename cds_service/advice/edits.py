@@ -5,7 +5,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import Any
 
-from cds_service.advice.wording import lower_first, value_text
+from cds_service.advice.wording import choice_text, lower_first, value_text
 from fhir_mapping.chart import Chart
 from fhir_mapping.facts.model import rounded
 from fhir_mapping.facts.units import conversion
@@ -89,6 +89,11 @@ class Edits:
 
 def label(name: str) -> str:
     return _LABELS.get(name, PREDICTORS[name].label)
+
+
+def choice_label(choice: str) -> str:
+    text = choice_text(choice)
+    return text.title() if choice.startswith(("black_", "other_")) else text[:1].upper() + text[1:]
 
 
 def units(name: str) -> dict[str, float]:

@@ -62,6 +62,7 @@ def running_demo(port: int = 0) -> Iterator[Demo]:
                     timeout=_HOOK_SECONDS,
                 ),
                 runtime.store.history,
+                f"{demo.service_url}/smart/launch",
             )
             for guideline, ehr in hospitals.items()
         }

@@ -141,8 +141,6 @@ def _token_response(ehr: DemoEhr, access: Access) -> Json:
         "scope": access.scope,
         "patient": access.patient_id,
     }
-    if access.app_context:
-        response["appContext"] = access.app_context
     if ehr.refresh_tokens and "online_access" in scopes:
         response["refresh_token"] = ehr.refreshes.issue(access, 8 * 3600)
     if "openid" in scopes:

@@ -21,7 +21,6 @@ class Access:
     patient_id: str
     user: str
     scope: str = ""
-    app_context: str | None = None
 
 
 @dataclass
@@ -92,14 +91,12 @@ class DemoEhr:
             )
         return records.patient_ids()
 
-    def new_launch(self, patient_id: str, app_context: str | None = None) -> str:
-        return self.launches.issue(Access(patient_id, self.user, app_context=app_context), 300)
+    def new_launch(self, patient_id: str) -> str:
+        return self.launches.issue(Access(patient_id, self.user), 300)
 
-    def launch_url(self, link: str, patient_id: str, app_context: str | None = None) -> str:
+    def launch_url(self, link: str, patient_id: str) -> str:
         """A card's SMART link, with what an EHR adds to it. It works once."""
-        query = urlencode(
-            {"iss": self.fhir_base, "launch": self.new_launch(patient_id, app_context)}
-        )
+        query = urlencode({"iss": self.fhir_base, "launch": self.new_launch(patient_id)})
         return f"{link}{'&' if '?' in link else '?'}{query}"
 
     def hook_context(self, patient_id: str) -> Json:

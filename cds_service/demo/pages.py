@@ -33,6 +33,7 @@ def pages_blueprint(stations: Mapping[str, Workstation]) -> Blueprint:
     blueprint.add_url_rule("/patients", view_func=upload, methods=["POST"])
     blueprint.add_url_rule("/patients/<patient_id>", view_func=chart)
     blueprint.add_url_rule("/patients/<patient_id>/reset", view_func=reset, methods=["POST"])
+    blueprint.add_url_rule("/patients/<patient_id>/app", view_func=open_app)
     blueprint.add_url_rule("/cards/<uuid>", view_func=answer, methods=["POST"])
     blueprint.add_url_rule("/cards/<uuid>/links/<int:index>", view_func=launch)
     for function in (display.markdown, display.day, display.redacted, display.pretty):
@@ -180,6 +181,11 @@ def launch(uuid: str, index: int) -> ResponseReturnValue:
     """A launch works once and not for long, so it is made when the link is followed."""
     shown = _shown(uuid)
     link = dict(enumerate(shown.card.get("links", ()))).get(index) or abort(404)
-    return redirect(
-        _station().ehr.launch_url(link["url"], shown.patient_id, link.get("appContext"))
-    )
+    return redirect(_station().ehr.launch_url(link["url"], shown.patient_id))
+
+
+def open_app(patient_id: str) -> ResponseReturnValue:
+    """As from an EHR's list of apps, for a chart with no card to link from."""
+    _chart(patient_id)
+    station = _station()
+    return redirect(station.ehr.launch_url(station.app_url, patient_id))

@@ -22,12 +22,12 @@ def ehr_app(ehr: DemoEhr) -> Flask:
 
 
 @contextmanager
-def running(ehr: DemoEhr, app: Flask | None = None, port: int = 0) -> Iterator[DemoEhr]:
+def running(ehr: DemoEhr, app: Flask | None = None) -> Iterator[DemoEhr]:
     """Serve it as `localhost`, which a browser takes for another site than 127.0.0.1.
 
     `app` is an `ehr_app` that has been given more pages.
     """
-    with serving(app or ehr_app(ehr), port) as bound:
+    with serving(app or ehr_app(ehr)) as bound:
         ehr.origin = f"http://localhost:{bound}"
         yield ehr
 
@@ -65,10 +65,10 @@ def _fhir_blueprint(ehr: DemoEhr) -> Blueprint:
     @blueprint.post("/_services/smart/Launch")
     def create_launch() -> Response | Json:
         """The route by which the CDS Hooks Sandbox prepares a card's link."""
-        patient, context = (at(request.json, "parameters", n) for n in ("patient", "appContext"))
+        patient = at(request.json, "parameters", "patient")
         if not patient or str(patient[0]) not in ehr.charts:
             return fhir_error(400, "invalid", "parameters.patient must be a patient's id.")
-        return {"launch_id": ehr.new_launch(str(patient[0]), str(context[0]) if context else None)}
+        return {"launch_id": ehr.new_launch(str(patient[0]))}
 
     @blueprint.post("/RiskAssessment")
     def create() -> Response:

@@ -79,6 +79,8 @@ class Workstation:
     ehr: DemoEhr
     harness: Harness
     history: History
+    app_url: str
+    """The SMART app's launch URL."""
     cards: Tickets = field(default_factory=Tickets)
     """Each `Shown`, by its card's uuid."""
     answers: defaultdict[str, list[Answer]] = field(default_factory=lambda: defaultdict(list))

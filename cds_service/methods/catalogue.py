@@ -3,10 +3,10 @@
 from hashlib import sha256
 from urllib.parse import quote
 
+from cds_service.advice.edits import choice_label
 from cds_service.advice.explanation import leaves
-from cds_service.advice.wording import choice_text, named
+from cds_service.advice.wording import named
 from fhir_mapping.predictors import PREDICTORS
-from fhir_mapping.searches import listed
 from scores.catalogue import BY_ID
 from scores.model import Score
 
@@ -31,7 +31,7 @@ def inputs(score: Score) -> list[tuple[str, str]]:
         kind = {
             "flag": "Yes or no",
             "number": f"In {predictor.unit}" if predictor.unit else "A number",
-            "choice": f"One of: {listed(map(choice_text, predictor.choices), 'or')}",
+            "choice": f"One of: {'; '.join(map(choice_label, predictor.choices))}",
         }[predictor.kind]
         parts = [
             named(p) for p in leaves(predictor.parts) if PREDICTORS[p].label != predictor.label

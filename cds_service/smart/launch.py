@@ -6,7 +6,6 @@ import time
 from collections.abc import Callable, Mapping
 from dataclasses import replace
 from functools import wraps
-from typing import Any, Concatenate, ParamSpec
 
 import msgspec
 from flask import request
@@ -21,8 +20,6 @@ from cds_service.smart.servers import caller_for, server_for
 from cds_service.smart.vault import Vault
 from fhir_mapping.sources.rest import Fetched, FhirClient
 
-P = ParamSpec("P")
-
 
 class Grant(msgspec.Struct, frozen=True, kw_only=True):
     """What the EHR gave. The refresh token is kept apart, so that one worker at a time takes it."""
@@ -30,9 +27,7 @@ class Grant(msgspec.Struct, frozen=True, kw_only=True):
     fhir_base: str
     endpoints: Endpoints
     patient_id: str
-    encounter_id: str | None
     user: str | None
-    app_context: str | None
     standalone: bool
     ends: float
     scope: str
@@ -53,18 +48,14 @@ class Launch:
     """Anything here may raise `LaunchError` or `StoreDown`; the blueprint makes each a page."""
 
     def __init__(self, launch_id: str) -> None:
-        self.id = launch_id
         self._vault = Vault(runtime(), launch_id)
         self._grant = grant = self._stored()
         self._server = server_for(runtime().settings, grant.fhir_base)
         self.fhir_base = grant.fhir_base
         self.patient_id = grant.patient_id
-        self.encounter_id = grant.encounter_id
         self.user = grant.user
         """`Type/id`, or None if the EHR did not say."""
-        self.app_context = grant.app_context
-        self.caller = caller_for(runtime().clients, self._server)
-        self.site = self.caller.site
+        self.site = caller_for(runtime().clients, self._server).site
         self.csrf_token = self._vault.token("csrf")
 
     @property
@@ -82,12 +73,9 @@ class Launch:
             self.renew()
         return self._grant.access_token
 
-    def path_to(self, endpoint: str, **values: str) -> str:
-        return path_to(endpoint, launch_id=self.id, **values)
-
-    def client(self, deadline: float = WAIT_SECONDS) -> FhirClient:
-        """For `fetch_record`, `fetch` and `create`. The deadline is for its whole life."""
-        return _LaunchClient(self, deadline)
+    def client(self) -> FhirClient:
+        """For `fetch_record`, `fetch` and `create`. It has one deadline for its whole life."""
+        return _LaunchClient(self)
 
     def keep(self, name: str, data: bytes) -> None:
         """Hold data, encrypted, for as long as the launch lasts."""
@@ -149,8 +137,8 @@ class Launch:
 class _LaunchClient(FhirClient):
     """Renews a token that the EHR has dropped early, and trusts no answer beyond the scopes."""
 
-    def __init__(self, launch: Launch, deadline: float) -> None:
-        super().__init__(launch.fhir_base, launch.access_token, deadline)
+    def __init__(self, launch: Launch) -> None:
+        super().__init__(launch.fhir_base, launch.access_token, WAIT_SECONDS)
         self._launch, self._accepted = launch, False
 
     def fetch(self, urls: Mapping[str, str]) -> dict[str, Fetched]:
@@ -175,21 +163,21 @@ def patient_of(tokens: Tokens) -> str | None:
 
 
 def launched(
-    view: Callable[Concatenate[Launch, P], ResponseReturnValue],
-) -> Callable[..., ResponseReturnValue]:
+    view: Callable[[Launch], ResponseReturnValue],
+) -> Callable[[str], ResponseReturnValue]:
     """For a route under `/app/<launch_id>/`: the view is given the live `Launch` instead.
 
-    Any method but GET needs the launch's CSRF token, in a `csrf` field or as `X-CSRF-Token`.
+    Any method but GET needs the launch's CSRF token, as `X-CSRF-Token`.
     """
 
     @wraps(view)
-    def route(launch_id: str, *args: Any, **kwargs: Any) -> ResponseReturnValue:
+    def route(launch_id: str) -> ResponseReturnValue:
         launch = Launch(launch_id)
         if request.method not in ("GET", "HEAD"):
-            sent = request.headers.get("X-CSRF-Token") or request.form.get("csrf", "")
+            sent = request.headers.get("X-CSRF-Token", "")
             if not hmac.compare_digest(sent.encode(), launch.csrf_token.encode()):
                 raise LaunchError(Failure.CSRF)
         _ = launch.access_token  # Kept data is shown no longer than the EHR allows access.
-        return view(launch, *args, **kwargs)
+        return view(launch)
 
     return route

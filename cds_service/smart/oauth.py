@@ -28,8 +28,6 @@ class Tokens(msgspec.Struct, frozen=True):
     refresh_token: str | None = None
     id_token: str | None = None
     patient: str | None = None
-    encounter: str | None = None
-    app_context: Any = msgspec.field(name="appContext", default=None)
 
     def __repr__(self) -> str:
         return "Tokens(…)"

@@ -49,9 +49,6 @@ class Vault:
         """Of several callers on any worker, one gets the data. One with no cookie cannot."""
         return self.get(slot) and self._open(slot, self._launches.take(self._slot(slot)))
 
-    def delete(self, slot: str) -> None:
-        self._launches.delete(self._slot(slot))
-
     def set_cookie(self, response: Response, path: str, seconds: float) -> None:
         """Zero seconds removes it."""
         value, age = self._secret if seconds else "", int(seconds)

@@ -1,14 +1,15 @@
 """The inputs as form fields, in groups. Edits never regroup them, so none moves while in use."""
 
+import re
 from dataclasses import dataclass
 
 from cds_service.advice import Assessment, copd
-from cds_service.advice.edits import EDITABLE, label, number_in, shown, units
+from cds_service.advice.edits import EDITABLE, choice_label, label, number_in, shown, units
 from cds_service.advice.explanation import leaves
 from cds_service.advice.model import Outcome
 from cds_service.advice.scoring import predictors_of
 from cds_service.advice.stroke_risk import AT_ANY_SCORE
-from cds_service.advice.wording import choice_text, cited, lower_first
+from cds_service.advice.wording import cited, lower_first
 from cds_service.smart.page.state import State
 from fhir_mapping.facts.model import Fact, Measurement
 from fhir_mapping.facts.units import conversion
@@ -47,6 +48,20 @@ _TOPICS = {
         haemoglobin haematocrit platelets bilirubin alt ast",
 }
 _ONLY_FOR_LOCAL_MODELS = ("years_since_af", "years_since_stroke")
+_ALSO_CALLED = {
+    "female": "gender",
+    "atrial_fibrillation": "afib",
+    "anticoagulant": "warfarin doac blood thinner",
+    "antiplatelet": "aspirin clopidogrel",
+    "hypertension": "high blood pressure",
+    "systolic_bp": "blood pressure",
+    "myocardial_infarction": "heart attack",
+    "lvef": "ejection fraction",
+    "time_in_range": "inr ttr",
+    "fev1_fvc": "spirometry",
+    "salbutamol_prescriptions": "albuterol",
+    "smoking": "smoker tobacco",
+}
 
 
 @dataclass(frozen=True)
@@ -70,6 +85,12 @@ class Field:
     present: bool
     error: str | None
     can_undo: bool
+
+    @property
+    def words(self) -> str:
+        """What a search finds it by, with US spellings such as "hemoglobin"."""
+        text = f"{self.label} {self.name} {_ALSO_CALLED.get(self.name, '')}".lower()
+        return " ".join(dict.fromkeys(f"{text} {re.sub('[ao]e', 'e', text)}".split()))
 
 
 @dataclass(frozen=True)
@@ -134,7 +155,7 @@ def _field(state: State, name: str) -> Field:
         sources = [(_sentence(edit.was(state.recorded.chart) + follows), "")]
     else:
         sources = _sources(state.recorded, name, value)
-    options = {choice: _choice(choice) for choice in predictor.choices}
+    options = {choice: choice_label(choice) for choice in predictor.choices}
     if predictor.kind == "flag":
         options = (
             {"yes": "Female", "no": "Male"} if name == "female" else {"yes": "Yes", "no": "No"}
@@ -176,11 +197,6 @@ def _usual_unit(recorded: Assessment, name: str) -> str:
 
 def _sentence(text: str) -> str:
     return text[:1].upper() + text[1:]
-
-
-def _choice(choice: str) -> str:
-    text = choice_text(choice)
-    return text.title() if choice.startswith(("black_", "other_")) else _sentence(text)
 
 
 def _cite(prefix: str, facts: tuple[Fact, ...]) -> list[tuple[str, str]]:

@@ -37,8 +37,9 @@ class Crowd:
 
     @property
     def rarer(self) -> str:
-        people = 1000 if self.percent >= 0.1 else 10_000
-        return f"{self.percent * people / 100:.0f} in {people:,}"
+        """Rounded as the card's percentage is, and only then scaled."""
+        places, people = (1, 1000) if self.percent >= 0.1 else (2, 10_000)
+        return f"{round(self.percent, places) * people / 100:.0f} in {people:,}"
 
 
 def crowds(assessment: Assessment) -> dict[str, Crowd]:

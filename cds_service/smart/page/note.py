@@ -6,7 +6,7 @@ from cds_service.advice import RULES_VERSION
 from cds_service.advice.wording import printable, who
 from cds_service.smart.page.score_table import Topic
 from cds_service.smart.page.state import State
-from cds_service.smart.page.verdicts import Verdict
+from cds_service.smart.page.verdicts import Verdict, without_edits
 from fhir_mapping.chart import Chart
 
 
@@ -17,21 +17,23 @@ def note(state: State, verdicts: list[Verdict], topics: list[Topic]) -> str:
 
 def _blocks(state: State, verdicts: list[Verdict], topics: list[Topic]) -> Iterator[list[str]]:
     assessment = state.assessment
+    # Each part is marked, as a part is often pasted alone.
+    mark = ", with the edits" if state.changes else ""
     yield [f"Stroke and COPD risk, as of {assessment.chart.as_of}", who(assessment.chart)]
     if state.changes:
         yield ["EDITED INPUTS, not from the record:", *(f"- {line}" for line in state.changes)]
+    if overturned := without_edits(state, verdicts):
+        yield ["Without the edits, the record gives:", *(f"- {line}" for line in overturned)]
     if gaps := assessment.gaps():
         yield ["Gaps in the record:", *(f"- {gap}" for gap in gaps)]
     for finding in assessment.findings:
-        yield [f"Safety: {finding.headline}", *(f"- {line}" for line in finding.details)]
-    if hidden := state.hidden_findings:
-        yield ["Safety, in the record without the edits:", *(f"- {f.headline}" for f in hidden)]
+        yield [f"Safety{mark}: {finding.headline}", *(f"- {line}" for line in finding.details)]
     for verdict in verdicts:
-        yield [*_advice(verdict, assessment.chart)]
+        yield [*_advice(verdict, assessment.chart, mark)]
     for topic in topics:
         if topic.rows:
             yield [
-                f"{topic.title} scores:",
+                f"{topic.title} scores{mark}:",
                 *filter(None, [topic.warning]),
                 *(f"- {row.line}" for row in topic.rows),
                 *(row.score.notice for row in topic.rows if row.score.notice),
@@ -41,8 +43,9 @@ def _blocks(state: State, verdicts: list[Verdict], topics: list[Topic]) -> Itera
     ]
 
 
-def _advice(verdict: Verdict, chart: Chart) -> Iterator[str]:
-    yield f"{verdict.topic}: {verdict.lead}"
+def _advice(verdict: Verdict, chart: Chart, mark: str) -> Iterator[str]:
+    lead = verdict.lead if verdict.summary else f"{verdict.title}. {verdict.lead}"
+    yield f"{verdict.topic}{mark}: {lead}"
     if verdict.in_full and (summary := verdict.summary):
         yield from verdict.cautions
         yield from (f"- {factor}" for factor in verdict.factors(chart))

@@ -2,14 +2,17 @@
 
 import re
 from hashlib import sha256
+from typing import Any
 
 import msgspec
 from flask import Response, render_template, request
 
+from cds_service.advice.wording import printable
 from cds_service.risk_assessment import risk_assessment
 from cds_service.smart.failures import Failure, LaunchError
 from cds_service.smart.launch import Launch, launched
-from cds_service.smart.page.state import posted, state_of
+from cds_service.smart.page.state import State, posted, state_of
+from cds_service.smart.page.verdicts import verdicts, without_edits
 from cds_service.web.errors import json_response
 
 _PERFORMERS = ("Practitioner/", "PractitionerRole/")
@@ -28,6 +31,8 @@ def review(launch: Launch) -> Response:
     resource = risk_assessment(state.assessment, performer=performer)
     if "prediction" not in resource:
         return _reply("empty")
+    if state.changes:
+        _mark_as_edited(resource, state)
     body = msgspec.json.encode(resource)
     ticket = sha256(body).hexdigest()[:32]
     if earlier := launch.kept(f"sent/{ticket}"):
@@ -56,6 +61,17 @@ def save(launch: Launch) -> Response:
         return _reply("uncertain", detail=created.failure)
     launch.take(sent)
     return _reply("failed", detail=created.failure)
+
+
+def _mark_as_edited(resource: dict[str, Any], state: State) -> None:
+    """A note lists the edits, but a chart may show only the title or the advice."""
+    resource["code"]["text"] += ", with edited inputs"
+    if "mitigation" in resource:
+        resource["mitigation"] = f"With edited inputs: {resource['mitigation']}"
+    resource["note"] += [
+        {"text": printable(f"From the record without the edits. {line}.")}
+        for line in without_edits(state, verdicts(state))
+    ]
 
 
 def _check_allowed(launch: Launch) -> None:

@@ -2,9 +2,9 @@
 
 from dataclasses import dataclass
 
-from cds_service.advice import Assessment
 from cds_service.advice.model import Advice, Outcome
 from cds_service.advice.summary import Summary, anticoagulation_summary, copd_summary, factor_text
+from cds_service.smart.page.state import State
 from fhir_mapping.chart import Chart
 from fhir_mapping.predictors.model import Basis
 
@@ -44,6 +44,8 @@ class Verdict:
     advice: Advice
     summary: Summary | None
     """None where the topic does not apply."""
+    was: str | None
+    """The title without the edits, if they change the outcome."""
 
     @property
     def lead(self) -> str:
@@ -66,8 +68,9 @@ class Verdict:
         ]
 
 
-def verdicts(assessment: Assessment) -> list[Verdict]:
+def verdicts(state: State) -> list[Verdict]:
     """Stroke prevention first, unless only COPD applies or only COPD needs action."""
+    assessment, recorded = state.assessment, state.recorded
     stroke, lungs, none = assessment.anticoagulation, assessment.copd, Outcome.NOT_APPLICABLE
     unsafe = stroke.outcome is Outcome.TREATED and assessment.findings
     found = [
@@ -77,6 +80,7 @@ def verdicts(assessment: Assessment) -> list[Verdict]:
             _TREATED_UNSAFELY if unsafe else _STROKE[stroke.outcome],
             stroke,
             None if stroke.outcome is none else anticoagulation_summary(assessment),
+            _overturned(_STROKE, recorded.anticoagulation, stroke),
         ),
         Verdict(
             "copd",
@@ -84,9 +88,22 @@ def verdicts(assessment: Assessment) -> list[Verdict]:
             _LUNGS[lungs.outcome],
             lungs,
             None if lungs.outcome is none else copd_summary(assessment),
+            _overturned(_LUNGS, recorded.copd, lungs),
         ),
     ]
     return sorted(found, key=lambda each: (not each.advice.indicator, not each.summary))
+
+
+def _overturned(titles: dict[Outcome, str], recorded: Advice, edited: Advice) -> str | None:
+    return None if recorded.outcome is edited.outcome else titles[recorded.outcome]
+
+
+def without_edits(state: State, advice: list[Verdict]) -> list[str]:
+    """What the record itself gives, where the edits overturn it."""
+    return [
+        *(f"Safety: {finding.headline}" for finding in state.hidden_findings),
+        *(f"{verdict.topic}: {verdict.was}" for verdict in advice if verdict.was),
+    ]
 
 
 def next_for_lungs(advice: Advice) -> str:

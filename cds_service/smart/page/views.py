@@ -45,7 +45,7 @@ def reassess(launch: Launch) -> Response:
 
 def _context(launch: Launch, state: State) -> dict[str, Any]:
     assessment, chart, base = state.assessment, state.recorded.chart, runtime().base_url()
-    advice, scores, meter = verdicts(assessment), topics(state), figures.meter(assessment)
+    advice, scores, meter = verdicts(state), topics(state), figures.meter(assessment)
     person, target = chart.record.person, assessment.scores.catalogue["targetcopd"]
     assert person
     return {

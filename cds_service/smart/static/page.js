@@ -67,11 +67,10 @@ function update(reload = false) {
 }
 
 function filter() {
-  const words = $("#find").value.trim().toLowerCase();
+  const words = $("#find").value.toLowerCase().split(/\s+/);
   for (const group of page.querySelectorAll("#inputs details")) {
     for (const field of group.querySelectorAll(".field")) {
-      const text = `${$(".label", field).textContent} ${field.dataset.field}`.toLowerCase();
-      field.hidden = !text.includes(words);
+      field.hidden = !words.every((word) => field.dataset.words.includes(word));
     }
     group.hidden = !$(".field:not([hidden])", group);
   }

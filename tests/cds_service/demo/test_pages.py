@@ -24,6 +24,13 @@ def test_each_patient_gets_a_card_or_none_as_their_group_says(demo):
         assert counts == ({0} if title == "No card is needed" else {1})
 
 
+def test_the_app_opens_from_a_chart_with_no_card(demo):
+    text = chart(demo, "af-well-treated", guideline="esc-2024")
+    link = re.search(r'href="([^"]+)"[^>]*>Risk calculator', text)[1]
+    app = requests.get(demo.url + link).text
+    assert "<h1>Harold Example" in app and "ESC" in app
+
+
 def test_each_draft_order_is_recognised(demo):
     # Edith takes too much apixaban, so only the lower dose passes.
     passed = [d for d in DRAFTS if "No card for" in chart(demo, "af-dose-too-high", order=d)]
@@ -94,6 +101,7 @@ def test_another_page_may_link_but_not_embed(demo):
     ("path", "words"),
     [
         ("/patients/nobody", "no such patient"),
+        ("/patients/nobody/app", "no such patient"),
         ("/cards/old/links/0", "out of date"),
         ("/?guideline=other", "esc-2024"),
         ("/nowhere", "All patients"),

@@ -26,7 +26,7 @@ def probed(app):
             "csrf": launch.csrf_token,
             "edits": (launch.kept("edits") or b"").decode(),
             "token": launch.access_token,
-            "facts": [launch.patient_id, launch.user, launch.app_context, launch.can_save],
+            "facts": [launch.patient_id, launch.user, launch.can_save],
             "cut_point": launch.site.copd_cut_point,
         }
 
@@ -69,15 +69,10 @@ def listed(ehr, **registration):
     return {"servers": [{"fhir_base": ehr.fhir_base, "client_id": "riskcards", **registration}]}
 
 
-def test_a_launch_reaches_the_patient_with_its_context(session, ehr, url):
-    page = session.get(ehr.launch_url(f"{url}/smart/launch", "p2", "copd"))
+def test_a_launch_reaches_the_patient(session, ehr, url):
+    page = launch(session, ehr, url, "p2")
     assert "Ada Brandt" in page.text and "withheld" not in page.text
-    assert session.get(f"{page.url}probe").json()["facts"] == [
-        "p2",
-        "Practitioner/demo",
-        "copd",
-        True,
-    ]
+    assert session.get(f"{page.url}probe").json()["facts"] == ["p2", "Practitioner/demo", True]
     assert page.headers["Cache-Control"] == "no-store"
     assert "unsafe" not in page.headers["Content-Security-Policy"]
 
@@ -104,7 +99,7 @@ def test_a_narrower_grant_is_reported(session, ehr, url):
     ehr.refused_scopes = ("patient/Condition.*", "patient/RiskAssessment.*")
     page = launch(session, ehr, url)
     assert "withheld all or part of: Condition." in page.text
-    assert session.get(f"{page.url}probe").json()["facts"][3] is False
+    assert session.get(f"{page.url}probe").json()["facts"][2] is False
 
 
 def test_a_narrowed_scope_leaves_a_gap_even_when_the_search_succeeds(
@@ -137,7 +132,7 @@ def test_changes_need_this_launchs_csrf_token(session, ehr, url):
     first, second = (f"{launch(session, ehr, url, id).url}probe" for id in ("p1", "p2"))
     token = session.get(first).json()["csrf"]
     assert session.post(first, {"edits": "x"}).status_code == 403
-    assert session.post(second, {"edits": "x", "csrf": token}).status_code == 403
+    assert session.post(second, {"edits": "x"}, headers={"X-CSRF-Token": token}).status_code == 403
     assert session.post(first, {"edits": "x"}, headers={"X-CSRF-Token": token}).status_code == 200
     assert [session.get(each).json()["edits"] for each in (first, second)] == ["x", ""]
 
@@ -151,7 +146,7 @@ def test_each_step_can_reach_another_worker_and_nothing_is_stored_or_logged_in_c
     page = launch(session, ehr, url)
     probe = f"{page.url}probe"
     seen = session.get(probe).json()
-    session.post(probe, {"edits": "private-edit", "csrf": seen["csrf"]})
+    session.post(probe, {"edits": "private-edit"}, headers={"X-CSRF-Token": seen["csrf"]})
     assert session.get(probe).json()["edits"] == "private-edit"
 
     written = b"".join(file.read_bytes() for file in tmp_path.glob("store.db*"))

@@ -108,11 +108,13 @@ def test_the_arrays_show_the_published_rates(visit):
 
 
 @pytest.mark.parametrize(
-    ("percent", "whole", "rarer"), [(0.55, 0, "6 in 1,000"), (0.04, 0, "4 in 10,000")]
+    ("percent", "card", "rarer"),
+    [(0.55, "0.6%", "6 in 1,000"), (0.45, "0.5%", "5 in 1,000"), (0.04, "0.04%", "4 in 10,000")],
 )
-def test_a_risk_under_one_in_100_fills_part_of_a_figure(percent, whole, rarer):
+def test_a_risk_under_one_in_100_fills_part_of_a_figure(percent, card, rarer):
     crowd = Crowd(percent, "about", "")
-    assert (crowd.filled, crowd.rarer) == (whole, rarer) and 0 < crowd.part < 1
+    assert (crowd.filled, crowd.rarer) == (0, rarer) and 0 < crowd.part < 1
+    assert card in crowd.words
 
 
 @pytest.mark.parametrize(
@@ -177,6 +179,29 @@ def test_an_edit_does_not_hide_a_safety_finding(visit):
     html = opened.edit(mechanical_valve="no")["html"]
     assert "with a mechanical valve" in part(html, 'id="hidden-findings"', "</section>")
     assert "urgent check" in part(html, "<article", "</article>")
+
+
+def test_advice_that_an_edit_overturns_is_still_given(visit, ehr):
+    opened = visit(condition(AF), condition(DIABETES))
+    html = opened.edit(anticoagulant="yes")["html"]
+    assert "Without your edits: Review anticoagulation" in screen(html)
+    note, handout = part(html, "<pre", "</pre>"), words(part(html, "<article", "</article>"))
+    assert "the record gives:\n- Stroke prevention: Review anticoagulation" in note
+    assert "Stroke prevention, with the edits: On an anticoagulant" in note
+    assert "If the changed details are right: You take an anticoagulant" in handout
+    assert "the advice is different" in handout
+    opened.save(opened.ticket(anticoagulant="yes"))
+    assert ehr.saved[0]["code"]["text"].endswith("with edited inputs")
+    assert "Review anticoagulation" in ehr.saved[0]["note"][-1]["text"]
+    assert "Without your edits" not in opened.edit(hypertension="yes")["html"]
+
+
+def test_the_handout_does_not_credit_an_edit_to_the_record(visit):
+    opened = visit(condition(DIABETES), medicine(APIXABAN_5))
+    html = opened.edit(atrial_fibrillation="yes", anticoagulant="no", dyspnoea="yes")["html"]
+    advice = words(part(html, "<article", "</article>")).partition("differ from your record")[2]
+    assert "assumes that you have atrial" in advice and "You take no anticoagulant" in advice
+    assert "your record" not in advice.lower()
 
 
 def test_an_edit_uses_the_kept_record_until_it_is_reloaded(visit, ehr):

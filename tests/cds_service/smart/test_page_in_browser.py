@@ -143,6 +143,26 @@ def test_finding_an_input_in_a_closed_group(page, show):
     expect(page.locator(".field:visible")).to_have_count(1)
 
 
+def test_an_input_is_found_by_its_everyday_name_or_us_spelling(page, show):
+    show("af-untreated")
+    sought = {"Blood pressure": "systolic_bp", "hemoglobin": "haemoglobin", "haem": "haemoglobin"}
+    for words, name in sought.items():
+        page.get_by_label("Find an input").fill(words)
+        expect(page.locator(f"[data-field={name}]")).to_be_visible()
+        expect(page.locator("[data-field=diabetes]")).to_be_hidden()
+
+
+def test_the_inputs_say_that_there_are_more_until_their_end(page, show):
+    on_top = """hint => {
+        const box = hint.getBoundingClientRect();
+        return box.bottom < innerHeight && document.elementFromPoint(box.x + 50, box.y + 9) === hint
+    }"""
+    show("af-untreated")
+    assert page.locator(".more").evaluate(on_top)
+    page.locator("#inputs").evaluate("panel => panel.scrollTo(0, panel.scrollHeight)")
+    assert not page.locator(".more").evaluate(on_top)
+
+
 def test_an_edit_that_does_not_arrive_is_taken_back(page, show):
     show("af-untreated")
     page.route("**/reassess", lambda route: route.abort())
