@@ -12,6 +12,7 @@ from fhir_mapping.resources import (
     Element,
     Entry,
     Resource,
+    Response,
     Subject,
     Unreadable,
     Unused,
@@ -40,6 +41,7 @@ class _Outline(Element, frozen=True):
 class _RawEntry(Element, frozen=True):
     full_url: Any = None
     resource: Raw = Raw()
+    response: Response | None = None
 
 
 class _RawBundle(Element, frozen=True):
@@ -106,6 +108,8 @@ def _entry_by_entry(bundle: _RawBundle, depth: int) -> Resource:
         else:
             if entry.resource and entry.resource != NULL:
                 entries.append(Entry(_text(entry.full_url), decode(entry.resource, depth + 1)))
+            elif entry.response:
+                entries.append(Entry(response=entry.response))
     return Bundle(link=bundle.link or (), entry=tuple(entries))
 
 

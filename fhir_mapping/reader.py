@@ -106,6 +106,9 @@ class Reader:
                 by_subject[found.subject.reference].append(skipped(found, sources))
             elif isinstance(found, fhir.OperationOutcome):
                 by_subject[None] += filter(None, [outcome_in_results(found, sources)])
+            elif found is None and entry.response and entry.response.failed:
+                failed = fhir.Unreadable(cause="its request failed")
+                by_subject[None].append(skipped(failed, sources))
         if bundled:
             self._file(by_subject, ids, products, patient)
         else:

@@ -281,9 +281,18 @@ class BundleLink(Element, frozen=True):
     url: str | None = None
 
 
+class Response(Element, frozen=True):
+    status: str | int = "200"
+
+    @property
+    def failed(self) -> bool:
+        return not str(self.status).startswith("2")
+
+
 class Entry(Element, frozen=True):
     full_url: str | None = None
     resource: "Resource | None" = None
+    response: Response | None = None
 
 
 class Bundle(Base, frozen=True):

@@ -7,7 +7,7 @@ import msgspec
 from msgspec import Raw
 
 from fhir_mapping.decoding import NULL, decode
-from fhir_mapping.resources import Element, Resource, Unreadable
+from fhir_mapping.resources import Element, Resource, Response, Unreadable
 
 R = TypeVar("R")
 
@@ -46,7 +46,7 @@ HookRequest = Request[Resource | None]
 class _Wrapped(Element, frozen=True):
     """A prefetch value in the form of a Bundle entry, as drafts of the specification had it."""
 
-    response: dict[str, Any] | None = None
+    response: Response | None = None
     resource: Raw = Raw()
 
 
@@ -77,6 +77,6 @@ def _value(raw: Raw) -> Resource | None:
         wrapped = _wrapped(raw)
     except (msgspec.DecodeError, UnicodeDecodeError):
         return Unreadable(cause="it is not a FHIR resource")
-    if not str((wrapped.response or {}).get("status", "200")).startswith("2"):
+    if wrapped.response and wrapped.response.failed:
         return Unreadable(cause="its response has an error status")
     return decode(wrapped.resource) if wrapped.resource else resource

@@ -318,3 +318,10 @@ def test_a_gp_connect_medicine_is_one_treatment(entries, treated):
 def test_a_gp_connect_warning_is_a_caveat(code):
     result = assessed(resource("List", extension=[{"url": "ListWarningCode-1", "valueCode": code}]))
     assert (len(result.gaps()), result.chart["anticoagulant"].value) == (1, False)
+
+
+@pytest.mark.parametrize("other", [patient(), {"resourceType": "Encounter"}])
+@pytest.mark.parametrize(("status", "gaps"), [("200 OK", 0), ("403 Forbidden", 1)])
+def test_a_failed_entry_of_a_batch_is_a_gap(other, status, gaps):
+    entries = [{"resource": patient()}, {"resource": other}, {"response": {"status": status}}]
+    assert len(record_from(entries).gaps) == gaps
