@@ -1,4 +1,8 @@
-"""What acting on a score would have done by the horizon: ROC, cut-points, lift, benefit and NRI."""
+"""What acting on a score would have done by the horizon: ROC, cut-points, lift, benefit and NRI.
+
+scikit-learn gives a weighted ROC area for one sample, and the tests hold ours to it. Here all the
+resamples are done at once.
+"""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -9,9 +13,15 @@ from msgspec import Struct
 
 from cds_service.research.discrimination import ranks_among
 from cds_service.research.resampling import Estimate, Floats, Ints, Resamples, from_the_top, ratio
-from cds_service.research.survival import FollowUp, censoring_weights
+from cds_service.research.survival import (
+    FollowUp,
+    censoring_weights,
+    quantile_groups,
+    well_followed,
+)
 
 TARGETED_PERCENT = (1, 2, 5, 10, 15, 20, 30, 40, 50, 60, 70, 80, 90, 100)
+_FEWEST_TARGETED = 50  # Our choice: in fewer patients, one event more or less swamps the lift.
 _ROC_POINTS = 100
 
 
@@ -52,7 +62,25 @@ class Outcomes:
 
     @classmethod
     def at_horizon(cls, follow_up: FollowUp, score: Floats, resamples: Resamples) -> Self:
-        weights = censoring_weights(follow_up, score)
+        """Censoring may depend on the score: it is estimated by tenth, or in wider groups."""
+        groupings = (quantile_groups(score, count) for count in (10, 5, 3, 2))
+        return cls._weighted(follow_up, censoring_weights(follow_up, groupings), resamples)
+
+    @classmethod
+    def by_bands(cls, follow_up: FollowUp, old: Ints, new: Ints, resamples: Resamples) -> Self:
+        """Censoring may depend on either of two scores, and treatment usually follows the old one.
+
+        It is estimated in each cell of their table. A thin cell joins the fullest of its row.
+        """
+        shape = (old.max() + 1, new.max() + 1)
+        cell = old * shape[1] + new
+        sizes = np.bincount(cell, follow_up.completed, shape[0] * shape[1]).reshape(shape)
+        fullest = old * shape[1] + sizes.argmax(axis=1)[old]
+        groupings = (np.where(well_followed(follow_up, cell), cell, fullest), old, old // 2)
+        return cls._weighted(follow_up, censoring_weights(follow_up, groupings), resamples)
+
+    @classmethod
+    def _weighted(cls, follow_up: FollowUp, weights: Floats, resamples: Resamples) -> Self:
         return cls(weights * follow_up.event, weights * ~follow_up.event, resamples)
 
     def _totals(self, groups: Ints, size: int) -> tuple[Floats, Floats]:
@@ -90,9 +118,11 @@ class Outcomes:
     def lift(self, name: str, score: Floats) -> Curve:
         """The risk in the top x% over the risk in everyone. Tied patients share their cases."""
         cases, others = self._flagged(score, np.append(np.unique(score), np.inf))
-        targeted, patients = np.array(TARGETED_PERCENT) / 100, cases + others
+        fewest = min(_FEWEST_TARGETED, len(score) / 5)
+        shares = [share for share in TARGETED_PERCENT if share * len(score) >= 100 * fewest]
+        targeted, patients = np.array(shares) / 100, cases + others
         reached = np.interp(targeted, patients[::-1] / patients[0], cases[::-1] / cases[0])
-        return Curve(name, list(TARGETED_PERCENT), (reached / targeted).tolist())
+        return Curve(name, list(shares), (reached / targeted).tolist())
 
     def net_benefit(self, name: str, score: Floats, cuts: Floats, thresholds: Floats) -> Curve:
         """True cases per 100 patients, less the false at the odds of each threshold risk (%).

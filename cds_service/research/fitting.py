@@ -17,7 +17,7 @@ from cds_service.research.validation import Column
 
 
 class CannotFit(ValueError):
-    pass
+    """The message is a plain cause."""
 
 
 def fit(
@@ -35,16 +35,14 @@ def fit(
     if not follow_up.events:
         raise CannotFit(
             f"none of the {followed.sum():,} patients who could be followed had a stroke or TIA, "
-            "so there is nothing to learn. `riskcards evaluate` shows who was left out."
+            "so there is nothing to learn"
         )
     if not follow_up.completed.any():
-        raise CannotFit(
-            "nobody was followed to the horizon. Give a shorter one, or an earlier date."
-        )
+        raise CannotFit("nobody was followed to the horizon")
     training = _two_thirds([follow_up.event, followed & ~follow_up.event], seed)
     held_out = followed & ~training
     if not held_out.any():
-        raise CannotFit("there are too few patients to hold any out for testing.")
+        raise CannotFit("there are too few patients to hold any out for testing")
     learning, models = follow_up[training], []
     for learner in LEARNERS:
         fitted, inputs, baseline = train(learner, INPUTS, values[training], learning, seed)

@@ -7,6 +7,7 @@ from enum import StrEnum
 
 from cds_service.research.rewind import may_be_running, middle
 from fhir_mapping.chart import Chart
+from fhir_mapping.dates import parse_when
 from fhir_mapping.drugs import ANTICOAGULANTS
 from fhir_mapping.facts.model import Diagnosis, Entries, Fact, Measurement, Medicine
 from fhir_mapping.facts.units import MEASURES
@@ -19,7 +20,10 @@ from fhir_mapping.searches import CONDITIONS
 
 SAME_STROKE_DAYS = 28
 """Our limit: an entry this soon after an earlier stroke or TIA is the same event."""
+CODED_AFTER_DEATH_DAYS = 28
+"""Our limit: a fatal stroke is often written down after the death."""
 OBSTRUCTION_UNDER_PERCENT = 70
+_STROKES = ("stroke_ischaemic", "tia")
 _LUNGS = frozenset({MEASURES["obs_fev1_fvc"].source})
 
 
@@ -134,10 +138,30 @@ def _stroke(record: Record, known: Chart, ends: dict[Ending, int]) -> Course:
     coded = _diagnoses(record, "anticoagulant_long_term_use")
     starts = [f.when.first for f in (*treatments, *coded) if f.when and f.when.first > day]
 
-    strokes = [w for f in _diagnoses(record, "stroke_ischaemic", "tia") if (w := happened_on(f))]
-    earlier = max((when.first for when in strokes if when.first <= day), default=0)
-    new = [middle(w) for w in strokes if w.first > max(day, earlier + SAME_STROKE_DAYS)]
+    new, _ = later_strokes(record, day)
+    if died := ends.get(Ending.DIED):
+        new = [died if died < each <= died + CODED_AFTER_DEATH_DAYS else each for each in new]
     return _first(day, ends, {Ending.EVENT: new, Ending.ANTICOAGULATED: starts})
+
+
+def later_strokes(record: Record, day: int) -> tuple[list[int], list[int]]:
+    """The days of new strokes and TIAs, and of entries that may only repeat an earlier one.
+
+    An old stroke is often coded again at each visit. Counting those as events would flatter every
+    score that gives points for a stroke, so a recurrence needs an onset of its own.
+    """
+    facts = _diagnoses(record, *_STROKES, "stroke_or_tia_history")
+    before = [fact for fact in facts if fact.when and fact.when.first <= day]
+    had = {concept for fact in before for concept in fact.concepts}
+    repeatable = had.intersection(_STROKES) if "stroke_or_tia_history" not in had else {*_STROKES}
+    latest = max((when.first for fact in before if (when := happened_on(fact))), default=0)
+    new: list[int] = []
+    repeats: list[int] = []
+    for fact in _diagnoses(record, *_STROKES):
+        if (when := happened_on(fact)) and when.first > max(day, latest + SAME_STROKE_DAYS):
+            dated_by_entry = fact.recorded == parse_when(when.text)
+            (repeats if dated_by_entry and repeatable & fact.concepts else new).append(middle(when))
+    return new, repeats
 
 
 def _copd(record: Record, known: Chart, ends: dict[Ending, int]) -> Course:

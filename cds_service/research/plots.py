@@ -5,7 +5,7 @@ from collections.abc import Callable, Sequence
 from functools import wraps
 from io import BytesIO
 from itertools import cycle
-from math import isfinite
+from math import inf, isfinite, nan
 from typing import Any, Concatenate
 
 import matplotlib
@@ -17,6 +17,7 @@ from cds_service.research.resampling import Estimate
 from cds_service.research.results import Calibration, RateRow, ScoreResult
 
 _BLUE, _ORANGE, _GREY = "#0b5cad", "#b8520a", "#66707a"
+_FEWEST_YEARS_TO_SCALE = 25
 _STYLE: dict[Any, Any] = {
     "svg.fonttype": "none",
     "svg.hashsalt": "riskcards",
@@ -80,7 +81,7 @@ def rates(axes: Axes, rows: Sequence[RateRow], unit: str) -> None:
     _intervals(axes, x, [row.rate for row in rows], "Here")
     cohorts = dict.fromkeys(cohort for row in rows for cohort in row.published)
     for cohort, marker in zip(cohorts, cycle("Ds^"), strict=False):
-        published = [row.published.get(cohort, float("nan")) for row in rows]
+        published = [row.published.get(cohort, nan) for row in rows]
         axes.plot(x, published, marker, color=_ORANGE, fillstyle="none", label=cohort)
     crowded = sum(len(row.label) for row in rows) > 12
     axes.set_xticks(
@@ -90,9 +91,16 @@ def rates(axes: Axes, rows: Sequence[RateRow], unit: str) -> None:
     )
     axes.set(xlabel=unit.capitalize(), ylabel="Events per 100 person-years")
     axes.set_xlim(-0.5, len(rows) - 0.5)
-    # An empty row's interval can be a hundred times any rate, and would flatten the rest.
-    shown = [v for row in rows for v in (row.rate.value, *row.published.values()) if isfinite(v)]
-    axes.set_ylim(0, min(axes.get_ylim()[1] * 1.15, 2 * max(shown, default=0) or 1e9))
+    # One event in a handful of patients can be a hundred times any other rate, and would flatten
+    # the rest. Such a rate is drawn as an arrowhead at the top.
+    sound = [row for row in rows if row.person_years >= _FEWEST_YEARS_TO_SCALE] or rows
+    shown = [row.rate.value for row in sound] + [v for row in rows for v in row.published.values()]
+    highest = max(filter(isfinite, shown), default=0)
+    top = min(axes.get_ylim()[1] * 1.15, 2 * highest or inf)
+    if over := [at for at in x if rows[at].rate.value > top]:
+        axes.plot(over, [top] * len(over), "^", color=_BLUE, clip_on=False, label="Off the scale")
+    axes.lines[0].set_ydata([row.rate.value if row.rate.value <= top else nan for row in rows])
+    axes.set_ylim(0, top)
     axes.legend(loc="upper left")
 
 

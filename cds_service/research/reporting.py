@@ -8,9 +8,10 @@ from typing import Literal
 import msgspec
 
 from cds_service.research import page
-from cds_service.research.fitting import fit
+from cds_service.research.fitting import CannotFit, fit
 from cds_service.research.local_score import FEWEST_EVENTS, INPUTS
 from cds_service.research.results import ModelResult, Report, StudyResult
+from cds_service.research.saved_model import SavedModel
 from cds_service.research.studies import ADULTS, AF, COPD, Patients, run
 from fhir_mapping.predictors import PREDICTORS
 from fhir_mapping.sources.tally import Problem
@@ -41,10 +42,19 @@ def build(
     command: Command, patients: Patients, problems: Sequence[str], resamples: int, seed: int
 ) -> tuple[Report, Files]:
     """The report, and the files to write by name: any models, then the JSON, then the page."""
-    if command == "fit":
-        models, studies = fit(patients, resamples, seed, complete=not problems)
+    models: list[SavedModel] = []
+    untrained = []
+    if command == "evaluate":
+        studies = [run(study, patients, resamples, seed) for study in (AF, ADULTS, COPD)]
     else:
-        models, studies = [], [run(s, patients, resamples, seed) for s in (AF, ADULTS, COPD)]
+        try:
+            models, studies = fit(patients, resamples, seed, complete=not problems)
+        except CannotFit as cause:
+            studies = [run(study, patients, resamples, seed) for study in (ADULTS, AF)]
+            untrained = [
+                f"No model was trained: {cause}. The report shows who was left out, and the fixed "
+                "scores on everyone else. Any model files in its folder are from an earlier run."
+            ]
     files = {f"{model.id}.json": model.to_json() for model in models}
     period, subjects = patients.period, patients.subjects
     report = Report(
@@ -52,7 +62,7 @@ def build(
         version=version("riskcards"),
         complete=not problems,
         source_problems=list(problems),
-        warnings=_warnings(studies),
+        warnings=untrained + _warnings(studies),
         index_date=period.index_date,
         horizon_years=period.years,
         followed_until=period.followed_until,
@@ -62,6 +72,7 @@ def build(
         undated_diagnoses=sum(subject.undated for subject in subjects),
         patients_with_undated_diagnoses=sum(subject.undated > 0 for subject in subjects),
         diagnoses_recorded_later=sum(subject.recorded_later for subject in subjects),
+        patients_with_a_stroke_coded_again=sum(subject.recoded for subject in subjects),
         model_inputs=[PREDICTORS[name].label for name in INPUTS] if models else [],
         models=[
             ModelResult(model.id, model.name, file, model.training)
@@ -69,7 +80,7 @@ def build(
         ],
         studies=studies,
     )
-    name = "fit" if models else "evaluation"
+    name = "fit" if command == "fit" else "evaluation"
     encoded = msgspec.json.encode(report, enc_hook=lambda number: number.item())
     files[f"{name}.json"] = msgspec.json.format(encoded, indent=1) + b"\n"
     files[f"{name}.html"] = page.render(report).encode()

@@ -144,6 +144,7 @@ class Report(Struct, frozen=True, kw_only=True):
     undated_diagnoses: int
     patients_with_undated_diagnoses: int
     diagnoses_recorded_later: int
+    patients_with_a_stroke_coded_again: int
     model_inputs: list[str] = []
     models: list[ModelResult] = []
     studies: list[StudyResult]

@@ -9,7 +9,7 @@ from msgspec import Struct
 
 from cds_service.advice.assessment import assess
 from cds_service.advice.site import Site
-from cds_service.research.follow import Course, Exclusion, Period, courses
+from cds_service.research.follow import Course, Exclusion, Period, courses, later_strokes
 from cds_service.research.local_score import INPUTS
 from cds_service.research.rewind import rewind
 from fhir_mapping.chart import Chart
@@ -68,6 +68,8 @@ class Subject(Struct, frozen=True, gc=False):
     copd: Course
     undated: int
     recorded_later: int
+    recoded: bool
+    """Whether their follow-up holds an entry that was taken to repeat an earlier stroke."""
     numbers: bytes
     """Doubles: each of COLUMNS, each score, then whether each was estimated. NaN is unknown."""
 
@@ -87,7 +89,11 @@ def subject_of(record: Record, site: Site, period: Period) -> Subject:
             *(result.status is Status.ESTIMATED for result in results),
         ]
     packed = array("d", numbers).tobytes()
-    return Subject(record.patient_id, stroke, copd, past.undated, past.recorded_later, packed)
+    recoded = not isinstance(stroke, Exclusion) and any(
+        day <= chart.today + stroke[0] for day in later_strokes(record, chart.today)[1]
+    )
+    counts = (past.undated, past.recorded_later, recoded)
+    return Subject(record.patient_id, stroke, copd, *counts, packed)
 
 
 def _described(chart: Chart) -> list[float]:

@@ -1,5 +1,6 @@
 """Censored follow-up: event rates, Kaplan-Meier risks and censoring weights."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass
 from math import sqrt
 
@@ -84,17 +85,20 @@ def quantile_groups(values: Floats, count: int) -> Ints:
     return np.unique(np.searchsorted(tops, values), return_inverse=True)[1]
 
 
-def censoring_weights(follow_up: FollowUp, score: Floats) -> Floats:
+def well_followed(follow_up: FollowUp, groups: Ints) -> Flags:
+    """For each patient, whether enough of their group reached the horizon to stand for the rest."""
+    return np.bincount(groups, follow_up.completed)[groups] >= _FOLLOWED_IN_A_STRATUM
+
+
+def censoring_weights(follow_up: FollowUp, groupings: Iterable[Ints]) -> Floats:
     """How many patients each one stands for at the horizon; zero for those censored before it.
 
     High scorers die or start anticoagulation sooner, so the chance of staying uncensored is
-    estimated within tenths of the score, or within wider strata when few reach the horizon.
+    estimated within groups: those of the first grouping in which enough of each reach the horizon.
     """
     completed = follow_up.completed
-    for count in (10, 5, 3, 2, 1):
-        strata = quantile_groups(score, count)
-        if (np.bincount(strata, completed) >= _FOLLOWED_IN_A_STRATUM).all():
-            break
+    sound = (each for each in groupings if well_followed(follow_up, each).all())
+    strata = next(sound, np.zeros(len(follow_up), np.intp))
     known = follow_up.event | completed
     weights = known.astype(float)
     # On any one day, events come before censoring.

@@ -138,7 +138,9 @@ def _at_horizon(
     resamples: Resamples,
 ) -> AtHorizon:
     outcomes = Outcomes.at_horizon(follow_up, values, resamples)
-    drawn = [(column, values)] if column is reference else [(column, values), (reference, others)]
+    drawn = [(column, values, outcomes)]
+    if column is not reference:
+        drawn.append((reference, others, Outcomes.at_horizon(follow_up, others, resamples)))
     # To four times the average risk: past that, too few patients are flagged to say anything.
     thresholds = np.linspace(0, np.clip(400 * outcomes.cases.mean(), 5, 60), 51)[1:]
     return AtHorizon(
@@ -148,12 +150,12 @@ def _at_horizon(
         reclassification=(
             None
             if column is reference
-            else _reclassification(column, values, reference, others, follow_up, outcomes)
+            else _reclassification(column, values, reference, others, follow_up, resamples)
         ),
-        roc=[outcomes.roc(each.name, scores) for each, scores in drawn],
-        lift=[outcomes.lift(each.name, scores) for each, scores in drawn],
+        roc=[own.roc(each.name, scores) for each, scores, own in drawn],
+        lift=[own.lift(each.name, scores) for each, scores, own in drawn],
         net_benefit=[
-            *(curve for pair in drawn for curve in _strategies(*pair, outcomes, thresholds)),
+            *(curve for each in drawn for curve in _strategies(*each, thresholds)),
             outcomes.net_benefit("Everyone", values, np.array([-np.inf]), thresholds),
         ],
     )
@@ -196,7 +198,7 @@ def _reclassification(
     reference: Column,
     others: Floats,
     follow_up: FollowUp,
-    outcomes: Outcomes,
+    resamples: Resamples,
 ) -> Reclassification:
     old = np.searchsorted(reference.bands, others, side="right")
     cuts: Sequence[float] = column.bands
@@ -211,7 +213,7 @@ def _reclassification(
         bands=_band_names(column, cuts),
         matched=matched,
         cells=[[Cell(len(g), g.events, observed_risk(g)) for g in row] for row in groups],
-        nri=outcomes.nri(old, new),
+        nri=Outcomes.by_bands(follow_up, old, new, resamples).nri(old, new),
     )
 
 

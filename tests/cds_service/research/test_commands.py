@@ -12,6 +12,7 @@ from cds_service.cli import app
 from cds_service.settings import SettingsError, load_site
 from tests import records as r
 from tests.cds_service.research.export import INDEX, write_export
+from tests.launching import Visit, ehr, new_app, start  # noqa: F401
 
 PATIENTS = 1500
 MODELS = ["local_logistic", "local_tree", "local_boosting", "local_network"]
@@ -144,10 +145,18 @@ def test_the_output_may_not_be_inside_the_source(small):
     assert (result.exit_code, "outside" in result.output) == (2, True)
 
 
-def test_fit_without_an_event_says_so_and_writes_nothing(small, tmp_path):
-    result = study("fit", small, tmp_path / "out", index="2023-01-01")
-    assert (result.exit_code, "nothing to learn" in result.output) == (1, True)
-    assert not list(tmp_path.glob("out/*"))
+def test_fit_without_an_event_reports_why_and_keeps_earlier_models(small, tmp_path):
+    (out := tmp_path / "out").mkdir()
+    (out / "local_tree.json").write_text("in use")
+    result = study("fit", small, out, index="2023-01-01")
+    assert (result.exit_code, "nothing to learn" in result.stderr) == (0, True)
+    assert {path.name for path in out.iterdir()} == {"fit.html", "fit.json", "local_tree.json"}
+    page = (out / "fit.html").read_text()
+    assert page.index("No model was trained") < page.index("<h2") < page.index("Cohort flow")
+
+
+def test_only_the_owner_can_read_the_outputs(evaluated):
+    assert {path.stat().st_mode & 0o777 for path in evaluated.iterdir()} == {0o600}
 
 
 def test_a_missing_extra_gives_the_install_command(small, tmp_path, monkeypatch):
@@ -181,6 +190,18 @@ def test_local_models_appear_in_assess_and_change_no_advice(fitted):
             "no part in advice.*too few events.*nobody in training had.*apnoea", notice
         )
         assert "Diabetes" not in notice
+
+
+def test_a_fitted_model_appears_in_the_app_as_in_assess(fitted, ehr, new_app, start):  # noqa: F811
+    chart = (r.patient(70), r.condition(r.AF))
+    models = load_site(fitted / "site.toml").local_models
+    risk = r.assessed(*chart, local_models=models).scores["local_logistic"].value
+    ehr.add(list(chart))
+    served = start(new_app(r.TODAY, local_models=[fitted / "local_logistic.json"]))
+    page = Visit(ehr, served, "p1").page.text
+    shown = re.search(r'data-score="local_logistic".*?<strong>([\d.]+)%', page, re.DOTALL)[1]
+    assert float(shown) == pytest.approx(risk, abs=0.5)
+    assert "plays no part in advice" in page
 
 
 def test_local_models_appear_in_the_cohort_and_change_no_worklist(small, fitted, tmp_path):

@@ -169,3 +169,20 @@ def test_no_interval_is_given_when_many_resamples_have_no_event():
     c = Estimate.of(harrell_c(np.arange(20.0), uncensored([0] * 19 + [1]), Resamples.draw(20, 100)))
     assert c.value == 1
     assert isnan(c.low)
+
+
+def test_censoring_by_the_reference_biases_neither_its_curve_nor_the_nri():
+    """Anticoagulation, which censors, is started on the reference score and not on the new one."""
+    random, count = np.random.default_rng(0), 40_000
+    old, new = random.integers(3, size=(2, count)).astype(float)
+    onset = random.exponential(40 / (1 + old + new))
+    left = np.minimum(random.exponential(np.where(old == 2, 6, 100)), 10)
+    follow_up = followed(np.ceil(100 * np.minimum(onset, left)).astype(int), onset <= left, 1000)
+    none, had = np.zeros(count, bool), onset <= 10
+    columns = [Column(n, n, "points", v, none, (1, 2)) for n, v in (("new", new), ("old", old))]
+    found = validate(*columns, follow_up, {}, Resamples.draw(count)).at_horizon
+    moved, nri, curve = np.sign(new - old), found.reclassification.nri, found.roc[1]
+    assert nri.events.value == pytest.approx(100 * moved[had].mean(), abs=1.5)
+    assert nri.non_events.value == pytest.approx(-100 * moved[~had].mean(), abs=1.5)
+    area = np.trapezoid(curve.y, curve.x) / 100**2
+    assert area == pytest.approx(roc_auc_score(had, old), abs=0.01)

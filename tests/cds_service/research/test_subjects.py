@@ -212,6 +212,33 @@ def test_follow_up_to_stroke(resources, course):
     assert subject(*resources).stroke == course
 
 
+@pytest.mark.parametrize(
+    ("earlier", "later", "is_event"),
+    [
+        (r.condition(r.STROKE, on(-900)), {}, False),
+        (r.condition(r.STROKE, on(-900)), {"recordedDate": on(90) + "T09:00:00Z"}, False),
+        (r.condition(HISTORY_OF_STROKE, on(-900), r.ICD10CM), {}, False),
+        (r.condition(r.TIA, on(-900)), {}, True),
+        (r.condition(r.STROKE, on(-900)), {"on": on(90), "recordedDate": on(92)}, True),
+        (
+            r.condition(r.STROKE, on(-900)),
+            dict.fromkeys(["on", "recordedDate"], on(90) + "T09:00:00Z"),
+            True,
+        ),
+    ],
+)
+def test_a_recurrence_needs_an_onset_of_its_own(earlier, later, is_event):
+    found = subject(earlier, r.condition(r.STROKE, **{"on": None, "recordedDate": on(90)} | later))
+    assert found.stroke == ((90, Ending.EVENT) if is_event else (1826, Ending.HORIZON))
+    assert found.recoded is not is_event
+
+
+@pytest.mark.parametrize(("coded", "ending"), [(38, Ending.EVENT), (39, Ending.DIED)])
+def test_a_stroke_coded_soon_after_death_happened_by_then(coded, ending):
+    stroke = r.condition(r.STROKE, None, recordedDate=on(coded))
+    assert subject(r.patient(deceasedDateTime=on(10)), stroke).stroke == (10, ending)
+
+
 def test_a_record_ends_at_its_last_entry_whatever_the_code():
     assert subject(last_seen=300).stroke == (300, Ending.RECORD_ENDED)
     assert subject(last_seen=0).stroke is Exclusion.NOT_SEEN_AGAIN
