@@ -1,6 +1,5 @@
 """riskcards evaluate, and riskcards fit"""
 
-import signal
 from datetime import date
 from functools import partial
 from importlib.util import find_spec
@@ -62,26 +61,22 @@ def study(
     if not all(map(find_spec, _EXTRA)):
         fail(f"{command} needs the research extra: pip install '.[research]'")
 
-    from cds_service.cohort.pipeline import CohortError
+    from cds_service.cohort.out_folder import claimed
+    from cds_service.cohort.workers import CohortError
     from cds_service.research.follow import Period
 
     site, period = site_from(config), Period(index_date, horizon, followed_until)
-    # So that spilled patient data is removed when the run is stopped, as it is after Ctrl-C.
-    stops = [each for each in signal.Signals if each.name in ("SIGTERM", "SIGHUP")]
-    stops = [each for each in stops if signal.getsignal(each) is signal.SIG_DFL]
-    for each in stops:
-        signal.signal(each, signal.default_int_handler)
     try:
-        out.mkdir(parents=True, exist_ok=True)
-        report = _run(command, source, site, period, out, workers, resamples, seed)
+        with claimed(out):
+            report = _run(command, source, site, period, out, workers, resamples, seed)
     except CohortError as error:
         fail(str(error))
     except OSError as error:
         fail(f"{error.filename or out}: {error.strerror or error}.")
-    finally:
-        for each in stops:
-            signal.signal(each, signal.SIG_DFL)
-    _conclude(report)
+    for warning in report.warnings:
+        typer.echo(warning, err=True)
+    if not report.complete:
+        fail("the source could not all be read, so the report is incomplete.")
 
 
 def _run(
@@ -95,45 +90,36 @@ def _run(
     seed: int,
 ) -> "Report":
     from cds_service.advice.wording import printable
-    from cds_service.cohort.pipeline import read_cohort, start_workers
+    from cds_service.cohort.out_folder import publish
+    from cds_service.cohort.pipeline import open_cohort
     from cds_service.cohort.progress import shown_progress
-    from cds_service.cohort.spill import private_folder, save
+    from cds_service.cohort.workers import start_workers
     from cds_service.research.subjects import subject_of
+    from fhir_mapping.sources.files import files_in
 
-    with private_folder(out) as staging:
-        with (
-            start_workers(workers) as pool,
-            shown_progress() as progress,
-            read_cohort([source], site, pool, progress=progress, entry_dates=True) as cohort,
-        ):
-            subjects = list(cohort.map(partial(subject_of, period=period)))
-            # Imported only now, so that the workers neither wait for SciPy nor inherit its threads.
-            from cds_service.research import reporting
-            from cds_service.research.fitting import CannotFit
-            from cds_service.research.studies import Patients
+    with (
+        start_workers(workers) as pool,
+        shown_progress() as progress,
+        open_cohort(str(source), site, pool, out, progress, entry_dates=True) as cohort,
+    ):
+        cohort.read(files_in([source]))
+        subjects = list(cohort.map(partial(subject_of, period=period)))
+        # Imported only now, so that the workers neither wait for SciPy nor inherit its threads.
+        from cds_service.research import reporting
+        from cds_service.research.studies import Patients
 
-            problems = reporting.causes_of(cohort.problems())
-            for problem in islice(cohort.problems(), MOST_PROBLEMS):
-                typer.echo(printable(str(problem)), err=True)
-        if not subjects:
-            fail(f"found no Patient in {source}.")
-        typer.echo(f"Analysing {len(subjects):,} patients", err=True)
-        patients = Patients.of(subjects, site, period)
-        try:
-            report, files = reporting.build(command, patients, problems, resamples, seed)
-        except CannotFit as error:
-            fail(str(error))
-        # All are written before any is moved into place, so a full disk leaves the last run whole.
-        for name, path in {name: save(staging, [data]) for name, data in files.items()}.items():
-            typer.echo(path.replace(out / name))
+        problems = reporting.causes_of(cohort.problems())
+        for problem in islice(cohort.problems(), MOST_PROBLEMS):
+            typer.echo(printable(str(problem)), err=True)
+    if not subjects:
+        fail(f"found no Patient in {source}.")
+    typer.echo(f"Analysing {len(subjects):,} patients", err=True)
+    patients = Patients.of(subjects, site, period)
+    report, files = reporting.build(command, patients, problems, resamples, seed)
+    publish(out, {name: [data] for name, data in files.items()})
+    for name in files:
+        typer.echo(out / name)
     return report
-
-
-def _conclude(report: "Report") -> None:
-    for warning in report.warnings:
-        typer.echo(warning, err=True)
-    if not report.complete:
-        fail("the source could not all be read, so the report is incomplete.")
 
 
 def add_commands(app: typer.Typer) -> None:

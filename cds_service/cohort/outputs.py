@@ -1,7 +1,6 @@
 """Assesses a cohort that has been read, and writes its files. They appear whole or not at all."""
 
 import codecs
-import os
 import time
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping
@@ -17,6 +16,7 @@ from cds_service.cohort.assessing import RISK_ASSESSMENTS, SCORES, Assessing
 from cds_service.cohort.cells import line
 from cds_service.cohort.census import Census
 from cds_service.cohort.ordering import merged
+from cds_service.cohort.out_folder import publish
 from cds_service.cohort.pipeline import Cohort
 from cds_service.cohort.worklists import WORKLISTS
 from fhir_mapping.facts.model import Gap
@@ -40,7 +40,7 @@ def write_outputs(
     risk_assessments: bool = False,
     inputs: Mapping[str, Any] | None = None,
 ) -> Written:
-    """`cohort.folder` must be on the file system of `out`. `inputs` are recorded in run.json."""
+    """`inputs` are recorded in run.json."""
     day = as_of or date.today()
     shared = frozenset(item for item in cohort.shared() if isinstance(item, Gap))
     assessing = Assessing(
@@ -60,10 +60,8 @@ def write_outputs(
         contents[RISK_ASSESSMENTS] = merged(runs[RISK_ASSESSMENTS])
     contents[REPORT] = [report.page(census, cohort.site, day, general, skipped).encode()]
     contents[RUN] = manifest.lines(cohort, census, day, inputs or {}, general, skipped)
-    for done, (name, parts) in enumerate(contents.items(), 1):
-        _write(cohort.folder / name, parts)
-        cohort.progress("Writing", done, len(contents))
-    _publish(cohort.folder, out, contents)
+    # An earlier run.json goes first and the new one comes last, so two runs never mix.
+    publish(out, contents, reversed(FILES), cohort.progress)
     return Written(census, len(general) + skipped)
 
 
@@ -79,19 +77,3 @@ def _tables(runs: Mapping[str, list[Path]], site: Site) -> dict[str, Iterable[by
 
 def _ranked(runs: list[Path]) -> Iterator[bytes]:
     return (b"%d,%b" % numbered for numbered in enumerate(merged(runs), 1))
-
-
-def _write(path: Path, parts: Iterable[bytes]) -> None:
-    path.touch(0o600)
-    with path.open("wb") as file:
-        file.writelines(parts)
-        file.flush()
-        os.fsync(file.fileno())
-
-
-def _publish(folder: Path, out: Path, names: Iterable[str]) -> None:
-    """An earlier run's files go first, and run.json comes last, so two runs never mix."""
-    for name in reversed(FILES):
-        (out / name).unlink(missing_ok=True)
-    for name in names:
-        (folder / name).replace(out / name)

@@ -1,6 +1,7 @@
 """Runs a function over every patient's record, from files of any size and in any order.
 
-with start_workers(count) as workers, read_cohort(paths, site, workers) as cohort:
+with start_workers(count) as workers, open_cohort(name, site, workers) as cohort:
+    cohort.read(files)
     for result in cohort.map(function):  # function(record, site), picklable
         ...
     problems = list(cohort.problems())
@@ -16,13 +17,10 @@ from typing import NamedTuple, TypeVar
 from cds_service.advice.site import Site
 from cds_service.cohort import spill, tasks
 from cds_service.cohort.products import ProductTable
-from cds_service.cohort.workers import CohortError, Workers, start_workers
+from cds_service.cohort.workers import Workers
 from fhir_mapping.facts.model import Gap, RecordItem
 from fhir_mapping.record import Record
-from fhir_mapping.sources.files import files_in
 from fhir_mapping.sources.tally import Problem, Tally
-
-__all__ = ["Cohort", "CohortError", "Progress", "Workers", "read_cohort", "start_workers"]
 
 BUCKET_PATIENTS, BUCKET_BYTES = 5000, 16 * 2**20
 """These two bound an assessing worker's memory."""
@@ -34,7 +32,7 @@ Progress = Callable[[str, int, int], None]
 """Takes the stage, how much of it is done, and its total."""
 
 
-def _quietly(stage: str, done: int, total: int) -> None:
+def quietly(stage: str, done: int, total: int) -> None:
     pass
 
 
@@ -53,7 +51,7 @@ class Cohort:
         site: Site,
         workers: Workers,
         folder: Path,
-        progress: Progress = _quietly,
+        progress: Progress = quietly,
         entry_dates: bool = False,
     ) -> None:
         self.name = name
@@ -176,22 +174,21 @@ def _each(
 
 
 @contextmanager
-def read_cohort(
-    paths: Sequence[Path],
+def open_cohort(
+    name: str,
     site: Site,
     workers: Workers,
     scratch: Path | None = None,
-    progress: Progress = _quietly,
+    progress: Progress = quietly,
     entry_dates: bool = False,
 ) -> Iterator[Cohort]:
-    """Reads files and folders into a private folder under `scratch`, which is removed afterwards.
+    """An empty cohort that spills to a private folder under `scratch`, removed afterwards.
 
     A cluster's workers must share `scratch`. It is the system's temporary folder unless given.
     `entry_dates` is as in `Reader`.
     """
     with (
         spill.private_folder(scratch) as folder,
-        closing(Cohort(str(paths[0]), site, workers, folder, progress, entry_dates)) as cohort,
+        closing(Cohort(name, site, workers, folder, progress, entry_dates)) as cohort,
     ):
-        cohort.read(files_in(paths))
         yield cohort

@@ -3,14 +3,13 @@
 from datetime import date
 from importlib.metadata import version
 
-from jinja2 import Environment, PackageLoader, StrictUndefined
-
 from cds_service.advice import RULES_VERSION
 from cds_service.advice.guidelines import GUIDELINES
 from cds_service.advice.outlook import TREATED_RELATIVE_RISK, TREATED_RELATIVE_RISK_RANGE
 from cds_service.advice.site import Site
 from cds_service.cohort import figures
 from cds_service.cohort.census import Census, cut_points
+from cds_service.cohort.pages import templates
 from scores.catalogue import BY_ID
 
 _FINDINGS = {
@@ -49,13 +48,7 @@ def _events(value: float | None) -> str:
 
 def page(census: Census, site: Site, as_of: date, problems: list[str], skipped: int) -> str:
     """Of what was `skipped` it gives only the number, since a file's name may be a patient's."""
-    environment = Environment(
-        loader=PackageLoader("cds_service.cohort"),
-        autoescape=True,
-        undefined=StrictUndefined,
-        trim_blocks=True,
-        lstrip_blocks=True,
-    )
+    environment = templates("cds_service.cohort")
     environment.filters |= {"people": _count, "percent": _percent, "events": _events}
     return environment.get_template("report.html").render(
         figures=figures.Figures(census),

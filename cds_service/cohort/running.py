@@ -1,11 +1,6 @@
 """One run from start to finish, leaving nothing behind but its outputs however it ends."""
 
 import shutil
-import signal
-import sys
-import threading
-from collections.abc import Iterator
-from contextlib import ExitStack, closing, contextmanager
 from dataclasses import dataclass
 from datetime import date
 from itertools import islice
@@ -13,11 +8,12 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from cds_service.advice.site import Site
-from cds_service.cohort import spill
+from cds_service.cohort.out_folder import claimed
 from cds_service.cohort.outputs import FILES, Written, write_outputs
-from cds_service.cohort.pipeline import Cohort, CohortError, Workers, start_workers
+from cds_service.cohort.pipeline import Cohort, open_cohort
 from cds_service.cohort.progress import shown_progress
 from cds_service.cohort.tasks import size_of
+from cds_service.cohort.workers import CohortError, start_workers
 from fhir_mapping.sources.files import files_in
 
 if TYPE_CHECKING:
@@ -51,7 +47,12 @@ def on_files(job: Job, source: Path) -> Finished:
         for file in files_in([source])
         if file.name not in FILES or file.parent.resolve() != job.out.resolve()
     ]
-    with _started(job) as workers, _cohort(job, str(source), workers) as cohort:
+    with (
+        start_workers(job.workers, job.scheduler) as workers,
+        claimed(job.out),
+        shown_progress() as progress,
+        open_cohort(str(source), job.site, workers, job.out, progress) as cohort,
+    ):
         cohort.read(files)
         return _finish(job, cohort, {"source": str(source.absolute()), "files": _listed(files)}, [])
 
@@ -60,7 +61,7 @@ def on_server(job: Job, server: "Server", keep: bool) -> Finished:
     """Unless told to `keep` the download, it stays only while it could be resumed."""
     from fhir_mapping.sources.bulk import BulkError
 
-    with _started(job) as workers:
+    with start_workers(job.workers, job.scheduler) as workers, claimed(job.out):
         try:
             export = server.export(job.site.unsupported_resources)
             inputs = {
@@ -71,7 +72,10 @@ def on_server(job: Job, server: "Server", keep: bool) -> Finished:
                 "server_warnings": export.warnings,
                 "server_errors": export.messages,
             }
-            with _cohort(job, server.base, workers) as cohort:
+            with (
+                shown_progress() as progress,
+                open_cohort(server.base, job.site, workers, job.out, progress) as cohort,
+            ):
                 server.read_into(cohort, export)
                 return _finish(job, cohort, inputs, [f"Note: {each}." for each in export.warnings])
         except BulkError as error:
@@ -85,31 +89,6 @@ def on_server(job: Job, server: "Server", keep: bool) -> Finished:
 
 def _listed(files: list[Path]) -> list[dict[str, Any]]:
     return [{"file": str(file.absolute()), "bytes": size_of(file)} for file in files]
-
-
-@contextmanager
-def _started(job: Job) -> Iterator[Workers]:
-    job.out.mkdir(0o700, parents=True, exist_ok=True)
-    for left_by_a_killed_run in job.out.glob(f"{spill.PREFIX}*"):
-        spill.remove(left_by_a_killed_run)
-    with ExitStack() as stack:
-        workers = stack.enter_context(start_workers(job.workers, job.scheduler))
-        if threading.current_thread() is threading.main_thread():
-            for number in (s for s in signal.Signals if s.name in ("SIGTERM", "SIGHUP")):
-                if signal.getsignal(number) is signal.SIG_DFL:  # under nohup it is ignored
-                    signal.signal(number, lambda number, _: sys.exit(128 + number))
-                    stack.callback(signal.signal, number, signal.SIG_DFL)
-        yield workers
-
-
-@contextmanager
-def _cohort(job: Job, name: str, workers: Workers) -> Iterator[Cohort]:
-    with (
-        shown_progress() as progress,
-        spill.private_folder(job.out) as folder,
-        closing(Cohort(name, job.site, workers, folder, progress)) as cohort,
-    ):
-        yield cohort
 
 
 def _finish(job: Job, cohort: Cohort, inputs: dict[str, Any], warnings: list[str]) -> Finished:

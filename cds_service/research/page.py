@@ -2,8 +2,7 @@
 
 from math import isfinite
 
-from jinja2 import Environment, PackageLoader, StrictUndefined
-
+from cds_service.cohort.pages import templates
 from cds_service.research import plots
 from cds_service.research.resampling import Estimate
 from cds_service.research.results import Report
@@ -23,13 +22,7 @@ def interval(estimate: Estimate, places: int) -> str:
 
 
 def render(report: Report) -> str:
-    pages = Environment(
-        loader=PackageLoader("cds_service.research"),
-        autoescape=True,
-        undefined=StrictUndefined,
-        trim_blocks=True,
-        lstrip_blocks=True,
-    )
+    pages = templates("cds_service.research")
     pages.filters.update(number=number, interval=interval)
     pages.globals["plots"] = plots
     return pages.get_template("report.html").render(report=report)

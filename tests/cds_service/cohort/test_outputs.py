@@ -116,7 +116,7 @@ def test_a_failed_run_leaves_the_earlier_results(cohort, export_of, monkeypatch)
     def full(_):
         raise OSError(28, "No space left on device")
 
-    monkeypatch.setattr(outputs.os, "fsync", full)
+    monkeypatch.setattr("os.fsync", full)
     run = cohort(export_of(*TWO, *with_af("more")))
     assert (run.status, "No space left" in run.stderr) == (1, True)
     assert {path: path.read_bytes() for path in first.out.iterdir()} == before

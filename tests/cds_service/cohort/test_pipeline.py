@@ -12,8 +12,9 @@ from cds_service.advice import assess
 from cds_service.advice.site import Site
 from cds_service.as_json import as_json
 from cds_service.cohort import tasks
-from cds_service.cohort.pipeline import Workers, read_cohort
-from fhir_mapping.sources.files import Piece, batches
+from cds_service.cohort.pipeline import open_cohort
+from cds_service.cohort.workers import Workers
+from fhir_mapping.sources.files import Piece, batches, files_in
 from fhir_mapping.sources.population import read_population
 from tests import records as r
 from tests.cds_service.cohort.people import REFERENCED, TWO, WARFARIN, WELL, with_af
@@ -26,7 +27,8 @@ def everything(record, site):
 def same_as_assess(folder, workers=None):
     site = Site()
     population = read_population([folder], site.terminology)
-    with read_cohort([folder], site, workers or Workers()) as cohort:
+    with open_cohort("test", site, workers or Workers()) as cohort:
+        cohort.read(files_in([folder]))
         found = sorted(cohort.map(everything), key=lambda each: each["patient"])
     assert found == [everything(record, site) for record in population.records]
     assert cohort.strays == population.strays
