@@ -29,7 +29,7 @@ class Chart(Timeline):
         self.update({name: Value(value, Basis.ENTERED) for name, value in self.edits.items()})
 
     def __missing__(self, name: str) -> Value:
-        value = PREDICTORS[name].read(self)
+        value: Value = PREDICTORS[name].read(self)
         self[name] = value
         return value
 

@@ -17,8 +17,6 @@ from fhir_mapping.predictors.person import ADULT
 from fhir_mapping.searches import MEDICINES, listed
 from scores.catalogue import BY_ID
 
-NONE_FOUND = "no anticoagulant found in this record"
-
 _FOR_A_SPECIALIST = {
     "intracranial_haemorrhage": "intracranial haemorrhage",
     "recent_bleed": "recent major bleed",
@@ -83,17 +81,23 @@ def advise(results: Results, guideline: Guideline) -> Advice:
     cautions = [*_cautions(chart)]
     checks = [*_treatment_checks(chart, exception), *_risk_checks(chart, risk, bool(cautions))]
     if checks:
-        reasons = tuple(point.reason for point in checks + cautions)
+        reasons = tuple(dict.fromkeys(point.reason for point in checks + cautions))
         return Advice(Outcome.VERIFY_RECORD, reasons, f"AF, {why}, {checks[0].headline}", muted)
 
-    reasons = (f"AF, {why}, and {NONE_FOUND}.", *(point.reason for point in cautions))
+    none = _none_found(chart)
+    reasons = (f"AF, {why}, and {none}.", *(point.reason for point in cautions))
     if cautions:
         return Advice(Outcome.CONSIDER_REVIEW, reasons, f"AF, {why}, {cautions[0].headline}", muted)
     if risk.lowest is Tier.CONSIDER:
-        headline = f"AF, {why}, {NONE_FOUND}: consider an anticoagulation review"
+        headline = f"AF, {why}, {none}: consider an anticoagulation review"
         return Advice(Outcome.CONSIDER_REVIEW, reasons, headline, "info")
-    headline = f"AF, {why}, {NONE_FOUND}: review anticoagulation"
+    headline = f"AF, {why}, {none}: review anticoagulation"
     return Advice(Outcome.RECOMMEND_REVIEW, reasons, headline, "warning")
+
+
+def _none_found(chart: Chart) -> str:
+    entered = "anticoagulant" in chart.edits
+    return "no anticoagulant, as entered" if entered else "no anticoagulant found in this record"
 
 
 def _scope_doubt(chart: Chart) -> str | None:
@@ -138,20 +142,21 @@ def _exception_is_sure(chart: Chart) -> bool:
 def _cautions(chart: Chart) -> Iterator[_Point]:
     """What makes the decision less plain, most pressing first."""
     said: set[Fact] = set()
+    none = _none_found(chart)
     for name, words in _FOR_A_SPECIALIST.items():
         evidence = [fact for fact in chart[name].evidence if fact not in said]
         if evidence or (chart[name].value and not chart[name].evidence):
             said.update(evidence[:1])
             yield _Point(
-                f"{words}, {NONE_FOUND}: ask a specialist if and when to treat",
+                f"{words}, {none}: ask a specialist if and when to treat",
                 f"{PREDICTORS[name].label}: {cited_first(evidence)}.",
             )
     if chart["af_only_after_surgery"].value:
         surgery = cited_first(chart["af_only_after_surgery"].evidence)
         yield _Point(
-            f"{NONE_FOUND}: review now, as the valve needs one even if the AF has settled"
+            f"{none}: review now, as the valve needs one even if the AF has settled"
             if chart["mechanical_valve"].value
-            else f"seen only after heart surgery, {NONE_FOUND}: confirm whether AF recurred",
+            else f"seen only after heart surgery, {none}: confirm whether AF recurred",
             f"AF was recorded only within 30 days after heart surgery: {surgery}.",
         )
 

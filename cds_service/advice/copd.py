@@ -107,9 +107,10 @@ def _by_risk(results: Results, cut_point: float) -> Advice:
             "breathlessness; spirometry if present",
             "info",
         )
-    if high < cut_point and chart.is_complete(_LOW_RISK_RESTS_ON):
-        return Advice(Outcome.LOW_RISK, (f"TargetCOPD risk is {risk}, below {against}.",))
     span = range_text(SCORE, (low, high))
+    if high < cut_point and chart.is_complete(_LOW_RISK_RESTS_ON):
+        risk = span if result.value is None else risk
+        return Advice(Outcome.LOW_RISK, (f"TargetCOPD risk is {risk}, below {against}.",))
     reason = f"TargetCOPD risk could be {span}, on either side of {against}."
     if high < cut_point:
         reason = f"TargetCOPD risk is {span}, but part of the record could not be read."

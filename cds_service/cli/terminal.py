@@ -104,19 +104,22 @@ def _show(assessment: Assessment, console: Console) -> None:
 
 def _overview_row(assessment: Assessment) -> list[Text]:
     stroke, lungs, findings = assessment.anticoagulation, assessment.copd, assessment.findings
+    outcome = _text(stroke.outcome, _STYLES[stroke.indicator] if stroke.indicator else "dim")
     return [
         _text(who(assessment.chart)),
-        _text(stroke.outcome, _STYLES[stroke.indicator] if stroke.indicator else "dim"),
-        Text("\n").join(_text(f.id, _STYLES[f.indicator or "info"]) for f in findings),
+        Text("\n").join(
+            [outcome, *(_text(f.id, _STYLES[f.indicator or "info"]) for f in findings)]
+        ),
         _text(lungs.outcome, _STYLES[lungs.indicator] if lungs.indicator else "dim"),
     ]
 
 
 def show_all(assessments: Iterable[Assessment], console: Console) -> None:
     """Each in full and then, for several patients, one line each."""
-    overview = Table("Patient", "Anticoagulation", "Safety", "COPD", box=None, pad_edge=False)
-    for column in overview.columns:
-        column.overflow = "fold"
+    overview = Table(box=None, pad_edge=False)
+    overview.add_column("Patient", overflow="fold")
+    for topic in ("Anticoagulation", "COPD"):
+        overview.add_column(topic, no_wrap=True)
     for assessment in assessments:
         _show(assessment, console)
         overview.add_row(*_overview_row(assessment))

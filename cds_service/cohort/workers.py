@@ -88,7 +88,7 @@ def _cluster(address: str) -> Iterator[Workers]:
     try:
         distributed = import_module("distributed")
     except ImportError:
-        raise CohortError("--scheduler needs Dask: pip install 'riskcards[cluster]'") from None
+        raise CohortError("--scheduler needs Dask: pip install '.[cluster]'") from None
     try:
         # A client that is given a malformed address hangs when it is closed.
         distributed.comm.get_address_host_port(address)

@@ -43,10 +43,6 @@ class Launches:
             data: bytes | None = connection.scalar(taken)
         return data
 
-    def delete(self, key: str) -> None:
-        with self._database.durable() as connection:
-            connection.execute(delete(launches).where(launches.c.key == key))
-
 
 def _live(key: str) -> ColumnElement[bool]:
     return (launches.c.key == key) & (launches.c.expires > int(time.time()))

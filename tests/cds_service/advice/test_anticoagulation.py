@@ -291,3 +291,9 @@ def test_a_high_bleeding_score_never_suppresses_the_card():
     found = assessed(*AT_RISK, *risks)
     assert found.scores["has_bled"].value == 5
     assert found.anticoagulation.outcome == RECOMMEND
+
+
+def test_a_treatment_edited_away_is_not_said_to_be_missing_from_the_record():
+    entries = (condition(AF), condition(HYPERTENSION), medicine(WARFARIN))
+    headline = assessed(*entries, edits={"anticoagulant": False}).anticoagulation.headline
+    assert "as entered" in headline and "this record" not in headline

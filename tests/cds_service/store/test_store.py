@@ -93,7 +93,7 @@ def test_a_launch_can_be_replaced_read_and_deleted_and_it_expires(store):
     store.launches.put("old", b"three", NOW - 1)
     assert [store.launches.get(key) for key in ("a", "a", "old")] == [b"two", b"two", None]
     assert store.launches.take("old") is None
-    store.launches.delete("a")
+    store.launches.take("a")
     assert store.launches.get("a") is None
 
 
@@ -258,7 +258,7 @@ def test_a_frozen_postgresql_is_given_up_on_and_then_left_alone(postgres):
     finally:
         os.kill(backend, signal.SIGCONT)
     assert not store.is_up()
-    store.launches.delete("a durable write always tries, and ends the rest")
+    store.launches.take("a durable write always tries, and ends the rest")
     assert store.is_up()
 
 
