@@ -63,7 +63,8 @@ def _advice(title: str, advice: Advice, summary: Summary | None) -> Group:
 def _scores(assessment: Assessment) -> Group:
     results = assessment.scores
     table = Table("Score", "Result", "Status", box=None, pad_edge=False)
-    notices, left_out = [], dict[str, list[str]]()
+    notices: list[str] = []
+    left_out: dict[str, list[str]] = {}
     for score in results.catalogue.values():
         result = results[score.id]
         if result.status is Status.NOT_APPLICABLE:
@@ -72,7 +73,8 @@ def _scores(assessment: Assessment) -> Group:
             table.add_row(_text(score.name), score_text(results, score), result.status)
             notices += filter(None, [score.notice])
     notes = [f"Not applicable: {', '.join(names)}. {why}." for why, names in left_out.items()]
-    return Group(*([table, ""] if table.rows else []), *(_text(n, "dim") for n in notes + notices))
+    shown: list[RenderableType] = [table, ""] if table.rows else []
+    return Group(*shown, *(_text(n, "dim") for n in notes + notices))
 
 
 def _show(assessment: Assessment, console: Console) -> None:
