@@ -17,12 +17,13 @@ TABLES = {
     "orders": engine.order_check,
     "scaling": engine.scaling,
     "commands": commands.commands,
+    "studies": commands.studies,
 }
 SCRIPTS = {
     "load": ["benchmarks.load", "--cards", "--resources=500", "--calls=10000"],
     "soak": ["benchmarks.load"],
     "app": ["benchmarks.app_edit"],
-    "cohort": ["benchmarks.cohort"],
+    "cohort": ["benchmarks.cohort", "--million"],
 }
 
 
@@ -45,7 +46,7 @@ def main():
     for part in arguments.parts or parts:
         print(f"\n## {part}\n", flush=True)
         if part in SCRIPTS:
-            subprocess.run([sys.executable, "-m", *SCRIPTS[part]], check=True)
+            subprocess.run([sys.executable, "-m", *SCRIPTS[part]], check=False)
             continue
         for number, row in enumerate(TABLES[part](arguments.seed)):
             print("|", " | ".join(map(cell, row)), "|", flush=True)

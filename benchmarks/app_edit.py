@@ -1,4 +1,4 @@
-"""Times one edit on the app's page, over loopback HTTP: python benchmarks/app_edit.py
+"""Times one edit on the app's page, over loopback HTTP.
 
 An edit is a whole request: decrypting the kept record, assessing it with and without the edit,
 and drawing the page. CPU time includes the client's, which is in the same process.
@@ -11,8 +11,8 @@ import time
 from statistics import median
 
 import requests
-from load_calls import AS_OF, PLACEHOLDER, bodies
 
+from benchmarks.load_calls import AS_OF, PLACEHOLDER, bodies
 from cds_service.app import create_app
 from cds_service.demo.ehr import DemoEhr
 from cds_service.demo.server import running

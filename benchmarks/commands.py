@@ -10,6 +10,7 @@ from pathlib import Path
 from statistics import median
 
 from benchmarks import generate
+from tests.cds_service.research import export as simulated
 from tests.serving import serving
 
 ROUNDS = 7
@@ -19,6 +20,7 @@ AS_OF = f"--as-of={generate.AS_OF}"
 
 def seconds(*arguments, rounds=ROUNDS):
     variables = {k: v for k, v in os.environ.items() if not k.startswith("RISKCARDS_")}
+    variables.pop("PYTHONDONTWRITEBYTECODE", None)  # an installed package has its bytecode
     times = []
     for _ in range(rounds):
         started = time.perf_counter()
@@ -45,3 +47,17 @@ def commands(seed):
             yield "assess --json", given, seconds("assess", export, AS_OF, "--json", rounds=3)
             yield "terminology audit", given, seconds("terminology", "audit", export, rounds=3)
             yield "fire --quiet", given, seconds("fire", server.url, export, "--quiet", rounds=1)
+
+
+def studies(seed):
+    yield "Command", "Input", "Seconds"
+    with tempfile.TemporaryDirectory() as folder:
+        export = simulated.write_export(Path(folder, "export"), 100_000, seed)
+        size = sum(path.stat().st_size for path in export.iterdir()) / 1e6
+        period = (f"--index-date={simulated.INDEX}", "--horizon=5", "--out", Path(folder, "out"))
+        for command in ("evaluate", "fit"):
+            yield (
+                command,
+                f"100,000 patients, {size:,.0f} MB",
+                seconds(command, export, *period, rounds=1),
+            )

@@ -33,7 +33,7 @@ def scan(body):
 
 def cpu_ms(jobs, bodies, rounds=ROUNDS):
     """Each job's median CPU for one body, over rounds in which the jobs take turns."""
-    bodies = bodies * max(1, 2_000_000 // sum(map(len, bodies)))
+    bodies = bodies * max(1, 20_000_000 // sum(map(len, bodies)))
     taken = [[] for _ in jobs]
     for _ in range(rounds + 1):
         for job, times in zip(jobs, taken, strict=True):

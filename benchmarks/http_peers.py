@@ -100,7 +100,7 @@ def against_peers(seed):
         for kind in calls.KINDS:
             for size in calls.SIZES:
                 bodies = calls.patient_views(kind, size, seed)
-                repeated = bodies * max(1, 1000 // size)
+                repeated = bodies * max(2, 4000 // size)
                 turns = list(
                     zip(targets, (repeated, repeated, repeated[: 1 + 1500 // size]), strict=True)
                 )

@@ -65,7 +65,7 @@ def parse(command, words):
     return command.make_context(command.name, words)
 
 
-@pytest.mark.parametrize("line", commands())
+@pytest.mark.parametrize("line", list(commands()))
 def test_a_command_runs(line, examples, request, tmp_path, monkeypatch):
     for name in [name for name in os.environ if name.startswith("RISKCARDS_")]:
         monkeypatch.delenv(name)
@@ -79,13 +79,13 @@ def test_a_command_runs(line, examples, request, tmp_path, monkeypatch):
     assert result.exit_code == 0, result.output
 
 
-@pytest.mark.parametrize(("page", "code"), blocks("python"), ids=lambda value: value[:20])
+@pytest.mark.parametrize(("page", "code"), list(blocks("python")), ids=lambda value: value[:20])
 def test_a_python_example_runs(page, code):
     variables = os.environ | {"RISKCARDS_STORE": "false"}
     subprocess.run([sys.executable, "-c", code], cwd=r.ROOT, env=variables, check=True)
 
 
-@pytest.mark.parametrize(("page", "text"), blocks("toml"), ids=lambda value: value[:20])
+@pytest.mark.parametrize(("page", "text"), list(blocks("toml")), ids=lambda value: value[:20])
 def test_a_settings_example_has_only_real_keys(page, text):
     assert tomllib.loads(text).keys() <= Settings.model_fields.keys()
 
