@@ -155,7 +155,7 @@ class Reader:
                 self.items[only].append(SOME_ABOUT_OTHERS)
 
 
-@lru_cache(maxsize=1024)
+@lru_cache(maxsize=16384)
 def _patient_in(reference: str) -> str:
     """A subject that is a Group or a Device keeps its type, so that it matches no patient."""
     if len(reference) > _LONGEST_REFERENCE:
@@ -175,7 +175,7 @@ def joined(items: list[RecordItem], products: Mapping[str, Product]) -> list[Rec
     """With each referenced medicine that is among the products filled in."""
     return [
         with_product(item, product)
-        if isinstance(item, Medicine)
+        if type(item) is Medicine
         and item.medication
         and (product := products.get(id_in(item.medication)))
         else item

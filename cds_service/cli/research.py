@@ -100,7 +100,7 @@ def _run(
     with (
         start_workers(workers) as pool,
         shown_progress() as progress,
-        open_cohort(str(source), site, pool, out, progress, entry_dates=True) as cohort,
+        open_cohort(str(source), site, pool, out, progress) as cohort,
     ):
         cohort.read(files_in([source]))
         subjects = list(cohort.map(partial(subject_of, period=period)))

@@ -9,6 +9,7 @@ with start_workers(count) as workers, open_cohort(name, site, workers) as cohort
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import closing, contextmanager
+from datetime import date
 from functools import partial
 from math import ceil
 from pathlib import Path
@@ -52,7 +53,7 @@ class Cohort:
         workers: Workers,
         folder: Path,
         progress: Progress = quietly,
-        entry_dates: bool = False,
+        as_of: date | None = None,
     ) -> None:
         self.name = name
         """Stands for the path in a problem with the input as a whole."""
@@ -67,7 +68,7 @@ class Cohort:
         self.first_strays: list[str] = []
         """The ids of the first few of them."""
         self._site_file = tasks.sent(folder, site)
-        self._spill = partial(tasks.spill_share, self._site_file, entry_dates)
+        self._spill = partial(tasks.spill_share, self._site_file, as_of)
         self._files: list[Path] = []
         self._notes: list[_Noted] = []
         self._gaps: list[Gap] = []
@@ -180,15 +181,16 @@ def open_cohort(
     workers: Workers,
     scratch: Path | None = None,
     progress: Progress = quietly,
-    entry_dates: bool = False,
+    as_of: date | None = None,
 ) -> Iterator[Cohort]:
     """An empty cohort that spills to a private folder under `scratch`, removed afterwards.
 
     A cluster's workers must share `scratch`. It is the system's temporary folder unless given.
-    `entry_dates` is as in `Reader`.
+    With `as_of`, only what counts on that date is kept. Without it, records are whole histories,
+    which also say when each entry was made.
     """
     with (
         spill.private_folder(scratch) as folder,
-        closing(Cohort(name, site, workers, folder, progress, entry_dates)) as cohort,
+        closing(Cohort(name, site, workers, folder, progress, as_of)) as cohort,
     ):
         yield cohort

@@ -51,7 +51,7 @@ def on_files(job: Job, source: Path) -> Finished:
         start_workers(job.workers, job.scheduler) as workers,
         claimed(job.out),
         shown_progress() as progress,
-        open_cohort(str(source), job.site, workers, job.out, progress) as cohort,
+        open_cohort(str(source), job.site, workers, job.out, progress, job.as_of) as cohort,
     ):
         cohort.read(files)
         return _finish(job, cohort, {"source": str(source.absolute()), "files": _listed(files)}, [])
@@ -74,7 +74,7 @@ def on_server(job: Job, server: "Server", keep: bool) -> Finished:
             }
             with (
                 shown_progress() as progress,
-                open_cohort(server.base, job.site, workers, job.out, progress) as cohort,
+                open_cohort(server.base, job.site, workers, job.out, progress, job.as_of) as cohort,
             ):
                 server.read_into(cohort, export)
                 return _finish(job, cohort, inputs, [f"Note: {each}." for each in export.warnings])

@@ -8,6 +8,7 @@ import pickle
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field
+from datetime import date
 from functools import lru_cache
 from io import BytesIO
 from itertools import chain
@@ -21,6 +22,7 @@ from cds_service.cohort import spill
 from cds_service.cohort.products import Links, links_in, products_in
 from cds_service.cohort.workers import CohortError
 from fhir_mapping.facts.model import RecordItem
+from fhir_mapping.needs import needed_on
 from fhir_mapping.record import Record
 from fhir_mapping.sources.files import Batch, Piece, batches, is_gzipped, is_ndjson
 from fhir_mapping.sources.population import read, record_from
@@ -124,7 +126,7 @@ def _no_collection() -> Iterator[None]:
         gc.enable()
 
 
-def spill_share(site_file: Path, entry_dates: bool, share: Share) -> Spilled:
+def spill_share(site_file: Path, as_of: date | None, share: Share) -> Spilled:
     site: Site = _received(site_file)
     folder, result = site_file.parent, Spilled()
     remaining = chain.from_iterable(map(batches, share.pieces))
@@ -141,10 +143,12 @@ def spill_share(site_file: Path, entry_dates: bool, share: Share) -> Spilled:
 
     @_no_collection()
     def spill_from(first: Batch) -> None:
-        options = (site.prefetch_aliases, site.unsupported_resources, entry_dates)
+        options = (site.prefetch_aliases, site.unsupported_resources, as_of is None)
         found = read(until_full(first), site.terminology, *options)
         notes = Notes(links_in(found), found.untold, found.problems, found.untold_problems)
-        result.files.append(spill.spill(folder, found.items))
+        result.files.append(
+            spill.spill(folder, needed_on(as_of, found.items) if as_of else found.items)
+        )
         result.notes.append(spill.save(folder, [msgpack.encode(notes)]))
         result.tally.add(found.tally)
 

@@ -17,7 +17,7 @@ CIGARETTES_A_PACK = 20
 MODERATE_FROM, HEAVY_FROM = 10, 20  # cigarettes a day, as QStroke bands them
 
 _SOURCES = CONDITIONS | {"smoking"}
-_AMOUNTS = {"obs_cigarettes_per_day": 1, "obs_packs_per_day": CIGARETTES_A_PACK}
+AMOUNTS = {"obs_cigarettes_per_day": 1, "obs_packs_per_day": CIGARETTES_A_PACK}
 _RISK_ORDER = ("never", "ex", "current", *CURRENT)
 _STATES = {
     "smoking_heavy": "heavy",
@@ -32,7 +32,7 @@ _STATES = {
 
 def _state(chart: Timeline, fact: Fact) -> str:
     if isinstance(fact, Measurement):
-        a_day = fact.low * max(_AMOUNTS.get(concept, 0) for concept in fact.concepts)
+        a_day = fact.low * max(AMOUNTS.get(concept, 0) for concept in fact.concepts)
         if not fact.high:
             return "never"
         return "heavy" if a_day >= HEAVY_FROM else "moderate" if a_day >= MODERATE_FROM else "light"
@@ -55,7 +55,7 @@ def _riskiest(chart: Timeline, facts: list[Any]) -> Fact | None:
 
 def _smoking(chart: Timeline) -> Value:
     statements = [_as_last_stated(chart, f) for f in chart.facts(Diagnosis, _STATES) if f.certain]
-    amounts = [fact for fact in chart.facts(Measurement, _AMOUNTS) if not fact.problem]
+    amounts = [fact for fact in chart.facts(Measurement, AMOUNTS) if not fact.problem]
     last, amount = _riskiest(chart, statements), _riskiest(chart, amounts)
     # Epic keeps a former smoker's old packs a day beside the status, so on one day the status wins.
     if amount and (

@@ -10,10 +10,27 @@ from cds_service.advice.guidelines import GUIDELINES
 from cds_service.advice.site import Site
 from cds_service.as_json import as_json
 from fhir_mapping.facts.model import Gap
+from fhir_mapping.needs import needed_on
 from fhir_mapping.record import Record
 from fhir_mapping.searches import SEARCHES
 from tests.fhir_mapping.random_records import MEASURED, random_record
-from tests.records import DMD, ICD10CM, LOINC, RXNORM, SNOMED, TODAY, assessed, record_of
+from tests.records import (
+    AF,
+    DMD,
+    ICD10CM,
+    LOINC,
+    NEVER_SMOKED,
+    RXNORM,
+    SNOMED,
+    TODAY,
+    ago,
+    assessed,
+    condition,
+    creatinine,
+    observation,
+    record_of,
+    smoking,
+)
 
 seeds = pytest.mark.parametrize("seed", range(60))
 SPELLINGS = {
@@ -123,3 +140,12 @@ def test_losing_a_source_never_reassures_and_never_claims_no_anticoagulant(guide
             if whole_copd.outcome in ("case-find", "obstruction-undiagnosed"):
                 assert part_copd.outcome != "low-risk", (seed, search)
     assert met >= {"recommend-review", "consider-review", "treated", "low-risk", "case-find"}
+
+
+def test_dropping_results_too_old_to_count_changes_nothing():
+    packs = observation("8663-7", 1, on=ago(4000))
+    edge = [creatinine(2.5, on=day) for day in ("2021-05-31", "2021-06-01")]
+    whole = record_of(condition(AF), packs, smoking(NEVER_SMOKED), *edge)
+    kept = Record("p1", needed_on(TODAY, {"p1": list(whole.items)})["p1"])
+    assert len(kept.items) == len(whole.items) - 1
+    assert as_json(assess(kept, TODAY)) == as_json(assess(whole, TODAY))
