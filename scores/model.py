@@ -72,6 +72,8 @@ class Score:
     ages: tuple[int, int] = ADULT_AGES
     requires: tuple[Requirement, ...] = ()
     rates: tuple[Rate, ...] = ()
+    cohort: str = ""
+    """For a score whose value is a risk: the few words that name its cohort beside the number."""
     notice: str | None = None
     """Must be shown wherever the value is."""
     version: str = "1"

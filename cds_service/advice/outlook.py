@@ -71,7 +71,11 @@ def _stroke(results: Results, score: Score) -> Risk | None:
         # CHA2DS2-VA has no rates of its own.
         return _published(results, score if score.rates else BY_ID["cha2ds2_vasc"])
     result = evaluate(score, results.chart, years=1)
-    return Risk(result.ends[0], "QStroke, UK", score, result.value is None) if result.ends else None
+    return (
+        Risk(result.ends[0], f"{score.name}, {score.cohort}", score, result.value is None)
+        if result.ends
+        else None
+    )
 
 
 def _published(results: Results, score: Score) -> Risk | None:

@@ -66,7 +66,8 @@ def score_text(results: Results, score: Score) -> str:
     result = results[score.id]
     text = result_text(score, result)
     if score.unit == "%":
-        return f"{text} in {score.horizon_years} years" if score.horizon_years else text
+        years = score.horizon_years
+        return f"{text} in {years} years ({score.cohort})" if years else text
     with_af = bool(results.chart["atrial_fibrillation"].value)
     rate = score.rate(result.value, with_af=with_af) if result.value is not None else None
     if rate is None:
@@ -174,7 +175,7 @@ def copd_summary(assessment: Assessment) -> Summary:
             if least > COPD_CEILING_PERCENT
             else _chance(least, result.value is None)
         )
-        text = f"{chance} (TargetCOPD trial, UK general practice)."
+        text = f"{chance} ({copd.SCORE.cohort})."
         if least > copd.OVER_PREDICTS_ABOVE_PERCENT:
             text += " The model overestimates above 10%."
         risks.append(("Undiagnosed COPD", text))

@@ -56,6 +56,7 @@ def as_score(model: SavedModel) -> Score:
         formula=_Formula(model),
         outcome="Ischaemic stroke or TIA, without anticoagulation",
         horizon_years=model.horizon_years,
+        cohort="local cohort",
         population=f"{training.patients:,} local adults on no anticoagulant on "
         f"{training.index_date}, of whom {training.events:,} had a stroke or TIA",
         citation="Trained locally with riskcards fit; not published.",

@@ -46,6 +46,7 @@ SCORE = Score(
     formula=framingham_1991,
     outcome="First stroke or TIA",
     horizon_years=10,
+    cohort="Framingham cohort",
     population="The general population of Framingham, Massachusetts",
     citation="Anderson KM, Odell PM, Wilson PW, Kannel WB. Cardiovascular disease risk profiles. "
     "Am Heart J 1991;121:293-8.",

@@ -116,6 +116,7 @@ SCORE = Score(
     formula=qstroke,
     outcome="First ischaemic stroke or TIA, without anticoagulation",
     horizon_years=10,
+    cohort="UK general practice",
     population="3.5 million people in general practice in England and Wales, with or without "
     "atrial fibrillation, with no earlier stroke or TIA and on no anticoagulant at entry",
     citation="Hippisley-Cox J, Coupland C, Brindle P. Derivation and validation of QStroke score "

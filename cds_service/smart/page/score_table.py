@@ -10,18 +10,10 @@ from cds_service.advice.wording import named, range_text, result_text
 from cds_service.methods.catalogue import TOPICS
 from cds_service.smart.page.state import State
 from fhir_mapping.searches import listed
-from scores.catalogue import BY_ID
 from scores.copd.haroon_2015 import CUT_POINT
 from scores.model import Score, Status
 
 _MOST_UNSURE = 3
-_COHORTS = {
-    "qstroke": "UK general practice",
-    "framingham_af_stroke": "Framingham cohort",
-    "framingham_af_stroke_or_death": "Framingham cohort",
-    "framingham_1991": "Framingham cohort",
-    "targetcopd": "TargetCOPD trial, UK general practice",
-}
 
 
 @dataclass(frozen=True)
@@ -106,8 +98,7 @@ def _meaning(assessment: Assessment, score: Score) -> str:
     result, outlook = assessment.scores[score.id], assessment.outlook
     text = score_text(assessment.scores, score).removeprefix(result_text(score, result)).strip(": ")
     if score.unit == "%":
-        cohort = _COHORTS.get(score.id, "local cohort" if score.id not in BY_ID else score.name)
-        return f"{text or 'chance of having it now'} ({cohort})"
+        return text or f"chance of having it now ({score.cohort})"
     if score.id == "haroon_2015":
         return f"points, against a cut-point of {CUT_POINT:g}"
     if score.topic == "stroke" and outlook and outlook.no_stroke_risk:

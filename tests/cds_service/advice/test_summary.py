@@ -59,7 +59,7 @@ def test_the_other_scores_are_those_that_apply_and_would_not_mislead(record, nam
     [
         ("chads2", 65, "0: 0.36% a year (ATRIA cohort)"),
         ("chads2", 75, "1: 1.2% a year (ATRIA cohort)"),
-        ("qstroke", 65, "8.8% in 10 years"),
+        ("qstroke", 65, "8.8% in 10 years (UK general practice)"),
         ("targetcopd", 60, "3%"),
     ],
 )
@@ -77,7 +77,9 @@ def test_each_risk_names_its_cohort_and_score():
         "Major bleeding": "about 1 in 100 a year in total on treatment (Euro Heart Survey, "
         "HAS-BLED 1).",
     }
-    assert "(QStroke, UK);" in summary(*AT_RISK, guideline="qstroke-2013").risks[0][1]
+    assert (
+        "(QStroke, UK general practice);" in summary(*AT_RISK, guideline="qstroke-2013").risks[0][1]
+    )
     assert summary(*YOUNG, condition(c.AMYLOID)).risks[0] == (
         "Stroke",
         "high. The scores do not allow for this patient's cardiac amyloid.",
