@@ -1,5 +1,6 @@
 """Bytes to cards in one process, beside json.loads of the same bytes; and how that scales."""
 
+import gc
 import json
 import time
 import tracemalloc
@@ -37,10 +38,13 @@ def cpu_ms(jobs, bodies, rounds=ROUNDS):
     taken = [[] for _ in jobs]
     for _ in range(rounds + 1):
         for job, times in zip(jobs, taken, strict=True):
+            gc.collect()
+            gc.disable()  # collections would treble the time of json.loads, and flatter us
             started = time.process_time()
             for body in bodies:
                 job(body)
             times.append((time.process_time() - started) * 1000 / len(bodies))
+            gc.enable()
     return [median(times[1:]) for times in taken]
 
 

@@ -80,9 +80,7 @@ def _worker(settings: Settings, as_of: date | None) -> Flask:
     threading.Thread(target=_stop_with_parent, daemon=True).start()
     app = create_app(settings, as_of)
     app.after_request(_announce_close)
-    # A large record makes thousands of objects and no cycles, so frequent collections find nothing.
-    gc.freeze()
-    gc.set_threshold(50_000)
+    gc.freeze()  # so that no collection walks the code lists and the libraries again
     log.info("worker started", extra={"fields": {"pid": os.getpid()}})
     return app
 
