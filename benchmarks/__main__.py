@@ -2,7 +2,7 @@
 
     python3 run.py dev python -m benchmarks [PART...] [--seed N]
 
-The whole run takes about a quarter of an hour, and needs 3 GB of free disk.
+The whole run takes about ten minutes, and needs 3 GB of free disk.
 """
 
 import argparse
