@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Mapping
 from datetime import date
+from functools import cache
 
 from fhir_mapping.dates import months_before
 from fhir_mapping.facts.model import Measurement, RecordItem
@@ -11,15 +12,23 @@ from fhir_mapping.predictors.smoking import AMOUNTS
 from fhir_mapping.searches import SEARCHES
 
 
+@cache
+def leaves(names: tuple[str, ...]) -> tuple[str, ...]:
+    """The predictors that are read straight from the record, among and behind these."""
+    found: list[str] = []
+    for predictor in map(PREDICTORS.__getitem__, names):
+        found += (predictor.id,) if predictor.sources else ()
+        found += leaves(predictor.parts)
+    return tuple(dict.fromkeys(found))
+
+
 def searches_for(predictors: Iterable[str]) -> frozenset[str]:
-    found: set[str] = set()
-    for predictor in map(PREDICTORS.__getitem__, predictors):
-        found |= predictor.sources | searches_for(predictor.parts)
-    return frozenset(found)
+    return frozenset().union(*(PREDICTORS[name].sources for name in leaves(tuple(predictors))))
 
 
+_ALL_NEEDED = searches_for(PREDICTORS)
 RESOURCE_TYPES = (
-    *dict.fromkeys(s.resource_type for s in SEARCHES.values() if s.id in searches_for(PREDICTORS)),
+    *dict.fromkeys(s.resource_type for s in SEARCHES.values() if s.id in _ALL_NEEDED),
     "Medication",
 )
 

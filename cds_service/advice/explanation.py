@@ -2,7 +2,6 @@
 
 from collections.abc import Iterable
 from dataclasses import dataclass
-from functools import cache
 
 from cds_service.advice.guidelines import Guideline
 from cds_service.advice.safety import has_low_platelets
@@ -11,6 +10,7 @@ from cds_service.advice.stroke_risk import UNSURE_VALVES, Standing, standing
 from cds_service.advice.wording import cited, cited_first, named, value_text
 from fhir_mapping.chart import Chart
 from fhir_mapping.facts.model import Diagnosis, Fact
+from fhir_mapping.needs import leaves
 from fhir_mapping.predictors import PREDICTORS
 from fhir_mapping.predictors.events import happened_on, is_over
 from fhir_mapping.predictors.model import Basis
@@ -133,16 +133,6 @@ def _assumed(chart: Chart, name: str) -> str:
     if "smok" in name:
         return value_text("smoking", chart["smoking"])
     return f"{named(name)} {value_text(name, chart[name])}"
-
-
-@cache
-def leaves(names: tuple[str, ...]) -> tuple[str, ...]:
-    """The predictors that are read straight from the record, among and behind these."""
-    found: list[str] = []
-    for predictor in map(PREDICTORS.__getitem__, names):
-        found += (predictor.id,) if predictor.sources else ()
-        found += leaves(predictor.parts)
-    return tuple(dict.fromkeys(found))
 
 
 def resting_on_one_entry(results: Results, guideline: Guideline, risk: Standing) -> list[Factor]:

@@ -9,11 +9,10 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 from typer import Argument, Option
 
-from cds_service.cli.options import Config, fail
+from cds_service.cli.options import Config, fail, site_from
 
 if TYPE_CHECKING:
     from cds_service.terminology.audit import Audit, Finding
-    from fhir_mapping.terminology import Terminology
 
 app = typer.Typer(
     help="Look up codes, audit a site's records, export the maps.", no_args_is_help=True
@@ -38,7 +37,7 @@ def lookup(
     from cds_service.terminology.lookup import first_of_each_concept
     from cds_service.terminology.lookup import lookup as find
 
-    terminology = _terminology(config)
+    terminology = site_from(config).terminology
     if query is None:
         typer.echo(f"Maps, version {terminology.version}:")
         _columns(
@@ -76,7 +75,7 @@ def audit(
     # An earlier report may hold hours of someone's decisions.
     if out and out.exists():
         fail(f"{out} exists. Choose another name, or delete it first.")
-    result = audit_files(paths, _terminology(config))
+    result = audit_files(paths, site_from(config).terminology)
     findings = result.findings()
     if result.resources and out:
         try:
@@ -98,7 +97,7 @@ def export(
     """Write each map as a FHIR R4 ValueSet."""
     from fhir_mapping.terminology.fhir_files import value_set
 
-    terminology = _terminology(config)
+    terminology = site_from(config).terminology
     files = {concept: folder / f"{concept}.json" for concept in sorted(terminology.concept_ids)}
     # A site's own ValueSets have these same names.
     if taken := next((path for path in files.values() if path.exists()), None):
@@ -111,15 +110,6 @@ def export(
     except OSError as error:
         fail(f"{error.filename} cannot be written: {error.strerror}.")
     typer.echo(f"Wrote {len(files)} ValueSets, version {terminology.version}.", err=True)
-
-
-def _terminology(config: Path | None) -> "Terminology":
-    from cds_service.settings import SettingsError, load_site
-
-    try:
-        return load_site(config).terminology
-    except SettingsError as error:
-        fail(str(error))
 
 
 def _summarise(result: "Audit", findings: Sequence[tuple["Finding", int]]) -> None:

@@ -4,8 +4,8 @@ from hashlib import sha256
 from urllib.parse import quote
 
 from cds_service.advice.edits import choice_label
-from cds_service.advice.explanation import leaves
 from cds_service.advice.wording import named
+from fhir_mapping.needs import leaves
 from fhir_mapping.predictors import PREDICTORS
 from scores.catalogue import BY_ID
 from scores.model import Score

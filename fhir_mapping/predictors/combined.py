@@ -4,7 +4,7 @@ from collections.abc import Callable
 
 from fhir_mapping.facts.measurements import DIPSTICK_ONE_PLUS_MG_DL
 from fhir_mapping.facts.model import Measurement
-from fhir_mapping.predictors.measurements import results
+from fhir_mapping.predictors.measurements import left_out_since, results
 from fhir_mapping.predictors.model import (
     ASSUMED_NO,
     EITHER,
@@ -116,8 +116,7 @@ def _proteinuria(chart: Timeline) -> Value:
             elif test(fact.low) == test(fact.high):
                 tests.append((fact, test(fact.low)))
     last = newest_first(latest([fact for fact, _ in tests]))
-    after = last[0].when.start if last and last[0].when else float("-inf")
-    newer = newest_first([fact for fact in left_out if fact.when and fact.when.end >= after])
+    newer = left_out_since(last[0] if last else None, left_out)
     if last:
         positive = {fact for fact, result in tests if result}
         evidence = tuple(fact for fact in last if fact in positive)

@@ -43,8 +43,13 @@ def latest_usable(
     if len(tied) == 1 and len(usable) == len(facts):
         return tied[0], ()
     best = max(tied, key=lambda f: (riskier * f.low, riskier * f.high), default=None)
-    after = best.when.start if best and best.when else float("-inf")
-    return best, newest_first([f for f in facts if f.problem and f.when and f.when.end >= after])
+    return best, left_out_since(best, facts)
+
+
+def left_out_since(used: Measurement | None, facts: list[Measurement]) -> tuple[Measurement, ...]:
+    """The unusable results that would have been used in its place."""
+    after = used.when.start if used and used.when else float("-inf")
+    return newest_first([f for f in facts if f.problem and f.when and f.when.end >= after])
 
 
 def _value(fact: Measurement, left_out: tuple[Measurement, ...]) -> Value:

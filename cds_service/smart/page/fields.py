@@ -5,7 +5,6 @@ from dataclasses import dataclass
 
 from cds_service.advice import Assessment, copd
 from cds_service.advice.edits import EDITABLE, choice_label, label, number_in, shown, units
-from cds_service.advice.explanation import leaves
 from cds_service.advice.model import Outcome
 from cds_service.advice.scoring import predictors_of
 from cds_service.advice.stroke_risk import AT_ANY_SCORE
@@ -13,6 +12,7 @@ from cds_service.advice.wording import cited, lower_first
 from cds_service.smart.page.state import State
 from fhir_mapping.facts.model import Fact, Measurement
 from fhir_mapping.facts.units import conversion
+from fhir_mapping.needs import leaves
 from fhir_mapping.predictors import PREDICTORS
 from fhir_mapping.predictors.model import Basis, Value
 
