@@ -1,5 +1,6 @@
 """One patient's predictors, scores and advice. Each part is worked out when it is first read."""
 
+import time
 from collections.abc import Mapping
 from datetime import date
 from functools import cached_property
@@ -90,3 +91,8 @@ def assess(
         site.townsend.lookup(person.postcode, person.areas) if site.townsend and person else None
     )
     return Assessment(Chart(record, as_of, edits, townsend, now), site)
+
+
+def assess_live(record: Record, as_of: date, site: Site) -> Assessment:
+    """For a chart that is open. If `as_of` is today, everything up to this moment counts."""
+    return assess(record, as_of, site, now=time.time() if as_of == date.today() else None)

@@ -8,7 +8,7 @@ from flask import Blueprint, Response, abort, g, redirect, render_template, requ
 from flask.typing import ResponseReturnValue
 from werkzeug.exceptions import HTTPException, RequestEntityTooLarge
 
-from cds_service.advice import Assessment, assess
+from cds_service.advice import Assessment, assess, assess_live
 from cds_service.advice.site import Site
 from cds_service.demo import display, roster, uploads
 from cds_service.demo.summary import as_record, name_in, patient_alone, sections
@@ -138,7 +138,7 @@ def chart(patient_id: str) -> str:
     station, records = _station(), _chart(patient_id).records
     draft = roster.DRAFTS.get(request.args.get("order", ""))
     record = as_record((entry.resource for entry in records), patient_id)
-    assessment = assess(record, date.today(), Site(guideline=g.guideline))
+    assessment = assess_live(record, date.today(), Site(guideline=g.guideline))
     return render_template(
         "demo/chart.html",
         person=_banner(assessment),

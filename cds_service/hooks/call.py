@@ -1,13 +1,12 @@
 """One hook call, from the request's bytes to its cards."""
 
 import re
-import time
 from collections.abc import Callable
 from dataclasses import dataclass
 from datetime import date
 from functools import cached_property
 
-from cds_service.advice import Assessment, anticoagulation, assess, copd
+from cds_service.advice import Assessment, anticoagulation, assess_live, copd
 from cds_service.advice.orders import check_orders, needs_check
 from cds_service.advice.site import Site
 from cds_service.hooks import services
@@ -93,8 +92,7 @@ class _Call:
         return FhirClient(server, token, self.site.fetch_deadline)
 
     def _assess(self, record: Record) -> Assessment:
-        now = time.time() if self.as_of == date.today() else None
-        return assess(record, self.as_of, self.site, now=now)
+        return assess_live(record, self.as_of, self.site)
 
     def _cards(self, out_of_scope: Callable[[Assessment], str | None]) -> Cards:
         """Fetches what the prefetch lacks, unless the patient proves to be out of scope."""

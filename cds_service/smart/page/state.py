@@ -6,7 +6,7 @@ from functools import cached_property
 import msgspec
 from flask import request
 
-from cds_service.advice import Assessment, assess
+from cds_service.advice import Assessment, assess_live
 from cds_service.advice.edits import EDITABLE, Edits, read_edits
 from cds_service.advice.findings import Finding
 from cds_service.smart.addresses import runtime
@@ -67,7 +67,7 @@ def posted() -> Typed:
 def state_of(launch: Launch, typed: Typed) -> State:
     kept = None if typed.reload else launch.kept("record")
     record = _fetched(launch) if kept is None else Record(launch.patient_id, _ITEMS.decode(kept))
-    return State(assess(record, runtime().today(), launch.site), typed)
+    return State(assess_live(record, runtime().today(), launch.site), typed)
 
 
 def _fetched(launch: Launch) -> Record:

@@ -2,6 +2,7 @@ import json
 import re
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
+from datetime import date, timedelta
 from functools import partial
 from html import unescape
 from pathlib import Path
@@ -260,3 +261,12 @@ class TestSaving:
         assert opened.save(opened.ticket()) == "failed"
         assert opened.save(ticket := opened.ticket()) == "uncertain"
         assert opened.save(ticket) == opened.post("review", json={}).json()["step"] == "uncertain"
+
+
+def test_a_live_page_counts_an_order_from_a_zone_that_has_reached_tomorrow(ehr, new_app, start):
+    tomorrow = date.today() + timedelta(days=1)
+    order = medicine(APIXABAN_5, on=f"{tomorrow}T00:00:00+14:00")
+    ehr.add([records.patient(80), condition(AF), order])
+    page = Visit(ehr, start(new_app()), "p1").page.text
+    assert "no anticoagulant found" not in words(page).lower()
+    assert "apixaban" in words(page).lower()
