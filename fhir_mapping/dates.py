@@ -11,8 +11,9 @@ _EPOCH = date(1970, 1, 1).toordinal()
 _SECONDS_A_DAY = 86_400
 _FHIR_DATE = re.compile(r"(\d{4})(?:-(\d\d)(?:-(\d\d))?)?", re.ASCII)
 _LONGEST_DATE = 40
+_from_iso = datetime.fromisoformat
 NEVER = "9999"
-_PLACEHOLDER_YEARS = ("0001", NEVER)
+_PLACEHOLDER_YEARS = (1, int(NEVER))
 """The least and greatest that databases hold, which they write where they have no date."""
 
 
@@ -29,29 +30,27 @@ class When(Struct, frozen=True, gc=False, array_like=True, order=True):
 
 def parse_when(text: str | None) -> When | None:
     """None if absent, a placeholder or not a FHIR date: 03/02/2019 could be in either month."""
-    return _parse(text) if text and len(text) <= _LONGEST_DATE else None
-
-
-@lru_cache(maxsize=2048)
-def _parse(text: str) -> When | None:
-    text = text.strip()
-    if text.startswith(_PLACEHOLDER_YEARS):
+    if not text or len(text) > _LONGEST_DATE:
         return None
+    text = text.strip()
     if text[4:11:3] not in ("--T", "-- "):
         return _span(text)
     try:
-        moment = datetime.fromisoformat(text)
+        moment = _from_iso(text)
     except ValueError:
         return _span(text[:10])  # a leap second, say: the day still stands
+    if moment.year in _PLACEHOLDER_YEARS:
+        return None
     instant = (moment if moment.tzinfo else moment.replace(tzinfo=UTC)).timestamp()
     day = moment.toordinal()
     return When(day, day, instant, instant, text[:10])
 
 
+@lru_cache(maxsize=2048)
 def _span(text: str) -> When | None:
     """Of a year, a month or a day."""
     match = _FHIR_DATE.fullmatch(text)
-    if not match:
+    if not match or int(match[1]) in _PLACEHOLDER_YEARS:
         return None
     year, month, day = match.groups()
     try:

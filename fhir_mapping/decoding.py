@@ -74,6 +74,13 @@ def decode(data: bytes | Raw, depth: int = 0) -> Resource:
     return resource
 
 
+def decode_each(documents: list[bytes]) -> list[Resource]:
+    try:
+        return list(map(_resource, documents))
+    except NOT_JSON:
+        return list(map(decode, documents))
+
+
 def _salvage(data: bytes | Raw, cause: str, depth: int) -> Resource:
     try:
         outline = _outline(data)

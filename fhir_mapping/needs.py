@@ -1,14 +1,9 @@
 """What must be read for a set of predictors. Prefetch, scopes and exports follow from this."""
 
-from collections.abc import Iterable, Mapping
-from datetime import date
+from collections.abc import Iterable
 from functools import cache
 
-from fhir_mapping.dates import months_before
-from fhir_mapping.facts.model import Measurement, RecordItem
 from fhir_mapping.predictors import PREDICTORS
-from fhir_mapping.predictors.measurements import LOOK_BACK_MONTHS
-from fhir_mapping.predictors.smoking import AMOUNTS
 from fhir_mapping.searches import SEARCHES
 
 
@@ -31,21 +26,3 @@ RESOURCE_TYPES = (
     *dict.fromkeys(s.resource_type for s in SEARCHES.values() if s.id in _ALL_NEEDED),
     "Medication",
 )
-
-
-def needed_on(
-    as_of: date, by_patient: Mapping[str, list[RecordItem]]
-) -> dict[str, list[RecordItem]]:
-    """Without the results that are too old for any predictor to read on that date."""
-    since = months_before(as_of, LOOK_BACK_MONTHS)
-    return {
-        patient: [
-            item
-            for item in items
-            if type(item) is not Measurement
-            or not item.when
-            or item.when.last >= since
-            or not item.concepts.isdisjoint(AMOUNTS)  # smoking at any time rules out "never"
-        ]
-        for patient, items in by_patient.items()
-    }

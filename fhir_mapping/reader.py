@@ -1,7 +1,8 @@
 """Resources in any order become each patient's facts."""
 
 from collections import defaultdict
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Iterable, Mapping
+from datetime import date
 from functools import lru_cache
 from typing import Any
 
@@ -9,7 +10,7 @@ from fhir_mapping import resources as fhir
 from fhir_mapping.decoding import MAX_BUNDLE_DEPTH
 from fhir_mapping.facts.codes import id_in
 from fhir_mapping.facts.diagnoses import read_condition, read_procedure
-from fhir_mapping.facts.entry_dates import with_entry_dates
+from fhir_mapping.facts.entry_dates import Read, with_entry_dates
 from fhir_mapping.facts.history import read_allergy, read_family_history
 from fhir_mapping.facts.medicines import (
     UNKNOWN_PRODUCT,
@@ -19,8 +20,9 @@ from fhir_mapping.facts.medicines import (
 )
 from fhir_mapping.facts.model import Gap, Medicine, Product, RecordItem
 from fhir_mapping.facts.notices import outcome_in_results, read_composition, read_list, skipped
-from fhir_mapping.facts.observations import read_observation
+from fhir_mapping.facts.observations import observation_reader
 from fhir_mapping.facts.person import read_patient
+from fhir_mapping.memo import Memo
 from fhir_mapping.searches import EVERYTHING, PATIENT, described, searches_for_type
 from fhir_mapping.terminology import Terminology
 
@@ -36,30 +38,52 @@ ALL_ABOUT_OTHERS = Gap(
 )
 SOME_ABOUT_OTHERS = Gap("caveat", EVERYTHING, "Resources about another patient were left out.")
 
-_READERS: Mapping[type, Callable[[Any, Terminology, list[RecordItem]], None]] = {
-    fhir.Observation: read_observation,
-    fhir.Condition: read_condition,
-    fhir.Procedure: read_procedure,
-    fhir.MedicationRequest: read_medicine,
-    fhir.MedicationStatement: read_medicine,
-    fhir.AllergyIntolerance: read_allergy,
-    fhir.FamilyMemberHistory: read_family_history,
-    fhir.List: read_list,
-    fhir.Composition: read_composition,
-}
-_DATED_READERS = {kind: with_entry_dates(read) for kind, read in _READERS.items()}
+
+@lru_cache(maxsize=8)
+def _readers(as_of: date | None, entry_dates: bool) -> Mapping[type, Read]:
+    readers: Mapping[type, Read] = {
+        fhir.Observation: observation_reader(as_of),
+        fhir.Condition: read_condition,
+        fhir.Procedure: read_procedure,
+        fhir.MedicationRequest: read_medicine,
+        fhir.MedicationStatement: read_medicine,
+        fhir.AllergyIntolerance: read_allergy,
+        fhir.FamilyMemberHistory: read_family_history,
+        fhir.List: read_list,
+        fhir.Composition: read_composition,
+    }
+    return {kind: with_entry_dates(read) if entry_dates else read for kind, read in readers.items()}
 
 
 class Reader:
-    """Collects items by patient id, and products by Medication id. It keeps no resource."""
+    """Collects items by patient id, and products by Medication id. It keeps no resource.
 
-    def __init__(self, terminology: Terminology, *, entry_dates: bool = False) -> None:
+    With `as_of`, the items will do for that date and later ones only.
+    """
+
+    def __init__(
+        self, terminology: Terminology, as_of: date | None = None, *, entry_dates: bool = False
+    ) -> None:
         self.terminology = terminology
-        self._readers = _DATED_READERS if entry_dates else _READERS
-        self.items: defaultdict[str, list[RecordItem]] = defaultdict(list)
+        self._readers = _readers(as_of, entry_dates)
+        items: defaultdict[str, list[RecordItem]] = defaultdict(list)
+        self.items = items
+        self._items_about = Memo[str, list[RecordItem]](lambda subject: items[_patient_in(subject)])
         self.products: dict[str, Product] = {}
         self.subjects: set[str] = set()
         """The patients that bundled resources were about, whether or not they gave a fact."""
+
+    def add_those_with_a_subject(self, resources: Iterable[Any]) -> list[int]:
+        """Of resources that stand alone, as the lines of an export do. Gives the others' places."""
+        terminology, readers, items_about = self.terminology, self._readers, self._items_about
+        others = []
+        for place, found in enumerate(resources):
+            read = readers.get(type(found))
+            if read and (subject := found.subject.reference or found.about):
+                read(found, terminology, items_about[subject])
+            else:
+                others.append(place)
+        return others
 
     def add(self, resource: fhir.Resource, sources: frozenset[str] = EVERYTHING) -> None:
         """`sources` are the searches that this answers, and that a fault in it would affect."""
@@ -113,7 +137,7 @@ class Reader:
             self._file(by_subject, ids, products, patient)
         else:
             for subject, items in by_subject.items():
-                self.items[_patient_in(subject) if subject else UNTOLD] += items
+                (self._items_about[subject] if subject else self.items[UNTOLD]).extend(items)
         for name, product in products.items():
             add_product(self.products, name, product)
 
@@ -163,6 +187,11 @@ def _patient_in(reference: str) -> str:
     key = id_in(reference)
     kind = reference.partition("/_history/")[0].removesuffix(f"/{key}").rpartition("/")[2]
     return f"{kind}/{key}" if kind in ("Group", "Device", "Location") else key
+
+
+def is_a_patient(key: str) -> bool:
+    """Whether what is filed under this key is about somebody, rather than a Group or a Device."""
+    return "/" not in key
 
 
 def add_product(products: dict[str, Product], name: str, product: Product) -> None:

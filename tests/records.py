@@ -158,13 +158,13 @@ def bundle(*resources, **fields):
     return {"resourceType": "Bundle", "type": "searchset", **entries, **fields}
 
 
-def record_of(*resources):
+def record_of(*resources, as_of=None):
     """With a man of 70 unless a Patient is among them."""
     if not any(
         isinstance(each, dict) and each.get("resourceType") == "Patient" for each in resources
     ):
         resources = (patient(), *resources)
-    reader = Reader(default_terminology())
+    reader = Reader(default_terminology(), as_of)
     reader.add(decode(json.dumps(bundle(*resources)).encode()))
     return Record("p1", joined(reader.items["p1"], reader.products))
 

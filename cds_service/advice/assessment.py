@@ -93,6 +93,11 @@ def assess(
     return Assessment(Chart(record, as_of, edits, townsend, now), site)
 
 
+def present_moment(as_of: date) -> float | None:
+    """The `now` for `assess`: if `as_of` is today, everything up to this moment counts."""
+    return time.time() if as_of == date.today() else None
+
+
 def assess_live(record: Record, as_of: date, site: Site) -> Assessment:
-    """For a chart that is open. If `as_of` is today, everything up to this moment counts."""
-    return assess(record, as_of, site, now=time.time() if as_of == date.today() else None)
+    """For a chart that is open."""
+    return assess(record, as_of, site, now=present_moment(as_of))

@@ -2,7 +2,6 @@
 
 import os
 import sys
-import time
 from collections.abc import Iterable
 from datetime import date
 from pathlib import Path
@@ -54,12 +53,13 @@ def assess(
     if bool(paths) == bool(server) or (server and not patient):
         fail("give files or folders, or else --server with --patient.", 2)
     site = site_from(config, guideline)
+    day = as_of or date.today()
+    now = advice.present_moment(day)
     if server and patient:
         records, problems = _from_server(server, patient, site)
     else:
-        records, problems = _from_files(paths or [], patient, site)
-    now = None if as_of else time.time()
-    _print((advice.assess(r, as_of or date.today(), site, now=now) for r in records), json)
+        records, problems = _from_files(paths or [], patient, site, day)
+    _print((advice.assess(r, day, site, now=now) for r in records), json)
     for problem in problems[:MOST_PROBLEMS]:
         typer.echo(printable(problem), err=True)
     if problems[MOST_PROBLEMS:]:
@@ -71,14 +71,14 @@ def assess(
 
 
 def _from_files(
-    paths: list[Path], patient: str | None, site: "Site"
+    paths: list[Path], patient: str | None, site: "Site", as_of: date
 ) -> tuple[list["Record"], list[str]]:
     from fhir_mapping.sources.population import read_population
 
     if missing := [str(path) for path in paths if not path.exists()]:
         fail(f"no such file or folder: {', '.join(missing)}", 2)
     population = read_population(
-        paths, site.terminology, site.prefetch_aliases, site.unsupported_resources
+        paths, site.terminology, site.prefetch_aliases, site.unsupported_resources, as_of
     )
     if population.strays and population.records:
         typer.echo(

@@ -1,6 +1,7 @@
 """riskcards cohort"""
 
 import os
+from datetime import date
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
@@ -87,7 +88,7 @@ def cohort(
     site = site_from(config, guideline)
     if is_server and not is_allowed(source, site.fhir_bases):
         fail("that server is not allowed. List its base under fhir_bases in the settings.", 2)
-    job = running.Job(site, out, as_of, workers, scheduler, risk_assessments)
+    job = running.Job(site, out, as_of or date.today(), workers, scheduler, risk_assessments)
     try:
         if is_server:
             from cds_service.cohort.server import Server

@@ -1,7 +1,6 @@
 """Assesses a cohort that has been read, and writes its files. They appear whole or not at all."""
 
 import codecs
-import time
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass
@@ -10,6 +9,7 @@ from itertools import chain
 from pathlib import Path
 from typing import Any
 
+from cds_service.advice import present_moment
 from cds_service.advice.site import Site
 from cds_service.cohort import manifest, report, score_table
 from cds_service.cohort.assessing import RISK_ASSESSMENTS, SCORES, Assessing
@@ -36,16 +36,13 @@ class Written:
 def write_outputs(
     cohort: Cohort,
     out: Path,
-    as_of: date | None,
+    as_of: date,
     risk_assessments: bool = False,
     inputs: Mapping[str, Any] | None = None,
 ) -> Written:
     """`inputs` are recorded in run.json."""
-    day = as_of or date.today()
     shared = frozenset(item for item in cohort.shared() if isinstance(item, Gap))
-    assessing = Assessing(
-        day, None if as_of else time.time(), risk_assessments, cohort.folder, shared
-    )
+    assessing = Assessing(as_of, present_moment(as_of), risk_assessments, cohort.folder, shared)
     runs: defaultdict[str, list[Path]] = defaultdict(list)
     census = Census()
     for own_runs, own_census in cohort.map_buckets(assessing):
@@ -58,8 +55,8 @@ def write_outputs(
     contents = _tables(runs, cohort.site)
     if risk_assessments:
         contents[RISK_ASSESSMENTS] = merged(runs[RISK_ASSESSMENTS])
-    contents[REPORT] = [report.page(census, cohort.site, day, general, skipped).encode()]
-    contents[RUN] = manifest.lines(cohort, census, day, inputs or {}, general, skipped)
+    contents[REPORT] = [report.page(census, cohort.site, as_of, general, skipped).encode()]
+    contents[RUN] = manifest.lines(cohort, census, as_of, inputs or {}, general, skipped)
     # An earlier run.json goes first and the new one comes last, so two runs never mix.
     publish(out, contents, reversed(FILES), cohort.progress)
     return Written(census, len(general) + skipped)

@@ -27,7 +27,7 @@ MOST_PROBLEMS_SHOWN = 20
 class Job:
     site: Site
     out: Path
-    as_of: date | None = None
+    as_of: date
     workers: int | None = None
     scheduler: str | None = None
     risk_assessments: bool = False

@@ -1,6 +1,6 @@
 """Patients' facts on disk, arranged so that any share of the patients can be read back.
 
-A patient's id hashes to one of `SLOTS` slots. A spill file holds the slots in order, behind their
+A patient's id hashes to one of `SLOTS` slots. A spill file holds the slots in order, and then their
 offsets. A bucket is a range of slots, so its size can be chosen once the input has been read.
 """
 
@@ -11,7 +11,6 @@ from array import array
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
-from itertools import accumulate
 from pathlib import Path
 from zlib import crc32
 
@@ -21,6 +20,7 @@ from fhir_mapping.facts.model import RecordItem
 
 SLOTS = 4096
 PREFIX = ".riskcards-work-"
+_BUFFER_BYTES = 2**18
 _OFFSET = array("Q").itemsize
 
 _encode = msgpack.Encoder().encode
@@ -47,7 +47,7 @@ def remove(folder: Path) -> None:
 def save(folder: Path, parts: Iterable[bytes]) -> Path:
     """Under a new name each time, so a task that is run twice cannot spoil its first result."""
     descriptor, name = tempfile.mkstemp(dir=folder)
-    with os.fdopen(descriptor, "wb") as file:
+    with os.fdopen(descriptor, "wb", _BUFFER_BYTES) as file:
         file.writelines(parts)
     return Path(name)
 
@@ -56,9 +56,16 @@ def spill(folder: Path, items: Mapping[str, list[RecordItem]]) -> Path:
     slots: list[list[tuple[str, list[RecordItem]]]] = [[] for _ in range(SLOTS)]
     for patient in items.items():
         slots[crc32(patient[0].encode()) % SLOTS].append(patient)
-    parts = [_encode(slot) if slot else b"" for slot in slots]
-    offsets = array("Q", accumulate(map(len, parts), initial=(SLOTS + 1) * _OFFSET))
-    return save(folder, [offsets.tobytes(), *parts])
+    return save(folder, _parts(slots))
+
+
+def _parts(slots: list[list[tuple[str, list[RecordItem]]]]) -> Iterator[bytes]:
+    offsets = array("Q", [0])
+    for slot in slots:
+        part = _encode(slot) if slot else b""
+        offsets.append(offsets[-1] + len(part))
+        yield part
+    yield offsets.tobytes()
 
 
 def buckets(count: int) -> list[range]:
@@ -71,7 +78,7 @@ def gathered(files: Sequence[Path], bucket: range) -> Iterator[tuple[str, list[R
     slots: list[list[memoryview]] = [[] for _ in bucket]
     for path in files:
         with path.open("rb") as file:
-            file.seek(bucket.start * _OFFSET)
+            file.seek((bucket.start - SLOTS - 1) * _OFFSET, os.SEEK_END)
             offsets = array("Q", file.read((len(bucket) + 1) * _OFFSET))
             first = file.seek(offsets[0])
             data = memoryview(file.read(offsets[-1] - first))

@@ -22,16 +22,18 @@ from cds_service.cohort import spill
 from cds_service.cohort.products import Links, links_in, products_in
 from cds_service.cohort.workers import CohortError
 from fhir_mapping.facts.model import RecordItem
-from fhir_mapping.needs import needed_on
+from fhir_mapping.reader import is_a_patient
 from fhir_mapping.record import Record
 from fhir_mapping.sources.files import Batch, Piece, batches, is_gzipped, is_ndjson
-from fhir_mapping.sources.population import read, record_from
+from fhir_mapping.sources.intake import Intake
+from fhir_mapping.sources.population import record_from
 from fhir_mapping.sources.tally import Problem, Tally
 from fhir_mapping.terminology import Terminology, default_terminology
 
-SMALLEST_TASK, LARGEST_TASK = 2**20, 48 * 2**20
-SPILL_AFTER_LINES, SPILL_AFTER_BYTES = 60_000, 64 * 2**20
+SMALLEST_TASK, LARGEST_TASK = 2**20, 128 * 2**20
+SPILL_AFTER_ITEMS, SPILL_AFTER_BYTES = 80_000, 128 * 2**20
 """These two bound a reading worker's memory."""
+COUNT_EVERY_BYTES = 4 * 2**20
 _GZIP_RATIO = 10
 _COST_OF_A_FILE = 4096
 
@@ -118,7 +120,7 @@ def _received(path: Path) -> Any:
 
 @contextmanager
 def _no_collection() -> Iterator[None]:
-    """Reading makes many lists and no cycles, so looking for cycles only costs time."""
+    """A task makes many lists and no cycles, so looking for cycles only costs time."""
     gc.disable()
     try:
         yield
@@ -131,24 +133,22 @@ def spill_share(site_file: Path, as_of: date | None, share: Share) -> Spilled:
     folder, result = site_file.parent, Spilled()
     remaining = chain.from_iterable(map(batches, share.pieces))
 
-    def until_full(first: Batch) -> Iterator[Batch]:
-        lines = size = 0
-        for batch in chain([first], remaining):
-            yield batch
-            lines += len(batch.data)
-            size += sum(map(len, batch.data))
-            if lines >= SPILL_AFTER_LINES or size >= SPILL_AFTER_BYTES:
-                break
-        result.lines += lines
-
     @_no_collection()
     def spill_from(first: Batch) -> None:
-        options = (site.prefetch_aliases, site.unsupported_resources, as_of is None)
-        found = read(until_full(first), site.terminology, *options)
+        options = (site.prefetch_aliases, site.unsupported_resources, as_of, as_of is None)
+        intake = Intake(site.terminology, *options)
+        size = counted_at = 0
+        for batch in chain([first], remaining):
+            intake.add(batch)
+            result.lines += len(batch.data)
+            size += batch.size
+            if size - counted_at >= COUNT_EVERY_BYTES:
+                counted_at = size
+                if size >= SPILL_AFTER_BYTES or intake.held() >= SPILL_AFTER_ITEMS:
+                    break
+        found = intake.finish()
         notes = Notes(links_in(found), found.untold, found.problems, found.untold_problems)
-        result.files.append(
-            spill.spill(folder, needed_on(as_of, found.items) if as_of else found.items)
-        )
+        result.files.append(spill.spill(folder, found.items))
         result.notes.append(spill.save(folder, [msgpack.encode(notes)]))
         result.tally.add(found.tally)
 
@@ -170,6 +170,7 @@ class Reduction:
     shared: list[RecordItem]
 
 
+@_no_collection()
 def reduce_bucket(reduction_file: Path, bucket: range) -> tuple[Any, list[str]]:
     """The function's result, and the ids of the patients who have resources but no Patient."""
     reduction: Reduction = _received(reduction_file)
@@ -180,7 +181,7 @@ def reduce_bucket(reduction_file: Path, bucket: range) -> tuple[Any, list[str]]:
             for key, items in spill.gathered(reduction.files, bucket):
                 if record := record_from(key, items, reduction.shared, products):
                     yield record
-                elif "/" not in key:  # a Group or a Device is nobody
+                elif is_a_patient(key):
                     strays.append(key)
 
     return reduction.function(records(), _received(reduction.site_file)), strays

@@ -78,7 +78,9 @@ class _Call:
     @cached_property
     def gathering(self) -> Gathering:
         site = self.site
-        gathering = Gathering(self.request.patient_id, site.terminology, site.unsupported_resources)
+        gathering = Gathering(
+            self.request.patient_id, site.terminology, site.unsupported_resources, self.as_of
+        )
         gathering.take(self.request.prefetch or {}, site.prefetch_aliases)
         return gathering
 

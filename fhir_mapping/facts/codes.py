@@ -1,7 +1,9 @@
 """Finding the concepts, the name and the status in coded fields."""
 
 import math
+from functools import lru_cache
 
+from fhir_mapping.memo import Memo
 from fhir_mapping.resources import Base, CodeableConcept, Quantity, Status
 from fhir_mapping.terminology import Terminology
 
@@ -10,7 +12,9 @@ LONGEST_LABEL = 120
 NEVER_TRUE = ("refuted", "ruled-out", "entered-in-error")
 POSSIBLE = ("provisional", "differential", "unconfirmed")
 OVER = ("resolved", "inactive", "remission")
+_SEMANTIC_TAGS = ("(disorder)", "(finding)", "(procedure)", "(situation)")
 _TELLING = frozenset(NEVER_TRUE + POSSIBLE + OVER)
+_SPELT = Memo[str, str](lambda word: word.strip().lower().replace(" ", "-").replace("_", "-"), 500)
 
 
 def coded(code: CodeableConcept, terminology: Terminology) -> frozenset[str]:
@@ -32,17 +36,30 @@ def diagnosis_by_name(code: CodeableConcept, terminology: Terminology) -> frozen
     return found | named if named and not has_standard_coding(code, terminology) else found
 
 
+@lru_cache(maxsize=1024)
+def starting(concepts: frozenset[str], prefix: str | tuple[str, ...]) -> frozenset[str]:
+    return frozenset(concept for concept in concepts if concept.startswith(prefix))
+
+
 def has_standard_coding(code: CodeableConcept, terminology: Terminology) -> bool:
-    return any(c.code and terminology.is_standard(c.system, c.code) for c in code.coding)
+    for coding in code.coding:
+        if coding.code and terminology.is_standard(coding.system, coding.code):
+            return True
+    return False
 
 
 def names_of(code: CodeableConcept) -> list[str]:
     names = [code.text] if code.text else []
-    return names + [c.display for c in code.coding if c.display and c.display != code.text]
+    for coding in code.coding:
+        if coding.display and coding.display != code.text:
+            names.append(coding.display)
+    return names
 
 
 def label_of(code: CodeableConcept, terminology: Terminology) -> str:
     """The record's own words, else ours for the code, else the code."""
+    if code.text:
+        return shortened(code.text)
     names = names_of(code) or [
         terminology.display(c.system, c.code) or c.code for c in code.coding if c.code
     ]
@@ -51,7 +68,7 @@ def label_of(code: CodeableConcept, terminology: Terminology) -> str:
 
 def shortened(text: str) -> str:
     text = text.strip()
-    if text.endswith(("(disorder)", "(finding)", "(procedure)", "(situation)")):
+    if text.endswith(_SEMANTIC_TAGS):
         text = text[: text.rindex("(")].rstrip()
     return text if len(text) <= LONGEST_LABEL else text[: LONGEST_LABEL - 1] + "…"
 
@@ -59,7 +76,7 @@ def shortened(text: str) -> str:
 def status_of(status: Status) -> str:
     """Spelt as FHIR's codes are; empty when there is none."""
     if not isinstance(status, CodeableConcept):
-        return status.strip().lower().replace(" ", "-").replace("_", "-") if status else ""
+        return _SPELT[status] if status else ""
     for coding in status.coding:
         if coding.code and "hl7.org" in (coding.system or ""):
             return status_of(coding.code)

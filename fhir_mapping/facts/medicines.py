@@ -2,7 +2,9 @@
 
 import re
 from collections.abc import Iterable, Mapping
+from functools import lru_cache
 
+from msgspec import msgpack
 from msgspec.structs import replace
 
 from fhir_mapping.dates import NEVER, parse_when
@@ -17,6 +19,7 @@ from fhir_mapping.facts.codes import (
     number_in,
     reference_to,
     shortened,
+    starting,
     status_of,
 )
 from fhir_mapping.facts.model import Gap, Medicine, MedicineStatus, Product, RecordItem
@@ -44,6 +47,7 @@ _STATUSES: Mapping[str, MedicineStatus] = {
 }
 _DAYS = {"d": 1, "day": 1, "wk": 7, "week": 7, "mo": 30, "month": 30, "h": 1 / 24, "hour": 1 / 24}
 _MILLIGRAMS = {"mg": 1, "milligram": 1, "g": 1000}
+_LARGEST_REMEMBERED = 2000
 _WORD = re.compile(r"[^\W\d_]{3,}")
 # Words that stand where a drug's name should be, and say nothing of which drug it is.
 _NOT_A_NAME = re.compile(
@@ -73,7 +77,7 @@ def product_of(
                 identified = True
                 if concepts and (display := terminology.display(coding.system, coding.code)):
                     names.append(display)
-    drugs = frozenset(c for c in concepts if c.startswith("drug_")) if concepts else NONE
+    drugs = starting(concepts, "drug_")
     by_name = not drugs and "removed_by_site" not in concepts
     if by_name:
         drugs = NONE.union(*map(terminology.medicine_named, names))
@@ -81,6 +85,14 @@ def product_of(
         if negated or not (drugs or identified or any(map(_is_a_name, names))):
             drugs, by_name = UNKNOWN_PRODUCT.concepts, False
     return Product(drugs, tuple(dict.fromkeys(names)), by_name and bool(drugs), strength_mg)
+
+
+@lru_cache(maxsize=4096)
+def _product_named(code: CodeableConcept, display: str | None, terminology: Terminology) -> Product:
+    """Most orders are for the same few hundred products."""
+    if len(msgpack.encode((code, display))) > _LARGEST_REMEMBERED:
+        _product_named.cache_clear()  # so that it never holds more than one huge key
+    return product_of((code, CodeableConcept(text=display)), terminology)
 
 
 def _is_a_name(text: str) -> bool:
@@ -132,9 +144,7 @@ def read_medicine(
     code, link = found.medication_codeable_concept, found.medication_reference
     if status in _NEVER_TAKEN or (isinstance(found, MedicationRequest) and _is_no_order(found)):
         return
-    product = product_of(
-        (code, CodeableConcept(text=link.display)) if link else (code,), terminology
-    )
+    product = _product_named(code, link.display if link else None, terminology)
     if no_information(code):
         out.append(Gap("unread", MEDICINES, "The record says that it has no medication list."))
         return

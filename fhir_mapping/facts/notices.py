@@ -28,7 +28,10 @@ _GP_CONNECT_WARNINGS = {
 
 
 def no_information(code: CodeableConcept) -> bool:
-    return any(coding.code in _NO_INFORMATION for coding in code.coding)
+    for coding in code.coding:  # noqa: SIM110, as any() would take three times as long
+        if coding.code in _NO_INFORMATION:
+            return True
+    return False
 
 
 def unreadable_date(reference: str, sources: frozenset[str]) -> Gap:

@@ -1,11 +1,17 @@
 """Observations: measurements, smoking statements, and the diagnoses that UK records code here."""
 
-from fhir_mapping.dates import When, parse_when
-from fhir_mapping.facts.codes import NONE, coded, diagnosis_by_name, label_of, status_of
+from collections.abc import Mapping
+from datetime import date
+from functools import lru_cache
+
+from fhir_mapping.dates import months_before, parse_when
+from fhir_mapping.facts.codes import NONE, coded, diagnosis_by_name, label_of, starting, status_of
+from fhir_mapping.facts.entry_dates import Read
 from fhir_mapping.facts.measurements import read_dipstick, read_value
 from fhir_mapping.facts.model import Diagnosis, Measurement, RecordItem
 from fhir_mapping.facts.notices import unreadable_date
-from fhir_mapping.facts.units import MEASURES
+from fhir_mapping.facts.units import LOOK_BACK_MONTHS, MEASURES, measure_among
+from fhir_mapping.memo import Memo
 from fhir_mapping.resources import NO_CODE, CodeableConcept, Component, Observation
 from fhir_mapping.searches import OBSERVATIONS, ONLY
 from fhir_mapping.terminology import Terminology
@@ -21,62 +27,69 @@ _QUESTIONS = {"obs_smoking_status": "smoking_", "obs_pregnancy_status": "pregnan
 _TRUE_OF_THE_PATIENT = ("dyspnoea", "ethnicity_")
 
 
-def read_observation(found: Observation, terminology: Terminology, out: list[RecordItem]) -> None:
-    if found.status != "final" and status_of(found.status) in _IGNORED:
-        return
-    concepts, answer = coded(found.code, terminology), found.value_codeable_concept
-    if (concepts and concepts != _PANEL) or (answer and coded(answer, terminology)):
-        _read_result(found, found, concepts, terminology, out)
-    for component in found.component:
-        if concepts := coded(component.code, terminology):
-            _read_result(found, component, concepts, terminology, out)
-
-
-def _effective(
-    found: Observation, reference: str, sources: frozenset[str], out: list[RecordItem]
-) -> When | None:
-    """A result with no date is outside every window, so a date that was lost is reported."""
-    text = (
-        found.effective_date_time
-        or found.effective_instant
-        or found.effective_period.start
-        or found.effective_period.end
-        or found.issued
+@lru_cache(maxsize=8)
+def observation_reader(as_of: date | None) -> Read:
+    """With a date, it leaves out the numeric results that are by then too old to count."""
+    since = months_before(as_of, LOOK_BACK_MONTHS) if as_of else 0
+    too_old = Memo[str, bool](
+        lambda day: (when := parse_when(day)) is not None and when.last < since
     )
-    when = parse_when(text)
-    if when is None and text:
-        out.append(unreadable_date(reference, sources))
-    return when
+
+    def read(found: Observation, terminology: Terminology, out: list[RecordItem]) -> None:
+        if found.status != "final" and status_of(found.status) in _IGNORED:
+            return
+        concepts, answer = coded(found.code, terminology), found.value_codeable_concept
+        if (concepts and concepts != _PANEL) or (answer and coded(answer, terminology)):
+            _read_result(found, found, concepts, too_old, terminology, out)
+        if found.component:
+            for component in found.component:
+                if concepts := coded(component.code, terminology):
+                    _read_result(found, component, concepts, too_old, terminology, out)
+
+    return read
 
 
 def _read_result(
     found: Observation,
     result: Observation | Component,
     concepts: frozenset[str],
+    too_old: Mapping[str, bool],
     terminology: Terminology,
     out: list[RecordItem],
 ) -> None:
+    period = found.effective_period
+    dated = (
+        found.effective_date_time
+        or found.effective_instant
+        or period.start
+        or period.end
+        or found.issued
+    )
+    if measure := measure_among(concepts):
+        quantity = result.value_quantity
+        numeric = quantity is not None and quantity.value is not None
+        # The eleventh character tells a time of day from a slip such as 2019-03-021.
+        if numeric and dated and too_old[dated[:11]] and not measure.lasting:
+            return
+    reading = read_value(measure, result, terminology) if measure else None
+    if not reading and concepts and (reading := read_dipstick(_DIPSTICK, concepts)):
+        measure, concepts = _DIPSTICK, _DIPSTICK_CONCEPTS
     reference = f"Observation/{found.id}" if found.id else "Observation"
-    for concept in concepts:
-        measure = MEASURES.get(concept)
-        if measure and (reading := read_value(measure, result, terminology)):
-            break
-    else:
-        measure = _DIPSTICK
-        if reading := read_dipstick(measure, concepts) if concepts else None:
-            concepts = _DIPSTICK_CONCEPTS
-    if reading:
-        when = _effective(found, reference, ONLY[measure.source], out)
+    if measure and reading:
+        when, sources = parse_when(dated), ONLY[measure.source]
         out.append(Measurement(concepts, reference, measure.name, when, *reading))
-        return
-    stated, code, by_name = _statement(found, result, concepts, terminology)
-    if stated:
+    else:
+        stated, code, by_name = _statement(found, result, concepts, terminology)
+        if not stated:
+            return
         # Epic's smoking period starts when the patient began to smoke, and is issued later.
-        period = found.effective_period
         recorded = parse_when(found.issued or period.end) if period.start else None
-        when = _effective(found, reference, OBSERVATIONS, out)
+        when, sources = parse_when(dated), OBSERVATIONS
         label = label_of(code, terminology)
         out.append(Diagnosis(stated, reference, label, when, recorded, by_name=by_name))
+    # A result with no date is outside every window, so a date that was lost is reported.
+    if when is None and dated:
+        out.append(unreadable_date(reference, sources))
 
 
 def _statement(
@@ -92,11 +105,11 @@ def _statement(
     answered = coded(answer, terminology) if answer else NONE
     for question, prefix in _QUESTIONS.items():
         if answer and question in concepts:
-            stated = _starting(answered or diagnosis_by_name(answer, terminology), prefix)
+            stated = starting(answered or diagnosis_by_name(answer, terminology), prefix)
             return stated, answer, not answered
-    if answer and (stated := _starting(answered, _TRUE_OF_THE_PATIENT)):
+    if answer and (stated := starting(answered, _TRUE_OF_THE_PATIENT)):
         return stated, answer, False
-    findings = frozenset(concept for concept in concepts if not concept.startswith("obs_"))
+    findings = concepts - starting(concepts, "obs_")
     if not findings or found.value_boolean is False or found.data_absent_reason:
         return NONE, NO_CODE, False
     if answer and not answered & findings and not _is_affirmative(answer, terminology):
@@ -106,7 +119,3 @@ def _statement(
 
 def _is_affirmative(answer: CodeableConcept, terminology: Terminology) -> bool:
     return label_of(answer, terminology).lower().partition(" (")[0] in _AFFIRMATIVE
-
-
-def _starting(concepts: frozenset[str], prefix: str | tuple[str, ...]) -> frozenset[str]:
-    return frozenset(c for c in concepts if c.startswith(prefix)) if concepts else NONE

@@ -11,6 +11,8 @@ from functools import lru_cache
 
 from scores.kidney import CREATININE_UMOL_L_PER_MG_DL
 
+LOOK_BACK_MONTHS = 60  # the ATRIA study's window
+
 
 @dataclass(frozen=True)
 class Measure:
@@ -26,6 +28,8 @@ class Measure:
     """1 if a higher value means a higher risk, -1 if a lower one does."""
     fraction_up_to: float = 0
     """For a percentage: a value up to this is a fraction, whatever its unit says."""
+    lasting: bool = False
+    """Whether it still counts after `LOOK_BACK_MONTHS`. Smoking at any time rules out "never"."""
 
 
 def _same(*units: str) -> dict[str, float]:
@@ -76,9 +80,9 @@ MEASURES = {m.concept: m for m in (
     Measure("obs_lvef", "LVEF", "%", (5, 95), _PERCENT, "heart", -1, fraction_up_to=1),
     Measure("obs_fev1_fvc", "FEV1/FVC", "%", (10, 100), _PERCENT, "lungs", -1, fraction_up_to=1),
     Measure("obs_cigarettes_per_day", "Cigarettes", "a day", (0, 200),
-            _A_DAY | _same("cigarettes/day", "cigs/day"), "smoking", 1),
+            _A_DAY | _same("cigarettes/day", "cigs/day"), "smoking", 1, lasting=True),
     Measure("obs_packs_per_day", "Packs of cigarettes", "a day", (0, 10),
-            _A_DAY | _same("packs/day", "pack/day", "ppd"), "smoking", 1),
+            _A_DAY | _same("packs/day", "pack/day", "ppd"), "smoking", 1, lasting=True),
     Measure("obs_inr", "INR", "", (0.5, 20), _RATIO | _same("inr"), "blood", 1),
     Measure("obs_haemoglobin", "Haemoglobin", "g/dL", (2, 26),
             {"g/dl": 1, "gm/dl": 1, "g/l": 0.1, "gm/l": 0.1, "mmol/l": 1.611}, "blood", -1),
@@ -93,6 +97,12 @@ MEASURES = {m.concept: m for m in (
     Measure("obs_ast", "AST", "U/L", (0, 30_000), _ENZYME, "liver", 1),
 )}
 # fmt: on
+
+
+@lru_cache(maxsize=1024)
+def measure_among(concepts: frozenset[str]) -> Measure | None:
+    return next((measure for concept, measure in MEASURES.items() if concept in concepts), None)
+
 
 _SPELLINGS = str.maketrans({"µ": "u", "μ": "u", "²": "2", "³": "3", "^": "*", "×": "x"})
 _NOISE = re.compile(r"\{[^{}]*\}|[\s\[\]()]|1[.,]73.*")

@@ -7,12 +7,11 @@ from msgspec.structs import replace
 
 from fhir_mapping.dates import age_on
 from fhir_mapping.facts.model import Measurement
-from fhir_mapping.facts.units import MEASURES
+from fhir_mapping.facts.units import LOOK_BACK_MONTHS, MEASURES
 from fhir_mapping.predictors.model import Basis, Predictor, Value
 from fhir_mapping.timeline import Timeline, latest, newest_first
 from scores.kidney import ckd_epi_2021, cockcroft_gault
 
-LOOK_BACK_MONTHS = 60  # the ATRIA study's window
 DOSING_MONTHS = 12
 
 Assumption = tuple[float, float, float]

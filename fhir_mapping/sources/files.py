@@ -3,11 +3,11 @@
 import codecs
 import gzip
 import os
+import sys
 import zlib
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
-from functools import partial
-from io import BufferedIOBase, BufferedReader, FileIO
+from io import BufferedIOBase, BufferedReader, BytesIO, FileIO
 from pathlib import Path
 from typing import NamedTuple
 
@@ -56,6 +56,7 @@ class Batch(NamedTuple):
     first_line: int | None
     """Counted from the start of the piece. None for a whole file."""
     data: list[bytes]
+    size: int
     fault: str | None = None
 
     def document(self, index: int) -> Document | None:
@@ -126,11 +127,11 @@ def batches(piece: Piece) -> Iterator[Batch]:
     """Never raises: the last batch has a fault if the piece cannot be read to its end."""
     path, position, end = piece
     by_line, number = is_ndjson(path), 1
-    lines: list[bytes] = []
     try:
         with open_file(path) as file:
             if not by_line:
-                yield Batch(path, None, [_within_limit(file.read(MAX_DOCUMENT_BYTES + 1))])
+                whole = _within_limit(file.read(MAX_DOCUMENT_BYTES + 1))
+                yield Batch(path, None, [whole], len(whole))
                 return
             if wrong := wrong_format(file.peek(_BATCH_BYTES), ndjson=True):
                 if position:
@@ -138,24 +139,29 @@ def batches(piece: Piece) -> Iterator[Batch]:
                 raise OSError(wrong)
             if position:
                 position = _next_line_from(file, position, end)
-            read = iter(partial(file.readline, MAX_DOCUMENT_BYTES + 1), b"")
-            while end is None or position < end:
-                full = min(position + _BATCH_BYTES, end or position + _BATCH_BYTES)
-                for line in read:
-                    position += len(line)
-                    if position >= full:
-                        lines.append(_within_limit(line))
-                        break
-                    lines.append(line)
-                if not lines:
-                    return
-                yield Batch(path, number, lines)
-                number, lines = number + len(lines), []
+            for lines, size in _lines(file, sys.maxsize if end is None else end - position):
+                yield Batch(path, number, lines, size)
+                number += len(lines)
     except (OSError, EOFError, zlib.error) as error:
-        if lines:
-            yield Batch(path, number, lines)
-            number += len(lines)
-        yield Batch(path, number if number > 1 else None, [b""], _why(error))
+        yield Batch(path, number if number > 1 else None, [b""], 0, _why(error))
+
+
+def _lines(file: BufferedIOBase, room: int) -> Iterator[tuple[list[bytes], int]]:
+    """Those that begin in the next `room` bytes. A fault is raised after every line before it."""
+    while room > 0 and (block := file.read1(min(room, _BATCH_BYTES))):
+        lines, size = BytesIO(block).readlines(), len(block)
+        if not block.endswith(b"\n"):
+            begun = lines.pop()
+            try:
+                rest = file.readline(MAX_DOCUMENT_BYTES + 1 - len(begun))
+                lines.append(_within_limit(begun + rest))
+            except (OSError, EOFError, zlib.error):
+                if lines:
+                    yield lines, size
+                raise
+            size += len(rest)
+        yield lines, size
+        room -= size
 
 
 def _why(error: Exception) -> str:

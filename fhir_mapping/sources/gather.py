@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterable, Mapping
+from datetime import date
 from functools import lru_cache
 from typing import TYPE_CHECKING
 from urllib.parse import quote
@@ -54,17 +55,21 @@ def _search_of_key(terminology: Terminology) -> dict[str, str]:
 
 
 class Gathering:
-    """`unsupported` names the resource types that this EHR does not keep, and so has none of."""
+    """`unsupported` names the resource types that this EHR does not keep, and so has none of.
+
+    `as_of` and `entry_dates` are as in `Reader`.
+    """
 
     def __init__(
         self,
         patient_id: str,
         terminology: Terminology,
         unsupported: Iterable[str] = (),
+        as_of: date | None = None,
         entry_dates: bool = False,
     ) -> None:
         self.patient_id = patient_id
-        self._reader = Reader(terminology, entry_dates=entry_dates)
+        self._reader = Reader(terminology, as_of, entry_dates=entry_dates)
         self._search_of = _search_of_key(terminology)
         self._owed: dict[str, tuple[str, str | None]] = {
             key: (search, None)

@@ -1,7 +1,7 @@
 """What is known of an input as a whole, and what follows from that for everybody in it."""
 
 from collections import Counter
-from collections.abc import Iterable, Mapping
+from collections.abc import Collection, Iterable, Mapping
 from dataclasses import dataclass, field
 from itertools import islice
 
@@ -103,11 +103,12 @@ def _whose_unknown(item: Fact | Person) -> Gap:
     return Gap("skipped", sources, f"Some {described(sources)} do not say whose they are.")
 
 
-def is_known(items: Iterable[RecordItem]) -> bool:
+def is_known(items: Collection[RecordItem]) -> bool:
     """Whether there is a patient here, rather than stray resources that mention one."""
-    return any(
-        type(i) is Person or (type(i) is Gap and i.kind != "caveat" and _of_patient(i))
-        for i in items
+    kinds = set(map(type, items))
+    return Person in kinds or (
+        Gap in kinds
+        and any(type(i) is Gap and i.kind != "caveat" and _of_patient(i) for i in items)
     )
 
 

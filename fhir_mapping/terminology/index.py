@@ -4,9 +4,12 @@ import csv
 import hashlib
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from functools import cache, cached_property, partial
+from itertools import groupby
+from operator import itemgetter
 from pathlib import Path
 from typing import Any, NamedTuple, TypeVar
 
+from fhir_mapping.memo import Memo
 from fhir_mapping.terminology.names import Phrases, medicines_in, name_key, words
 from fhir_mapping.terminology.systems import (
     HIERARCHICAL,
@@ -27,7 +30,6 @@ REMOVED = "removed_by_site"
 _NONE: frozenset[str] = frozenset()
 _LONGEST_CATEGORY = 7
 
-_Key = TypeVar("_Key", bound=str | None)
 _Value = TypeVar("_Value")
 
 
@@ -41,24 +43,6 @@ class Entry(NamedTuple):
 
 Maps = Mapping[str, Sequence[Entry]]
 _Table = dict[str, frozenset[str]]
-
-
-class _Memo(dict[_Key, _Value]):
-    """A cache whose hit costs one subscript. It forgets everything when it is full."""
-
-    MOST_KEYS = 20_000
-    LONGEST_KEY = 300
-
-    def __init__(self, compute: Callable[[_Key], _Value]) -> None:
-        self._compute = compute
-
-    def __missing__(self, key: _Key) -> _Value:
-        value = self._compute(key)
-        if len(self) >= self.MOST_KEYS:
-            self.clear()
-        if key is None or len(key) <= self.LONGEST_KEY:
-            self[key] = value
-        return value
 
 
 class Terminology:
@@ -76,15 +60,15 @@ class Terminology:
         self._aliases = {system_key(uri): name for uri, name in (aliases or {}).items()}
         self.concept_ids = frozenset(maps)
 
-        self._listed = _tables(maps)
-        self._unlisted = _tables(self._excluded)
-        self._system = _Memo[str | None, str](self._resolve)
+        self._listed, self._displays = _tables(maps)
+        self._unlisted, _ = _tables(self._excluded)
+        self._system = Memo[str | None, str](self._resolve)
         self.by_system = self._by_coding(self._find)
         """`by_system[system][code]` is `concepts(system, code)` without the cost of a call."""
-        self._diagnoses = _Memo[str, frozenset[str]](
+        self._diagnoses = Memo[str, frozenset[str]](
             lambda text: self._whole_names.get(name_key(text), _NONE)
         )
-        self._medicines = _Memo[str, frozenset[str]](
+        self._medicines = Memo[str, frozenset[str]](
             lambda text: medicines_in(text, self._medicine_names)
         )
         self._identified = self._by_coding(self._identifies)
@@ -92,11 +76,11 @@ class Terminology:
 
     def _by_coding(
         self, compute: Callable[[str, str], _Value]
-    ) -> _Memo[str | None, _Memo[str, _Value]]:
+    ) -> Memo[str | None, Memo[str, _Value]]:
         """Remembers answers by system, then code. Unknown systems share one table."""
         systems = {*URIS, *self._listed, *self._unlisted, ""}
-        tables = {system: _Memo[str, _Value](partial(compute, system)) for system in systems}
-        return _Memo(lambda uri: tables.get(self._system[uri], tables[""]))
+        tables = {system: Memo[str, _Value](partial(compute, system)) for system in systems}
+        return Memo(lambda uri: tables.get(self._system[uri], tables[""]))
 
     def __reduce__(self) -> tuple[Any, ...]:
         return Terminology, (self._maps, self._excluded, self._aliases)
@@ -135,7 +119,8 @@ class Terminology:
         """The listed name of a code, or of the nearest category. WHO's systems have none."""
         name = self._system[system]
         keys = reversed(_keys(name, code))
-        return next(filter(None, (self._displays.get((_table_name(name), k)) for k in keys)), None)
+        displays = self._displays.get(_table_name(name), {})
+        return next(filter(None, map(displays.get, keys)), None)
 
     def codes(self, concept: str) -> Sequence[Entry]:
         """A map's codes, without its names. A code that ends in `*` is a whole category."""
@@ -194,18 +179,19 @@ class Terminology:
             concept == OTHER_MEDICINE or is_drug(concept) for concept in self._find(system, code)
         )
 
-    def _rows(self, *, drugs: bool) -> Iterator[tuple[str, Entry]]:
+    def _own_maps(self, *, drugs: bool) -> Iterator[tuple[str, Sequence[Entry]]]:
         for concept, entries in self._maps.items():
             if is_drug(concept) == drugs and concept != OTHER_MEDICINE:
-                for entry in entries:
-                    yield concept, entry
+                yield concept, entries
 
     @cached_property
     def _whole_names(self) -> _Table:
         names: _Table = {}
-        for concept, entry in self._rows(drugs=False):
-            if key := name_key(entry.code if entry.system == NAME else entry.display):
-                names[key] = names.get(key, _NONE) | {concept}
+        for concept, entries in self._own_maps(drugs=False):
+            only = frozenset({concept})
+            texts = {code if system == NAME else display for system, code, display in entries}
+            for key in filter(None, map(name_key, texts)):
+                names[key] = names[key] | only if key in names else only
         for concept, entries in self._excluded.items():
             for key in (name_key(entry.code) for entry in entries if entry.system == NAME):
                 names[key] = names.get(key, _NONE) - {concept}
@@ -214,20 +200,10 @@ class Terminology:
     @cached_property
     def _medicine_names(self) -> Phrases:
         names: dict[tuple[str, ...], frozenset[str]] = {}
-        for concept, entry in self._rows(drugs=True):
-            if entry.system == NAME:
-                key = words(entry.code)
+        for concept, _ in self._own_maps(drugs=True):
+            for key in map(words, self.names(concept)):
                 names[key] = names.get(key, _NONE) | {concept}
         return Phrases(names)
-
-    @cached_property
-    def _displays(self) -> dict[tuple[str, str], str]:
-        return {
-            entry_key(entry): entry.display
-            for entries in self._maps.values()
-            for entry in entries
-            if entry.display
-        }
 
 
 def is_drug(concept: str) -> bool:
@@ -239,9 +215,12 @@ def entry_key(entry: Entry) -> tuple[str, str]:
     system, code, _ = entry
     if system == NAME:
         return NAME, name_key(code)
-    if system not in URIS:
-        system = system_key(system)
+    system = _short_name(system)
     return _table_name(system), code_key(system, code)
+
+
+def _short_name(system: str) -> str:
+    return system if system in URIS else system_key(system)
 
 
 def _table_name(system: str) -> str:
@@ -249,16 +228,24 @@ def _table_name(system: str) -> str:
     return "snomed" if system == "dmd" else system
 
 
-def _tables(maps: Maps) -> dict[str, _Table]:
+def _tables(maps: Maps) -> tuple[dict[str, _Table], dict[str, dict[str, str]]]:
+    """The concepts of each code, and its name, by system."""
     tables: dict[str, _Table] = {}
+    displays: dict[str, dict[str, str]] = {}
     for concept, entries in maps.items():
         only = frozenset({concept})
-        for entry in entries:
-            if entry.system != NAME:
-                system, key = entry_key(entry)
-                table = tables.setdefault(system, {})
+        for given, rows in groupby(entries, itemgetter(0)):
+            if given == NAME:
+                continue
+            system = _short_name(given)
+            table = tables.setdefault(_table_name(system), {})
+            names = displays.setdefault(_table_name(system), {})
+            for _, code, display in rows:
+                key = code_key(system, code)
                 table[key] = table[key] | only if key in table else only
-    return tables
+                if display:
+                    names[key] = display
+    return tables, displays
 
 
 def _keys(system: str, code: str) -> list[str]:

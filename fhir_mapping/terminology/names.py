@@ -7,13 +7,15 @@ _SEMANTIC_TAG = re.compile(
     r" \((?:disorder|finding|situation|procedure|observable entity|regime/therapy|event"
     r"|physical object|qualifier value|ethnic group|morphologic abnormality)\)$"
 )
-_HYPHEN_IN_WORD = re.compile(r"(?<=[a-z])-(?=[a-z])")
+_HYPHEN_IN_WORD = re.compile(r"-(?<=[a-z]-)(?=[a-z])")
 
 
 def name_key(text: str) -> str:
     """A whole name without its case, spacing, SNOMED tag, or British ae and oe."""
-    name = _SEMANTIC_TAG.sub("", " ".join(text.casefold().split())).removesuffix(".")
-    return _HYPHEN_IN_WORD.sub(" ", name).replace("ae", "e").replace("oe", "e").replace("’", "'")
+    name = " ".join(text.casefold().split())
+    name = _SEMANTIC_TAG.sub("", name) if ")" in name else name
+    name = _HYPHEN_IN_WORD.sub(" ", name) if "-" in name else name
+    return name.removesuffix(".").replace("ae", "e").replace("oe", "e").replace("’", "'")
 
 
 _WORD = re.compile(r"[^\W\d_]+")

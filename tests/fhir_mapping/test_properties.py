@@ -10,7 +10,6 @@ from cds_service.advice.guidelines import GUIDELINES
 from cds_service.advice.site import Site
 from cds_service.as_json import as_json
 from fhir_mapping.facts.model import Gap
-from fhir_mapping.needs import needed_on
 from fhir_mapping.record import Record
 from fhir_mapping.searches import SEARCHES
 from tests.fhir_mapping.random_records import MEASURED, random_record
@@ -145,7 +144,9 @@ def test_losing_a_source_never_reassures_and_never_claims_no_anticoagulant(guide
 def test_dropping_results_too_old_to_count_changes_nothing():
     packs = observation("8663-7", 1, on=ago(4000))
     edge = [creatinine(2.5, on=day) for day in ("2021-05-31", "2021-06-01")]
-    whole = record_of(condition(AF), packs, smoking(NEVER_SMOKED), *edge)
-    kept = Record("p1", needed_on(TODAY, {"p1": list(whole.items)})["p1"])
+    misdated = [creatinine(2.5, on=day) for day in ("2019-02-30", "2019-03-021", "20-3-2024")]
+    resources = (condition(AF), packs, smoking(NEVER_SMOKED), *edge, *misdated)
+    whole, kept = record_of(*resources), record_of(*resources, as_of=TODAY)
+    assert len(kept.gaps) == len(misdated)
     assert len(kept.items) == len(whole.items) - 1
     assert as_json(assess(kept, TODAY)) == as_json(assess(whole, TODAY))

@@ -44,7 +44,14 @@ def cohort(tmp_path):
         out = out or tmp_path / "out"
         if not {"--workers", "--scheduler"} & {*options}:
             options = (*options, "--workers", 1)
-        arguments = ["cohort", source, "--out", out, "--as-of", as_of, *options]
+        arguments = [
+            "cohort",
+            source,
+            "--out",
+            out,
+            *(["--as-of", as_of] if as_of else []),
+            *options,
+        ]
         return Run(CliRunner().invoke(app, list(map(str, arguments))), out)
 
     return run

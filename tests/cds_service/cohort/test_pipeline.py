@@ -1,7 +1,7 @@
 import gzip
 import json
 import shutil
-from datetime import date
+from datetime import date, timedelta
 
 import pytest
 from hypothesis import given, settings
@@ -21,22 +21,27 @@ from tests.cds_service.cohort.people import REFERENCED, TWO, WARFARIN, WELL, wit
 
 
 def everything(record, site):
-    return as_json(assess(record, date(2026, 6, 1), site))
+    return as_json(assess(record, r.TODAY, site))
+
+
+def spill_after(items, monkeypatch):
+    monkeypatch.setattr(tasks, "SPILL_AFTER_ITEMS", items)
+    monkeypatch.setattr(tasks, "COUNT_EVERY_BYTES", 1)
 
 
 def same_as_assess(folder, workers=None):
     site = Site()
     population = read_population([folder], site.terminology)
-    with open_cohort("test", site, workers or Workers()) as cohort:
+    with open_cohort("test", site, workers or Workers(), as_of=r.TODAY) as cohort:
         cohort.read(files_in([folder]))
         found = sorted(cohort.map(everything), key=lambda each: each["patient"])
     assert found == [everything(record, site) for record in population.records]
-    assert cohort.strays == population.strays
+    assert cohort.strays == read_population([folder], site.terminology, as_of=r.TODAY).strays
     return found
 
 
 def test_it_equals_assess_however_often_it_spills(generated, monkeypatch):
-    monkeypatch.setattr(tasks, "SPILL_AFTER_LINES", 300)
+    spill_after(300, monkeypatch)
     assert len(same_as_assess(generated)) == 400
 
 
@@ -47,6 +52,26 @@ def test_it_equals_assess_on_other_peoples_records(part):
     if not (folder := r.SHARED / "records" / part).exists():
         pytest.skip("the shared records are absent")
     assert same_as_assess(folder)
+
+
+@pytest.mark.parametrize("as_of", [None, date.today()])
+def test_today_means_the_same_whether_or_not_it_is_given(cohort, export_of, as_of):
+    tomorrow = f"{date.today() + timedelta(days=1)}T00:00:00+14:00"
+    migrated = r.smoking(r.SMOKER, on="2010-01-01") | {"issued": "2025-01-01T00:00:00Z"}
+    folder = export_of(
+        r.patient(birthDate=f"{date.today().year - 70}-01-01"),
+        r.condition(r.AF),
+        r.medicine(r.APIXABAN_5, on=tomorrow),
+        migrated,
+        r.smoking(r.EX_SMOKER, on="2020-01-01"),
+    )
+    [row] = cohort(folder, as_of=as_of).rows("scores")
+    [record] = read_population([folder], Site().terminology).records
+    alone = assess(record, date.today())
+    assert alone.chart["smoking"].value == "ex"
+    assert float(row["targetcopd"]) == alone.scores["targetcopd"].value
+    # Which of the two depends on whether that zone has reached tomorrow yet.
+    assert row["anticoagulation"] in ("treated", "verify-record")
 
 
 def test_every_task_can_be_run_twice(generated):
@@ -198,7 +223,7 @@ def test_medications_are_joined_by_id(cohort, export_of):
 
 
 def test_two_medications_with_one_id_identify_nothing(cohort, export_of, monkeypatch):
-    monkeypatch.setattr(tasks, "SPILL_AFTER_LINES", 1)
+    spill_after(1, monkeypatch)
     folder = export_of(*WELL, *with_af("p", REFERENCED), WARFARIN)
     (folder / "more.ndjson").write_text(json.dumps(WARFARIN))
     assert cohort(folder).outcomes() == []
