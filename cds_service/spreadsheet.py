@@ -11,10 +11,12 @@ def text_cell(text: str) -> str:
     is guarded too.
     """
     line = " ".join(text.split())
-    parts = (line if line.isprintable() else "".join(filter(str.isprintable, line))).split(";")
-    return ";".join(
-        f"'{part}" if part.lstrip(' "').startswith(_NEEDS_MARK) else part for part in parts
-    )
+    line = line if line.isprintable() else "".join(filter(str.isprintable, line))
+    return ";".join(map(_guarded, line.split(";")))
+
+
+def _guarded(part: str) -> str:
+    return f"'{part}" if part.lstrip(' "').startswith(_NEEDS_MARK) else part
 
 
 def code_cell(code: str) -> str:

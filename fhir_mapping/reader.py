@@ -74,14 +74,14 @@ class Reader:
         """The patients that bundled resources were about, whether or not they gave a fact."""
 
     def add_those_with_a_subject(self, resources: Iterable[Any]) -> list[int]:
-        """Of resources that stand alone, as the lines of an export do. Gives the others' places."""
+        """Of resources that stand alone, as lines do. Gives the places of others that matter."""
         terminology, readers, items_about = self.terminology, self._readers, self._items_about
         others = []
         for place, found in enumerate(resources):
             read = readers.get(type(found))
             if read and (subject := found.subject.reference or found.about):
                 read(found, terminology, items_about[subject])
-            else:
+            elif not isinstance(found, fhir.Unused):
                 others.append(place)
         return others
 

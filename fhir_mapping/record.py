@@ -46,7 +46,7 @@ class Record:
 
     @property
     def has_unusable_results(self) -> bool:
-        return any(type(item) is Measurement and item.problem for item in self.items)
+        return bool([item for item in self.items if type(item) is Measurement and item.problem])
 
 
 def _one_person(people: set[Person]) -> Person | None:

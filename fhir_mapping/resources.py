@@ -1,6 +1,8 @@
 """The fields of FHIR R4 (and STU3) that riskcards reads. The decoder skips everything else."""
 
-from msgspec import Raw, Struct
+from typing import TYPE_CHECKING
+
+from msgspec import Raw, Struct, defstruct
 
 
 class Element(Struct, frozen=True, gc=False, rename="camel"):
@@ -326,3 +328,15 @@ Resource = (
     | Unreadable
     | Unused
 )
+
+# Any other type is `Unused` too, but only these can be passed over without decoding it twice.
+_OFTEN_UNUSED = (
+    *("Appointment", "Binary", "CarePlan", "CareTeam", "Claim", "Coverage", "Device"),
+    *("DiagnosticReport", "DocumentReference", "Encounter", "ExplanationOfBenefit", "Goal"),
+    *("ImagingStudy", "Immunization", "Location", "MedicationAdministration", "MedicationDispense"),
+    *("Organization", "Practitioner", "PractitionerRole", "Provenance", "QuestionnaireResponse"),
+    *("RelatedPerson", "ServiceRequest", "Specimen", "SupplyDelivery"),
+)
+if not TYPE_CHECKING:
+    for _name in _OFTEN_UNUSED:
+        Resource |= defstruct("Unused", (), bases=(Unused,), tag=_name, frozen=True)

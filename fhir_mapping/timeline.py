@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Sequence
 from datetime import date
+from math import inf
 from typing import TYPE_CHECKING, Any, TypeVar
 
 import msgspec
@@ -84,7 +85,7 @@ _canonical = msgspec.msgpack.Encoder(order="deterministic").encode
 
 def _order(fact: Fact) -> tuple[float, str, bytes]:
     """No two facts tie, even without ids, so the order of the input never shows."""
-    return -fact.when.start if fact.when else float("inf"), fact.reference, _canonical(fact)
+    return -fact.when.start if fact.when else inf, fact.reference, _canonical(fact)
 
 
 def newest_first(facts: Sequence[F]) -> tuple[F, ...]:
@@ -94,8 +95,8 @@ def newest_first(facts: Sequence[F]) -> tuple[F, ...]:
 
 def latest(facts: Sequence[F]) -> list[F]:
     """Those that no other is surely later than. The caller breaks the tie by value."""
-    dated = len(facts) > 1 and [fact.when.start for fact in facts if fact.when]
-    if not dated:
-        return list(facts)
-    start = max(dated)
-    return [fact for fact in facts if fact.when and fact.when.end >= start]
+    start = -inf
+    for fact in facts if len(facts) > 1 else ():
+        if (when := fact.when) and when.start > start:
+            start = when.start
+    return [f for f in facts if f.when and f.when.end >= start] if start > -inf else list(facts)

@@ -9,6 +9,7 @@ from typing import Annotated, Any, Literal, NamedTuple, ParamSpec, TypeVar, get_
 
 P = ParamSpec("P")
 R = TypeVar("R")
+_NUMBERS = (float, int, Real)
 
 
 class Allowed(NamedTuple):
@@ -22,7 +23,7 @@ class _Between:
     ceiling: float = inf
 
     def __contains__(self, value: Any) -> bool:
-        return isinstance(value, (float, int, Real)) and self.floor < float(value) < self.ceiling
+        return isinstance(value, _NUMBERS) and self.floor < float(value) < self.ceiling
 
 
 def whole(lowest: int, highest: int) -> Allowed:

@@ -1,5 +1,7 @@
 """The riskcards command. Each command imports what it needs when it runs, to start quickly."""
 
+import gc
+
 import typer
 
 from cds_service.cli import assess, cohort, config, demo, fire, report, research, serve, terminology
@@ -23,4 +25,7 @@ app.command()(fire.keygen)
 
 
 def main() -> None:
-    app()
+    try:
+        app()
+    finally:
+        gc.freeze()  # or leaving would first search everything that was imported for cycles

@@ -1,12 +1,15 @@
 """scores.csv: a row for every patient, with every score as `assess --json` gives it."""
 
 from collections.abc import Iterable
+from functools import cache
 
 from cds_service.advice import Assessment
 from cds_service.cohort.cells import id_cell, joined_cell
+from cds_service.spreadsheet import text_cell
 from scores.model import Score
 
 _FIRST = ("patient", "identifier", "age", "sex", "deceased", "anticoagulation", "copd", "findings")
+_notice_cell = cache(text_cell)
 _NO_RANGE = (None, None)
 _SEXES = {True: "female", False: "male", None: None}
 _ANSWERS = {True: "yes", False: "no", None: None}
@@ -38,7 +41,7 @@ def row(assessment: Assessment) -> list[object]:
         result = results[score.id]
         cells += (result.value, result.status, *(result.range or _NO_RANGE))
         if score.notice:
-            cells.append(joined_cell([score.notice]) if result.ends else None)
+            cells.append(_notice_cell(score.notice) if result.ends else None)
     gaps = assessment.gaps()
     cells.append(joined_cell(gaps) if gaps else None)
     return cells

@@ -1,7 +1,7 @@
 """Diagnoses and procedures at any time: the scores ask for a history, so resolved ones count."""
 
 from fhir_mapping.facts.model import Diagnosis
-from fhir_mapping.predictors.model import NO, Predictor, Value, flag
+from fhir_mapping.predictors.model import Predictor, Value, flag
 from fhir_mapping.searches import CONDITIONS, PROCEDURES
 from fhir_mapping.timeline import Timeline, newest_first
 
@@ -15,14 +15,11 @@ def ever(name: str, label: str, *concepts: str, sources: frozenset[str] = CONDIT
     concepts = concepts or (name,)
 
     def read(chart: Timeline) -> Value:
-        record = chart.record
-        if record.facts.keys().isdisjoint(concepts):
-            return flag(chart, (), sources) if record.incomplete else NO
         facts = newest_first(chart.facts(Diagnosis, concepts))
         certain = [fact for fact in facts if fact.certain]
         return flag(chart, certain, sources, set_aside=facts)
 
-    return Predictor(name, label, read, sources)
+    return Predictor(name, label, read, sources, concepts=concepts)
 
 
 PREDICTORS = (

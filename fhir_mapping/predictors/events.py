@@ -56,13 +56,11 @@ def _noted_within(
     inside = is_since if silences else may_be_since
 
     def read(chart: Timeline) -> Value:
-        if concept not in chart.record.facts:
-            return flag(chart, (), sources)
         since = chart.months_ago(months)
         facts = [f for f in _certain(chart, concept) if inside(dated(chart, f), since)]
         return flag(chart, facts, sources)
 
-    return Predictor(name, label, read, sources)
+    return Predictor(name, label, read, sources, concepts=(concept,))
 
 
 def _narrowed(chart: Timeline, parts: tuple[str, ...], evidence: list[Fact]) -> Value:
@@ -261,7 +259,7 @@ PREDICTORS = (
     ),
     _years_since("years_since_af", "Time since AF began", "atrial_fibrillation", min),
     _years_since("years_since_stroke", "Time since the last stroke or TIA", "stroke_or_tia", max),
-    Predictor("pregnancy", "Pregnancy", _pregnancy, _PREGNANCY_SOURCES),
+    Predictor("pregnancy", "Pregnancy", _pregnancy, _PREGNANCY_SOURCES, concepts=("pregnancy",)),
     Predictor(
         "respiratory_infections",
         "Chest infections within 3 years",
@@ -269,5 +267,6 @@ PREDICTORS = (
         CONDITIONS,
         kind="number",
         limits=(0, 50),
+        concepts=("lower_respiratory_infection",),
     ),
 )

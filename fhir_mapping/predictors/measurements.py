@@ -37,10 +37,10 @@ def latest_usable(
     facts: list[Measurement], riskier: int
 ) -> tuple[Measurement | None, tuple[Measurement, ...]]:
     """The result to use, and any newer ones that had to be left out."""
-    usable = [fact for fact in facts if not fact.problem]
-    tied = newest_first(latest(usable))
-    if len(tied) == 1 and len(usable) == len(facts):
+    tied = latest(facts)
+    if len(tied) == 1 and not tied[0].problem:
         return tied[0], ()
+    tied = list(newest_first(latest([fact for fact in facts if not fact.problem])))
     best = max(tied, key=lambda f: (riskier * f.low, riskier * f.high), default=None)
     return best, left_out_since(best, facts)
 
@@ -63,7 +63,11 @@ def day_of(value: Value) -> int:
     """When its newest evidence was taken. A value that the user entered is as new as can be."""
     if value.basis is Basis.ENTERED:
         return 10**7
-    return max((fact.when.first for fact in value.evidence if fact.when), default=0)
+    day = 0
+    for fact in value.evidence:
+        if fact.when and fact.when.first > day:
+            day = fact.when.first
+    return day
 
 
 def measured(
@@ -79,7 +83,7 @@ def measured(
     sources = frozenset({measure.source})
 
     def read(chart: Timeline) -> Value:
-        facts = results(chart, concept, months) if concept in chart.record.facts else None
+        facts = results(chart, concept, months)
         fact, left_out = latest_usable(facts, measure.riskier) if facts else (None, ())
         if derive and (derived := derive(chart, fact.when.last if fact and fact.when else 0)):
             return replace(derived, set_aside=left_out) if left_out else derived
@@ -94,13 +98,21 @@ def measured(
         return Value(None, Basis.ABSENT, set_aside=left_out)
 
     return Predictor(
-        name, measure.name, read, sources, parts, "number", measure.unit, measure.possible
+        name,
+        measure.name,
+        read,
+        sources,
+        parts,
+        "number",
+        measure.unit,
+        measure.possible,
+        concepts=(concept,),
     )
 
 
-def _derived(concept: str, number: float, *parts: Value) -> Value | None:
+def _derived(concept: str, number: float, first: Value, second: Value) -> Value | None:
     least, most = MEASURES[concept].possible
-    evidence = tuple(fact for part in parts for fact in part.evidence)
+    evidence = first.evidence + second.evidence
     return Value(number, Basis.DERIVED, evidence) if least <= number <= most else None
 
 
@@ -218,5 +230,15 @@ PREDICTORS = (
         kind="number",
         unit="mL/min",
     ),
-    Predictor("fev1_fvc", _FEV1_FVC.name, _fev1_fvc, _LUNGS, (), "number", "%", _FEV1_FVC.possible),
+    Predictor(
+        "fev1_fvc",
+        _FEV1_FVC.name,
+        _fev1_fvc,
+        _LUNGS,
+        (),
+        "number",
+        "%",
+        _FEV1_FVC.possible,
+        concepts=(_FEV1_FVC.concept,),
+    ),
 )

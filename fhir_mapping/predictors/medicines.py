@@ -144,7 +144,7 @@ def _takes(name: str, label: str, *concepts: str) -> Predictor:
         medicines = taking.current(chart, concepts)
         return flag(chart, [m for m in medicines if not _is_topical(m)], MEDICINES)
 
-    return Predictor(name, label, read, MEDICINES)
+    return Predictor(name, label, read, MEDICINES, concepts=concepts)
 
 
 def _is_topical(medicine: Medicine) -> bool:
@@ -220,8 +220,13 @@ PREDICTORS = (
         MEDICINES,
         kind="number",
         limits=(0, 1100),
+        concepts=("drug_salbutamol",),
     ),
     Predictor(
-        "antibiotic_prescribed", "Respiratory antibiotic within 3 years", _antibiotic, MEDICINES
+        "antibiotic_prescribed",
+        "Respiratory antibiotic within 3 years",
+        _antibiotic,
+        MEDICINES,
+        concepts=("drug_respiratory_antibiotic",),
     ),
 )

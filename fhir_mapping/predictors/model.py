@@ -59,6 +59,8 @@ class Predictor:
     unit: str = ""
     limits: tuple[float, float] | None = None
     choices: tuple[str, ...] = ()
+    concepts: tuple[str, ...] = ()
+    """All that it looks for in its sources, if it gives one value to everybody who has none."""
 
 
 def flag(

@@ -78,6 +78,7 @@ PREDICTORS = (
         PATIENT,
         kind="choice",
         choices=tuple(sorted(_ETHNICITIES.values())),
+        concepts=tuple(_ETHNICITIES),
     ),
     Predictor(
         "townsend", "Townsend deprivation score", _townsend, PATIENT, kind="number", limits=(-7, 11)

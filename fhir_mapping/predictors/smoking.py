@@ -1,6 +1,7 @@
 """Smoking. The latest statement wins, but nobody who has smoked goes back to "never"."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
+from functools import lru_cache
 from typing import Any
 
 from msgspec.structs import replace
@@ -30,13 +31,18 @@ _STATES = {
 }
 
 
+@lru_cache(maxsize=256)
+def _stated(concepts: frozenset[str]) -> str:
+    return next(state for concept, state in _STATES.items() if concept in concepts)
+
+
 def _state(chart: Timeline, fact: Fact) -> str:
     if isinstance(fact, Measurement):
         a_day = fact.low * max(AMOUNTS.get(concept, 0) for concept in fact.concepts)
         if not fact.high:
             return "never"
         return "heavy" if a_day >= HEAVY_FROM else "moderate" if a_day >= MODERATE_FROM else "light"
-    state = next(state for concept, state in _STATES.items() if concept in fact.concepts)
+    state = _stated(fact.concepts)
     over = isinstance(fact, Diagnosis) and is_over(chart, fact)
     return "ex" if over and state != "never" else state
 
@@ -48,13 +54,18 @@ def _as_last_stated(chart: Timeline, fact: Diagnosis) -> Diagnosis:
     return fact if when is fact.when else replace(fact, when=when)
 
 
-def _riskiest(chart: Timeline, facts: list[Any]) -> Fact | None:
-    tied = newest_first(latest(facts))
-    return max(tied, key=lambda fact: _RISK_ORDER.index(_state(chart, fact)), default=None)
+def _riskiest(chart: Timeline, facts: Sequence[Fact]) -> Fact | None:
+    if len(tied := newest_first(latest(facts))) < 2:
+        return tied[0] if tied else None
+    return max(tied, key=lambda fact: _RISK_ORDER.index(_state(chart, fact)))
 
 
 def _smoking(chart: Timeline) -> Value:
-    statements = [_as_last_stated(chart, f) for f in chart.facts(Diagnosis, _STATES) if f.certain]
+    statements = [
+        _as_last_stated(chart, fact) if fact.abated or fact.recorded else fact
+        for fact in chart.facts(Diagnosis, _STATES)
+        if fact.certain
+    ]
     amounts = [fact for fact in chart.facts(Measurement, AMOUNTS) if not fact.problem]
     last, amount = _riskiest(chart, statements), _riskiest(chart, amounts)
     # Epic keeps a former smoker's old packs a day beside the status, so on one day the status wins.
@@ -81,7 +92,7 @@ def _smoking(chart: Timeline) -> Value:
 def _coarser(name: str, label: str, levels: Mapping[str, Any]) -> Predictor:
     def read(chart: Timeline) -> Value:
         smoking = chart["smoking"]
-        options = tuple(dict.fromkeys(levels[option] for option in smoking.options))
+        options = tuple(dict.fromkeys(map(levels.get, smoking.options))) if smoking.options else ()
         if len(options) == 1:
             return Value(options[0], Basis.RECORDED, smoking.evidence)
         return replace(smoking, value=levels.get(smoking.value), options=options)

@@ -1,7 +1,6 @@
 """Files become items by patient: Bundles, NDJSON, single resources and saved hook requests."""
 
 import re
-from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass
 from datetime import date
@@ -28,7 +27,7 @@ _SUBJECT = re.compile(
     rb'"(?:subject|patient)"\s*:\s*\{\s*"reference"\s*:\s*"([ !#-\[\]-~]{1,500})"'
 )
 _FILE_TYPE = re.compile(r"[A-Z][A-Za-z]+")
-_NEED_NO_SUBJECT = frozenset({Patient, fhir.Medication, fhir.Unused})
+_NEED_NO_SUBJECT = frozenset({Patient, fhir.Medication})
 
 
 @dataclass(frozen=True)
@@ -108,11 +107,12 @@ class Intake:
 
     def _count(self, resources: list[Any]) -> None:
         counts = self.tally.counts
-        for kind, count in Counter(map(type, resources)).items():
+        kinds = list(map(type, resources))
+        for kind in set(kinds):
             if kind is Unreadable:
                 counts.update(r.type or "Unreadable" for r in resources if type(r) is Unreadable)
             else:
-                counts[kind.__name__] += count
+                counts[kind.__name__] += kinds.count(kind)
 
     def _looked_at(self, document: Document, resource: Resource) -> Iterator[Resource]:
         if type(resource) is Bundle:
