@@ -1,8 +1,10 @@
 import os
 import signal
 import sqlite3
+import threading
 import time
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import closing
 from datetime import UTC, datetime
 from multiprocessing import get_context
 
@@ -204,6 +206,16 @@ def test_processes_can_start_together_on_an_empty_database(database_url):
     for process in processes:
         process.join()
     assert [process.exitcode for process in processes] == [0] * 4
+
+
+def test_a_new_sqlite_store_waits_for_another_process_that_is_setting_it_up(tmp_path):
+    settings = Settings(database_url=f"sqlite:///{tmp_path}/store.db")
+    keyring = load_keyring(settings)
+    other = sqlite3.connect(tmp_path / "store.db", check_same_thread=False)
+    other.execute("BEGIN IMMEDIATE")
+    threading.Timer(0.3, other.close).start()
+    with closing(open_store(settings, keyring).database) as database:
+        assert database._prepared
 
 
 def test_with_sqlite_the_key_is_made_once_for_its_owner_alone(tmp_path):
