@@ -103,7 +103,7 @@ def _dose_text(dose: Dose) -> str:
 def _criteria(verdict: Verdict) -> Iterator[str]:
     groups: dict[bool | None, list[str]] = {met: [] for met in _MET}
     for criterion in verdict.criteria:
-        # We read bleeding, anaemia and added drugs, but have no codes for gastritis or reflux.
+        # The label's "another bleeding risk" is open-ended, so no record can rule it out.
         met = criterion.met or None if criterion.text == BLEEDING_RISK else criterion.met
         groups[met].append(lower_first(criterion.text) + " (optional)" * criterion.optional)
     return (f"{_MET[met]}: {'; '.join(texts)}." for met, texts in groups.items() if texts)
@@ -134,7 +134,8 @@ def _dose_facts(chart: Chart) -> DoseFacts:
         dialysis=bool(chart["on_dialysis"].value),
         interacting=frozenset(drug for drug in INTERACTING if current(chart, (drug,))),
         bleeding_risk=bool(
-            chart["bleeding_or_anaemia"].value
+            chart["gastritis_or_reflux"].value
+            or chart["bleeding_or_anaemia"].value
             or chart["antiplatelet"].value
             or chart["nsaid"].value
         ),

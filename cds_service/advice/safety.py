@@ -51,7 +51,7 @@ READS = (
     *("recent_bleed", "undated_intracranial_bleed", "platelets", "pregnancy"),
     *("anticoagulant_problem", "antiplatelet", "nsaid", "recent_infarction_or_stent"),
     *("creatinine_clearance", "egfr", "on_dialysis", "recent_venous_thrombosis", "time_in_range"),
-    "bleeding_or_anaemia",
+    *("bleeding_or_anaemia", "gastritis_or_reflux"),
 )
 _URGENCY = ("critical", "warning", "info", None)
 

@@ -101,6 +101,7 @@ PREDICTORS = (
     ever("anaemia_history", "History of anaemia", "anaemia"),
     ever("intracranial_haemorrhage", "Intracranial haemorrhage"),
     ever("other_major_bleeding", "Gastrointestinal or other major bleeding", "major_bleeding"),
+    ever("gastritis_or_reflux", "Gastritis, oesophagitis or reflux"),
     ever("copd", "COPD"),
     ever("bronchiectasis", "Bronchiectasis"),
     ever("asthma", "Asthma"),

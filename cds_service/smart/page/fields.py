@@ -36,7 +36,7 @@ _TOPICS = {
     "Valves": "valvular_disease mechanical_valve tissue_valve prosthetic_valve mitral_stenosis \
         significant_mitral_stenosis heart_murmur",
     "Bleeding": "other_major_bleeding intracranial_haemorrhage haemorrhagic_stroke recent_bleed \
-        anaemia_history alcohol_misuse chronic_liver_disease",
+        anaemia_history alcohol_misuse chronic_liver_disease gastritis_or_reflux",
     "Medicines": "anticoagulant antiplatelet nsaid antihypertensive low_dose_anticoagulant \
         held_anticoagulant past_anticoagulant treatment_elsewhere long_term_anticoagulant \
         time_in_range anticoagulant_problem anticoagulation_declined anticoagulation_ever_declined",

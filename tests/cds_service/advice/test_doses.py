@@ -6,7 +6,9 @@ from tests import clinical as c
 from tests.clinical import HAS_AF, ORDER_CHECK, draft, order_request
 from tests.records import (
     DMD,
+    ICD10CM,
     RXNORM,
+    SNOMED,
     ago,
     assessed,
     cards_for,
@@ -249,6 +251,16 @@ def test_a_bleeding_risk_that_was_found_is_a_criterion_met():
     record = (*clearance(80), condition(c.GUT_BLEED), medicine("1037179", sig="one BD"))
     met = "Met: gastritis, oesophagitis, reflux or another bleeding risk (optional)."
     assert met in finding(*record, label="eu").details
+
+
+@pytest.mark.parametrize(
+    ("code", "system", "explains"),
+    [("235595009", SNOMED, True), ("K29.70", ICD10CM, True), ("K29.80", ICD10CM, False)],
+)
+def test_reflux_or_gastritis_allows_the_lower_eu_dose_of_dabigatran(code, system, explains):
+    record = (*clearance(80), condition(code, system=system), medicine("1723476", sig="one BD"))
+    found = [each.id for each in assessed(HAS_AF, *record, label="eu").findings]
+    assert found == ([] if explains else ["dose-too-low"])
 
 
 def test_only_a_finding_from_a_label_cites_one():
