@@ -10,7 +10,7 @@ from msgspec import Struct
 _EPOCH = date(1970, 1, 1).toordinal()
 _SECONDS_A_DAY = 86_400
 _FHIR_DATE = re.compile(r"(\d{4})(?:-(\d\d)(?:-(\d\d))?)?", re.ASCII)
-_LONGEST_DATE = 40
+_LONGEST_DATE = len("2019-03-02")
 _from_iso = datetime.fromisoformat
 NEVER = "9999"
 _PLACEHOLDER_YEARS = (1, int(NEVER))
@@ -30,15 +30,15 @@ class When(Struct, frozen=True, gc=False, array_like=True, order=True):
 
 def parse_when(text: str | None) -> When | None:
     """None if absent, a placeholder or not a FHIR date: 03/02/2019 could be in either month."""
-    if not text or len(text) > _LONGEST_DATE:
+    if not text:
         return None
     text = text.strip()
     if text[4:11:3] not in ("--T", "-- "):
-        return _span(text)
+        return _span(text) if len(text) <= _LONGEST_DATE else None
     try:
         moment = _from_iso(text)
     except ValueError:
-        return _span(text[:10])  # a leap second, say: the day still stands
+        return _span(text[:10])  # a leap second or a named zone, say: the day still stands
     if moment.year in _PLACEHOLDER_YEARS:
         return None
     instant = (moment if moment.tzinfo else moment.replace(tzinfo=UTC)).timestamp()

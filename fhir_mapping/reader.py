@@ -169,13 +169,14 @@ class Reader:
         only = patients.pop() if len(patients) == 1 else UNTOLD
         self.subjects.update(owners.values())
         for subject, items in by_subject.items():
-            if items:
+            # A page of an export shows that a patient exists, as a line does, even with no facts.
+            if items or (subject and not ids and not patient):
                 key = owners[subject] if subject else only
                 self.items[key] += joined(items, products) if products else items
         if ids and only and not patient and owners:
             if only not in owners.values():
                 self.items[only].append(ALL_ABOUT_OTHERS)
-            elif any(key != only and by_subject[subject] for subject, key in owners.items()):
+            elif any(k != only and (is_a_patient(k) or by_subject[s]) for s, k in owners.items()):
                 self.items[only].append(SOME_ABOUT_OTHERS)
 
 

@@ -69,6 +69,7 @@ def cohort(
     ] = False,
 ) -> None:
     """Write ranked worklists, every score and a report for a whole population."""
+    from cds_service.advice import present_moment
     from cds_service.cohort import running
     from cds_service.cohort.workers import CohortError
     from fhir_mapping.sources.bases import is_allowed
@@ -88,7 +89,8 @@ def cohort(
     site = site_from(config, guideline)
     if is_server and not is_allowed(source, site.fhir_bases):
         fail("that server is not allowed. List its base under fhir_bases in the settings.", 2)
-    job = running.Job(site, out, as_of or date.today(), workers, scheduler, risk_assessments)
+    day = as_of or date.today()
+    job = running.Job(site, out, day, present_moment(day), workers, scheduler, risk_assessments)
     try:
         if is_server:
             from cds_service.cohort.server import Server

@@ -9,7 +9,6 @@ from itertools import chain
 from pathlib import Path
 from typing import Any
 
-from cds_service.advice import present_moment
 from cds_service.advice.site import Site
 from cds_service.cohort import manifest, report, score_table
 from cds_service.cohort.assessing import RISK_ASSESSMENTS, SCORES, Assessing
@@ -37,12 +36,13 @@ def write_outputs(
     cohort: Cohort,
     out: Path,
     as_of: date,
+    now: float | None,
     risk_assessments: bool = False,
     inputs: Mapping[str, Any] | None = None,
 ) -> Written:
     """`inputs` are recorded in run.json."""
     shared = frozenset(item for item in cohort.shared() if isinstance(item, Gap))
-    assessing = Assessing(as_of, present_moment(as_of), risk_assessments, cohort.folder, shared)
+    assessing = Assessing(as_of, now, risk_assessments, cohort.folder, shared)
     runs: defaultdict[str, list[Path]] = defaultdict(list)
     census = Census()
     for own_runs, own_census in cohort.map_buckets(assessing):

@@ -28,6 +28,8 @@ class Job:
     site: Site
     out: Path
     as_of: date
+    now: float | None
+    """As for `assess`. It is taken with the date, since a run may go past midnight."""
     workers: int | None = None
     scheduler: str | None = None
     risk_assessments: bool = False
@@ -92,7 +94,7 @@ def _listed(files: list[Path]) -> list[dict[str, Any]]:
 
 
 def _finish(job: Job, cohort: Cohort, inputs: dict[str, Any], warnings: list[str]) -> Finished:
-    written = write_outputs(cohort, job.out, job.as_of, job.risk_assessments, inputs)
+    written = write_outputs(cohort, job.out, job.as_of, job.now, job.risk_assessments, inputs)
     if missing := cohort.unidentified_medications():
         warnings.append(
             f"Note: {missing:,} referenced Medication(s) could not be found, so treatment is "

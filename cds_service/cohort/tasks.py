@@ -31,11 +31,12 @@ from fhir_mapping.sources.tally import Problem, Tally
 from fhir_mapping.terminology import Terminology, default_terminology
 
 SMALLEST_TASK, LARGEST_TASK = 2**20, 128 * 2**20
-SPILL_AFTER_ITEMS, SPILL_AFTER_BYTES = 80_000, 128 * 2**20
+SPILL_AFTER_ITEMS, SPILL_AFTER_BYTES = 60_000, 128 * 2**20
 """These two bound a reading worker's memory."""
-COUNT_EVERY_BYTES = 4 * 2**20
+CHECK_EVERY_BYTES = 8 * 2**20
+"""Counting what is held takes a look at every patient, so it is not done for each batch."""
 _GZIP_RATIO = 10
-_COST_OF_A_FILE = 4096
+_COST_OF_A_FILE, _COST_OF_A_LINE = 4096, 1024
 
 
 class Notes(Struct):
@@ -137,13 +138,14 @@ def spill_share(site_file: Path, as_of: date | None, share: Share) -> Spilled:
     def spill_from(first: Batch) -> None:
         options = (site.prefetch_aliases, site.unsupported_resources, as_of, as_of is None)
         intake = Intake(site.terminology, *options)
-        size = counted_at = 0
+        size = unchecked = 0
         for batch in chain([first], remaining):
             intake.add(batch)
             result.lines += len(batch.data)
             size += batch.size
-            if size - counted_at >= COUNT_EVERY_BYTES:
-                counted_at = size
+            unchecked += batch.size + _COST_OF_A_LINE * len(batch.data)
+            if unchecked >= CHECK_EVERY_BYTES:
+                unchecked = 0
                 if size >= SPILL_AFTER_BYTES or intake.held() >= SPILL_AFTER_ITEMS:
                     break
         found = intake.finish()

@@ -47,7 +47,7 @@ _STATUSES: Mapping[str, MedicineStatus] = {
 }
 _DAYS = {"d": 1, "day": 1, "wk": 7, "week": 7, "mo": 30, "month": 30, "h": 1 / 24, "hour": 1 / 24}
 _MILLIGRAMS = {"mg": 1, "milligram": 1, "g": 1000}
-_LARGEST_REMEMBERED = 2000
+_MOST_CODINGS_REMEMBERED, _MOST_BYTES_REMEMBERED = 4, 1500
 _WORD = re.compile(r"[^\W\d_]{3,}")
 # Words that stand where a drug's name should be, and say nothing of which drug it is.
 _NOT_A_NAME = re.compile(
@@ -87,10 +87,10 @@ def product_of(
     return Product(drugs, tuple(dict.fromkeys(names)), by_name and bool(drugs), strength_mg)
 
 
-@lru_cache(maxsize=4096)
+@lru_cache(maxsize=2048)
 def _product_named(code: CodeableConcept, display: str | None, terminology: Terminology) -> Product:
     """Most orders are for the same few hundred products."""
-    if len(msgpack.encode((code, display))) > _LARGEST_REMEMBERED:
+    if len(msgpack.encode((code, display))) > _MOST_BYTES_REMEMBERED:
         _product_named.cache_clear()  # so that it never holds more than one huge key
     return product_of((code, CodeableConcept(text=display)), terminology)
 
@@ -144,7 +144,9 @@ def read_medicine(
     code, link = found.medication_codeable_concept, found.medication_reference
     if status in _NEVER_TAKEN or (isinstance(found, MedicationRequest) and _is_no_order(found)):
         return
-    product = _product_named(code, link.display if link else None, terminology)
+    small = len(code.coding) <= _MOST_CODINGS_REMEMBERED
+    named = _product_named if small else _product_named.__wrapped__
+    product = named(code, link.display if link else None, terminology)
     if no_information(code):
         out.append(Gap("unread", MEDICINES, "The record says that it has no medication list."))
         return

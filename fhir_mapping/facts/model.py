@@ -1,4 +1,4 @@
-"""What is kept of a resource. Facts do not depend on the as-of date, and can be serialised."""
+"""What is kept of a resource. A fact is the same on any as-of date, and can be serialised."""
 
 from typing import Literal
 

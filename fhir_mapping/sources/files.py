@@ -152,14 +152,15 @@ def _lines(file: BufferedIOBase, room: int) -> Iterator[tuple[list[bytes], int]]
         lines, size = BytesIO(block).readlines(), len(block)
         if not block.endswith(b"\n"):
             begun = lines.pop()
+            size -= len(begun)
             try:
-                rest = file.readline(MAX_DOCUMENT_BYTES + 1 - len(begun))
-                lines.append(_within_limit(begun + rest))
+                most = MAX_DOCUMENT_BYTES + 1 - len(begun)
+                lines.append(_within_limit(begun + file.readline(most)))
             except (OSError, EOFError, zlib.error):
                 if lines:
                     yield lines, size
                 raise
-            size += len(rest)
+            size += len(lines[-1])
         yield lines, size
         room -= size
 

@@ -13,7 +13,7 @@ from fhir_mapping import resources as fhir
 from fhir_mapping.decoding import NOT_JSON, decode, decode_each
 from fhir_mapping.facts.model import Gap, Product, RecordItem
 from fhir_mapping.facts.notices import outcome_in_results
-from fhir_mapping.reader import UNTOLD, Reader, later_pages
+from fhir_mapping.reader import UNTOLD, Reader, is_a_patient, later_pages
 from fhir_mapping.resources import Bundle, Clinical, Entry, Patient, Resource, Subject, Unreadable
 from fhir_mapping.searches import EVERYTHING, PATIENT, searches_for_type
 from fhir_mapping.sources.files import Batch, Document, is_ndjson
@@ -86,8 +86,8 @@ class Intake:
 
     def finish(self) -> Reading:
         items, products = self.reader.items, self.reader.products
-        untold = items.pop(UNTOLD, [])
-        self.tally.note(items, untold)
+        untold = [*dict.fromkeys(items.pop(UNTOLD, ()))]
+        self.tally.note(items, untold, filter(is_a_patient, self.reader.subjects))
         return Reading(items, untold, products, self.problems, self.untold, self.tally)
 
     def _add_loose(self, resources: Iterable[Resource]) -> None:

@@ -52,8 +52,17 @@ class Tally:
     known: set[str] = field(default_factory=set)
     """The same, of the ids that have a Patient."""
 
-    def note(self, items: Mapping[str, list[RecordItem]], untold: Iterable[RecordItem]) -> None:
-        self._meet(items, (key for key in items if is_known(items[key])))
+    def note(
+        self,
+        items: Mapping[str, list[RecordItem]],
+        untold: Iterable[RecordItem],
+        subjects: Iterable[str],
+    ) -> None:
+        """`subjects` are patients who were mentioned, and who may have no items."""
+        self._meet(
+            {*islice(items, 2), *islice(subjects, 2)},
+            (key for key in items if is_known(items[key])),
+        )
         self.untold |= {
             item if isinstance(item, Gap) else _whose_unknown(item)
             for item in untold

@@ -2,6 +2,7 @@
 
 import gzip
 import json
+from datetime import date, timedelta
 
 import pytest
 from typer.testing import CliRunner
@@ -9,13 +10,16 @@ from typer.testing import CliRunner
 from cds_service.cli import app
 from tests.clinical import AT_RISK
 from tests.records import (
+    AF,
     DEMO_PATIENTS,
     DIABETES,
+    WARFARIN,
     bundle,
     cards_for,
     concept,
     condition,
     hook_request,
+    medicine,
     patient,
 )
 from tests.servers import Reply, serve
@@ -178,3 +182,10 @@ def test_a_server_whose_searches_fail_gives_an_incomplete_assessment(monkeypatch
     assert result.exit_code == 1
     assert json.loads(result.stdout)["advice"]["anticoagulation"]["outcome"] == "verify-record"
     assert server.received[0].headers["Authorization"] == "Bearer t"
+
+
+def test_as_of_today_does_not_overlook_an_order_that_is_dated_ahead(tmp_path):
+    order = medicine(WARFARIN, on=str(date.today() + timedelta(days=3)))
+    (path := tmp_path / "p.json").write_text(json.dumps(bundle(patient(80), condition(AF), order)))
+    [found] = lines(path, "--as-of", date.today())
+    assert found["advice"]["anticoagulation"]["outcome"] == "verify-record"

@@ -46,6 +46,10 @@ def test_what_is_not_a_fhir_date_is_not_guessed_at(text):
     assert parse_when(text) is None
 
 
+def test_a_time_with_a_named_zone_keeps_its_day():
+    assert parse_when("2015-03-02T10:00:00.000+01:00[Europe/Amsterdam]") == parse_when("2015-03-02")
+
+
 KNOWN_UNITS = sorted({unit for measure in MEASURES.values() for unit in measure.factors})
 UNITS = st.none() | st.sampled_from(KNOWN_UNITS) | st.text(max_size=8)
 WRITTEN = st.text("0123456789.<>=≤- %/mgdLe+,٣", max_size=12)

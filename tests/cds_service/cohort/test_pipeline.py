@@ -26,7 +26,7 @@ def everything(record, site):
 
 def spill_after(items, monkeypatch):
     monkeypatch.setattr(tasks, "SPILL_AFTER_ITEMS", items)
-    monkeypatch.setattr(tasks, "COUNT_EVERY_BYTES", 1)
+    monkeypatch.setattr(tasks, "CHECK_EVERY_BYTES", 1)
 
 
 def same_as_assess(folder, workers=None):
@@ -38,6 +38,47 @@ def same_as_assess(folder, workers=None):
     assert found == [everything(record, site) for record in population.records]
     assert cohort.strays == read_population([folder], site.terminology, as_of=r.TODAY).strays
     return found
+
+
+@pytest.mark.parametrize("bound", ["SPILL_AFTER_ITEMS", "SPILL_AFTER_BYTES"])
+def test_a_worker_spills_at_either_bound(generated, monkeypatch, tmp_path, bound):
+    monkeypatch.setattr(tasks, "CHECK_EVERY_BYTES", 1)
+    share = tasks.Share([Piece(generated / "Observation.ndjson")], 0)
+    site = tasks.sent(tmp_path, Site())
+    assert len(tasks.spill_share(site, r.TODAY, share).files) == 1
+    monkeypatch.setattr(tasks, bound, 300)
+    assert len(tasks.spill_share(site, r.TODAY, share).files) > 3
+
+
+def test_short_lines_count_towards_a_spill(monkeypatch, tmp_path):
+    monkeypatch.setattr(tasks, "SPILL_AFTER_ITEMS", 1000)
+    (path := tmp_path / "short.ndjson").write_bytes(b'{"short": "line"}\n' * 20_000)
+    spilled = tasks.spill_share(
+        tasks.sent(tmp_path, Site()), r.TODAY, tasks.Share([Piece(path)], 0)
+    )
+    assert len(spilled.notes) > 1
+    assert [len(tasks.notes_in(each).untold) for each in spilled.notes] == [1] * len(spilled.notes)
+
+
+@pytest.mark.parametrize("on", ["2015-03-02", "2026-03-02"])
+def test_any_result_about_somebody_else_stops_a_nameless_order_being_claimed(cohort, tmp_path, on):
+    (folder := tmp_path / "files").mkdir()
+    others = r.creatinine(1, on=on) | {"subject": {"reference": "Patient/p2"}}
+    nameless = {k: v for k, v in r.medicine(r.WARFARIN).items() if k != "subject"}
+    own = r.bundle(r.patient(80), r.condition(r.AF), others)
+    (folder / "own.json").write_text(json.dumps(own))
+    (folder / "nameless.json").write_text(json.dumps(nameless))
+    run = cohort(folder)
+    assert (run.status, run.outcomes()) == (1, [("p1", "verify-record")])
+    assert "about another patient" in run.rows("scores")[0]["gaps"]
+
+
+def test_a_page_of_old_results_about_somebody_with_no_patient_is_a_problem(cohort, export_of):
+    folder = export_of(*TWO)
+    old = r.creatinine(1, on="2015-03-02") | {"subject": {"reference": "Patient/lost"}}
+    (folder / "page.json").write_text(json.dumps(r.bundle(old)))
+    run = cohort(folder)
+    assert (run.status, run.record["first_ids_without_a_patient_resource"]) == (1, ["lost"])
 
 
 def test_it_equals_assess_however_often_it_spills(generated, monkeypatch):
