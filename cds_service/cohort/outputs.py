@@ -37,8 +37,8 @@ def write_outputs(
     out: Path,
     as_of: date,
     now: float | None,
-    risk_assessments: bool = False,
-    inputs: Mapping[str, Any] | None = None,
+    risk_assessments: bool,
+    inputs: Mapping[str, Any],
 ) -> Written:
     """`inputs` are recorded in run.json."""
     shared = frozenset(item for item in cohort.shared() if isinstance(item, Gap))
@@ -56,7 +56,7 @@ def write_outputs(
     if risk_assessments:
         contents[RISK_ASSESSMENTS] = merged(runs[RISK_ASSESSMENTS])
     contents[REPORT] = [report.page(census, cohort.site, as_of, general, skipped).encode()]
-    contents[RUN] = manifest.lines(cohort, census, as_of, inputs or {}, general, skipped)
+    contents[RUN] = manifest.lines(cohort, census, as_of, inputs, general, skipped)
     # An earlier run.json goes first and the new one comes last, so two runs never mix.
     publish(out, contents, reversed(FILES), cohort.progress)
     return Written(census, len(general) + skipped)

@@ -4,6 +4,7 @@ from collections.abc import Iterator
 
 import msgspec
 
+from fhir_mapping.decoding import NOT_JSON
 from fhir_mapping.dosage.model import UNREAD, Claims, Says, pooled
 from fhir_mapping.dosage.quantities import MAX_TEXT_LENGTH, amount, normalised
 from fhir_mapping.dosage.text import read_text
@@ -96,7 +97,7 @@ def read_dosages(raw: msgspec.Raw | bytes) -> list[Claims]:
         return []
     try:
         decoded = _decode(raw)
-    except (msgspec.DecodeError, UnicodeDecodeError, RecursionError):
+    except NOT_JSON:
         return [UNREAD]
     dosages = [decoded] if isinstance(decoded, _Dosage) else decoded or []
     steps = {dosage.sequence for dosage in dosages} - {None}

@@ -2,7 +2,6 @@
 
 from collections.abc import Mapping
 from datetime import date
-from functools import lru_cache
 
 from fhir_mapping.dates import months_before, parse_when
 from fhir_mapping.facts.codes import NONE, coded, diagnosis_by_name, label_of, starting, status_of
@@ -27,7 +26,6 @@ _QUESTIONS = {"obs_smoking_status": "smoking_", "obs_pregnancy_status": "pregnan
 _TRUE_OF_THE_PATIENT = ("dyspnoea", "ethnicity_")
 
 
-@lru_cache(maxsize=8)
 def observation_reader(as_of: date | None) -> Read:
     """With a date, it leaves out the numeric results that are by then too old to count."""
     since = months_before(as_of, LOOK_BACK_MONTHS) if as_of else 0

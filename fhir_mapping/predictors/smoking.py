@@ -55,17 +55,12 @@ def _as_last_stated(chart: Timeline, fact: Diagnosis) -> Diagnosis:
 
 
 def _riskiest(chart: Timeline, facts: Sequence[Fact]) -> Fact | None:
-    if len(tied := newest_first(latest(facts))) < 2:
-        return tied[0] if tied else None
-    return max(tied, key=lambda fact: _RISK_ORDER.index(_state(chart, fact)))
+    tied = newest_first(latest(facts))
+    return max(tied, key=lambda fact: _RISK_ORDER.index(_state(chart, fact)), default=None)
 
 
 def _smoking(chart: Timeline) -> Value:
-    statements = [
-        _as_last_stated(chart, fact) if fact.abated or fact.recorded else fact
-        for fact in chart.facts(Diagnosis, _STATES)
-        if fact.certain
-    ]
+    statements = [_as_last_stated(chart, f) for f in chart.facts(Diagnosis, _STATES) if f.certain]
     amounts = [fact for fact in chart.facts(Measurement, AMOUNTS) if not fact.problem]
     last, amount = _riskiest(chart, statements), _riskiest(chart, amounts)
     # Epic keeps a former smoker's old packs a day beside the status, so on one day the status wins.
@@ -92,7 +87,7 @@ def _smoking(chart: Timeline) -> Value:
 def _coarser(name: str, label: str, levels: Mapping[str, Any]) -> Predictor:
     def read(chart: Timeline) -> Value:
         smoking = chart["smoking"]
-        options = tuple(dict.fromkeys(map(levels.get, smoking.options))) if smoking.options else ()
+        options = tuple(dict.fromkeys(levels[option] for option in smoking.options))
         if len(options) == 1:
             return Value(options[0], Basis.RECORDED, smoking.evidence)
         return replace(smoking, value=levels.get(smoking.value), options=options)

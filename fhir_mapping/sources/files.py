@@ -16,6 +16,7 @@ from fhir_mapping.sources.wrong_formats import wrong_format
 MAX_DOCUMENT_BYTES = 512 * 2**20
 """For one JSON file or one NDJSON line, after decompression."""
 _BATCH_BYTES = 2**17  # so that a batch and its resources stay in the processor's cache
+_FAULTS = (OSError, EOFError, zlib.error)
 _NDJSON = (".ndjson", ".jsonl")
 _SUFFIXES = (".json", *_NDJSON)
 _EXPORT_METADATA = ("manifest.json", "log.ndjson")
@@ -142,7 +143,7 @@ def batches(piece: Piece) -> Iterator[Batch]:
             for lines, size in _lines(file, sys.maxsize if end is None else end - position):
                 yield Batch(path, number, lines, size)
                 number += len(lines)
-    except (OSError, EOFError, zlib.error) as error:
+    except _FAULTS as error:
         yield Batch(path, number if number > 1 else None, [b""], 0, _why(error))
 
 
@@ -156,7 +157,7 @@ def _lines(file: BufferedIOBase, room: int) -> Iterator[tuple[list[bytes], int]]
             try:
                 most = MAX_DOCUMENT_BYTES + 1 - len(begun)
                 lines.append(_within_limit(begun + file.readline(most)))
-            except (OSError, EOFError, zlib.error):
+            except _FAULTS:
                 if lines:
                     yield lines, size
                 raise

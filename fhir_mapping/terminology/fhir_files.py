@@ -10,6 +10,7 @@ from fhir.resources.R4B.conceptmap import ConceptMap
 from fhir.resources.R4B.valueset import ValueSet, ValueSetComposeInclude, ValueSetExpansionContains
 from pydantic import ValidationError
 
+from fhir_mapping.decoding import NOT_JSON
 from fhir_mapping.terminology.changes import Change
 from fhir_mapping.terminology.index import OTHER_MEDICINE, REMOVED, Entry, Terminology, is_drug
 from fhir_mapping.terminology.systems import HIERARCHICAL, system_key
@@ -33,7 +34,7 @@ def fhir_changes(path: Path, known: Terminology) -> list[Change]:
                 return list(_concept_map(path, ConceptMap.model_validate(resource), known))
     except OSError as error:
         raise SiteFileError(path, f"cannot be read: {error.strerror}.") from None
-    except (UnicodeDecodeError, msgspec.DecodeError, RecursionError) as error:
+    except NOT_JSON as error:
         raise SiteFileError(path, f"the file is not JSON in UTF-8 ({error}).") from None
     except ValidationError as error:
         first = error.errors()[0]

@@ -13,6 +13,7 @@ from urllib.parse import urljoin
 import msgspec
 import requests
 
+from fhir_mapping.decoding import NOT_JSON
 from fhir_mapping.sources.bases import is_loopback, is_within
 from fhir_mapping.sources.bulk.errors import BulkError, Refused, Transient
 from fhir_mapping.sources.transport import (
@@ -50,7 +51,7 @@ class Reply:
             return msgspec.json.decode(self.body, type=shape)
         except msgspec.ValidationError as error:
             raise BulkError(f"{name} is not valid: {error}") from None
-        except (msgspec.DecodeError, RecursionError, UnicodeError):
+        except NOT_JSON:
             raise BulkError(f"{name} is not JSON") from None
 
 

@@ -15,6 +15,7 @@ from typing import Any
 
 import msgspec
 
+from fhir_mapping.decoding import NOT_JSON
 from fhir_mapping.sources.bases import is_same_origin
 from fhir_mapping.sources.bulk.connection import Connection
 from fhir_mapping.sources.bulk.errors import BulkError, Transient
@@ -155,5 +156,5 @@ def _check_first(line: bytes, download: Download) -> None:
 def _resource_type(line: bytes) -> str | None:
     try:
         return msgspec.json.decode(line, type=_Resource).resource_type
-    except (msgspec.DecodeError, RecursionError, UnicodeError):
+    except NOT_JSON:
         return None

@@ -2,6 +2,8 @@
 
 import msgspec
 
+from fhir_mapping.decoding import NOT_JSON
+
 _MAX_QUOTED = 300
 
 
@@ -57,7 +59,7 @@ def read_outcome(body: bytes) -> Outcome | None:
     """None if `body` is something else: a gateway's error page need not be FHIR."""
     try:
         return msgspec.json.decode(body, type=Outcome)
-    except (msgspec.DecodeError, RecursionError, UnicodeError):
+    except NOT_JSON:
         return None
 
 
