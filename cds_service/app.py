@@ -5,15 +5,15 @@ from datetime import date
 from flask import Flask
 
 from cds_service.hooks.routes import hooks_blueprint
-from cds_service.methods.routes import methods_blueprint
+from cds_service.serving.operations import operations_blueprint
+from cds_service.serving.warm_up import warm_up
 from cds_service.settings.schema import Settings
+from cds_service.smart.methods.routes import methods_blueprint
 from cds_service.smart.routes import smart_blueprint
 from cds_service.web.access import Observed, RoutedRequest
 from cds_service.web.errors import handle_errors
 from cds_service.web.guards import allow_origins, local_only
-from cds_service.web.operations import operations_blueprint
 from cds_service.web.runtime import start
-from cds_service.web.warm_up import warm_up
 
 
 def create_app(settings: Settings, as_of: date | None = None) -> Flask:

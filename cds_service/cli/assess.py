@@ -91,8 +91,8 @@ def _from_files(
 
 
 def _from_server(server: str, patient: str, site: "Site") -> tuple[list["Record"], list[str]]:
-    from fhir_mapping.sources.bases import is_allowed
-    from fhir_mapping.sources.rest import FhirClient
+    from fhir_mapping.client.bases import is_allowed
+    from fhir_mapping.client.rest import FhirClient
     from fhir_mapping.sources.server import fetch_record
 
     if not is_allowed(server, site.fhir_bases):

@@ -11,7 +11,7 @@ from cds_service.cli.options import AsOf, Config, Guideline, fail, site_from
 
 if TYPE_CHECKING:
     from cds_service.cohort.running import Finished
-    from fhir_mapping.sources.bulk import BackendCredentials
+    from fhir_mapping.client.bulk import BackendCredentials
 
 SECRET_VARIABLE = "FHIR_CLIENT_SECRET"
 
@@ -72,7 +72,7 @@ def cohort(
     from cds_service.advice import present_moment
     from cds_service.cohort import running
     from cds_service.cohort.workers import CohortError
-    from fhir_mapping.sources.bases import is_allowed
+    from fhir_mapping.client.bases import is_allowed
 
     is_server = source.lower().startswith(("http://", "https://"))
     signing = {"key_id": key_id, "token_url": token_url, "scope": scope, "jwks_url": jwks_url}
@@ -117,7 +117,7 @@ def _say(message: str) -> None:
 def _credentials(
     client_id: str | None, key: Path | None, signing: dict[str, str | None]
 ) -> "BackendCredentials | None":
-    from fhir_mapping.sources.bulk import BackendCredentials, BulkError
+    from fhir_mapping.client.bulk import BackendCredentials, BulkError
 
     if not client_id:
         if key or any(signing.values()):

@@ -22,7 +22,7 @@ def check(
     ] = False,
 ) -> None:
     """Name each mistake in the settings, and in the files that they name. Changes nothing."""
-    from cds_service.web.preflight import mistakes_in, summary
+    from cds_service.serving.preflight import mistakes_in, summary
 
     try:
         settings = load_settings(file or config)
@@ -42,7 +42,7 @@ def sheet(
     issuer: Annotated[str | None, typer.Option(help="Print only this issuer's sheet.")] = None,
 ) -> None:
     """What an Epic analyst must type in, since Epic does not read discovery."""
-    from cds_service.web.sheet import sheets
+    from cds_service.serving.sheet import sheets
 
     try:
         typer.echo(sheets(load_settings(file or config), issuer))

@@ -18,7 +18,7 @@ def serve(
     config: Config = None,
 ) -> None:
     """Run the CDS Hooks service."""
-    from cds_service.web import server
+    from cds_service.serving import server
 
     try:
         server.serve(load_settings(config), host, port, workers, as_of)

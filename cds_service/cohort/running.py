@@ -61,7 +61,7 @@ def on_files(job: Job, source: Path) -> Finished:
 
 def on_server(job: Job, server: "Server", keep: bool) -> Finished:
     """Unless told to `keep` the download, it stays only while it could be resumed."""
-    from fhir_mapping.sources.bulk import BulkError
+    from fhir_mapping.client.bulk import BulkError
 
     with start_workers(job.workers, job.scheduler) as workers, claimed(job.out):
         try:

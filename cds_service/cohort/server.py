@@ -5,11 +5,11 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from cds_service.cohort.pipeline import Cohort
+from fhir_mapping.client import bulk
+from fhir_mapping.client.bulk.folder import FILE_PREFIX, load_state
 from fhir_mapping.facts.model import Gap
 from fhir_mapping.needs import RESOURCE_TYPES
 from fhir_mapping.searches import EVERYTHING, PATIENT, described, searches_for_type
-from fhir_mapping.sources import bulk
-from fhir_mapping.sources.bulk.folder import FILE_PREFIX, load_state
 
 _IF_NONE_KEPT = " (if it keeps none, list that type under unsupported_resources)"
 

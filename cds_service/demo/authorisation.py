@@ -18,7 +18,7 @@ from joserfc.jwk import KeySet
 from cds_service.demo.ehr import Access, DemoEhr
 from cds_service.demo.summary import name_in, patient_alone
 from cds_service.fire.records import Json
-from fhir_mapping.sources.bases import is_loopback
+from fhir_mapping.client.bases import is_loopback
 
 _ASSERTION = "urn:ietf:params:oauth:client-assertion-type:jwt-bearer"
 

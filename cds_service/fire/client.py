@@ -19,8 +19,8 @@ from cds_service.fire.records import FireError, Json, at, parse
 from cds_service.fire.request import CLIENT_ID, ORDER_HOOKS, as_chart, build_request
 from cds_service.fire.server import records_app, serving
 from cds_service.fire.signing import Signer
-from fhir_mapping.sources.bases import is_loopback
-from fhir_mapping.sources.transport import TransportError, exchange, read_body
+from fhir_mapping.client.bases import is_loopback
+from fhir_mapping.client.transport import TransportError, exchange, read_body
 
 _REPLY_MEGABYTES = 8
 _SLOW_SECONDS = 0.5

@@ -9,8 +9,8 @@ from uuid import uuid4
 from joserfc import jwk, jwt
 
 from cds_service.fire.records import FireError, Json
-from fhir_mapping.sources.bulk.credentials import read_private_key
-from fhir_mapping.sources.bulk.errors import BulkError
+from fhir_mapping.client.bulk.credentials import read_private_key
+from fhir_mapping.client.bulk.errors import BulkError
 
 Algorithm = Literal["RS384", "ES384"]
 PrivateKey = jwk.RSAKey | jwk.ECKey

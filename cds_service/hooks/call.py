@@ -13,15 +13,15 @@ from cds_service.hooks import services
 from cds_service.hooks.cards import Cards
 from cds_service.hooks.model import Alert, CallError, Reply
 from cds_service.hooks.services import Service
+from fhir_mapping.client.bases import is_allowed
+from fhir_mapping.client.rest import FhirClient
 from fhir_mapping.decoding import NOT_JSON, decode, why_not_json
 from fhir_mapping.record import Record
 from fhir_mapping.resources import Bundle
 from fhir_mapping.searches import CONDITIONS, MEDICINES, PATIENT
-from fhir_mapping.sources.bases import is_allowed
 from fhir_mapping.sources.drafts import Drafts, read_drafts
 from fhir_mapping.sources.gather import Gathering
 from fhir_mapping.sources.request import Context, HookRequest, decode_request
-from fhir_mapping.sources.rest import FhirClient
 from fhir_mapping.sources.server import complete
 
 LONGEST_PATIENT_ID = 500

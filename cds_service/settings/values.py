@@ -8,7 +8,7 @@ from urllib.parse import urlsplit
 
 from pydantic import AfterValidator, BaseModel, ConfigDict, Field, SecretStr, ValidationInfo
 
-from fhir_mapping.sources.bases import is_loopback, is_within
+from fhir_mapping.client.bases import is_loopback, is_within
 
 
 class Section(BaseModel):

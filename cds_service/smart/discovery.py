@@ -6,10 +6,10 @@ from urllib.parse import urljoin
 import msgspec
 
 from cds_service.smart.failures import Failure, LaunchError
+from fhir_mapping.client.bases import is_loopback, is_same_origin
+from fhir_mapping.client.oauth_uris import CapabilityStatement
+from fhir_mapping.client.transport import FHIR_JSON, BadStatus, TransportError, get_document
 from fhir_mapping.decoding import NOT_JSON
-from fhir_mapping.sources.bases import is_loopback, is_same_origin
-from fhir_mapping.sources.oauth_uris import CapabilityStatement
-from fhir_mapping.sources.transport import FHIR_JSON, BadStatus, TransportError, get_document
 
 WAIT_SECONDS = 10.0
 _MEGABYTES = 8  # A CapabilityStatement can run to several.

@@ -9,7 +9,7 @@ from joserfc.jwk import KeySet
 
 from cds_service.smart.discovery import Endpoints, get_json
 from cds_service.smart.failures import Failure, LaunchError
-from fhir_mapping.sources.transport import TransportError
+from fhir_mapping.client.transport import TransportError
 
 _ALGORITHMS = ("RS256", "RS384", "RS512", "PS256", "ES256", "ES384")
 _CLOCK_SKEW_SECONDS = 60

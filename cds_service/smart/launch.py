@@ -18,7 +18,7 @@ from cds_service.smart.oauth import OAuth, Refused, Tokens
 from cds_service.smart.scopes import Scopes
 from cds_service.smart.servers import caller_for, server_for
 from cds_service.smart.vault import Vault
-from fhir_mapping.sources.rest import Fetched, FhirClient
+from fhir_mapping.client.rest import Fetched, FhirClient
 
 
 class Grant(msgspec.Struct, frozen=True, kw_only=True):

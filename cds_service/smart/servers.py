@@ -4,7 +4,7 @@ from cds_service.settings.schema import Settings
 from cds_service.settings.smart import SmartServer
 from cds_service.smart.failures import Failure, LaunchError
 from cds_service.trust.clients import Caller, Clients
-from fhir_mapping.sources.bases import is_loopback, is_within
+from fhir_mapping.client.bases import is_loopback, is_within
 
 LOCAL_CLIENT_ID = "riskcards"
 

@@ -12,7 +12,7 @@ from joserfc.errors import JoseError
 from joserfc.jwk import ECKey, RSAKey
 
 from cds_service.settings import SettingsError
-from fhir_mapping.sources.transport import TransportError, get_document
+from fhir_mapping.client.transport import TransportError, get_document
 
 PublicKey = RSAKey | ECKey
 

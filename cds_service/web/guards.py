@@ -9,7 +9,7 @@ from flask_cors import CORS
 from werkzeug.exceptions import ClientDisconnected
 
 from cds_service.hooks.model import CallError
-from fhir_mapping.sources.bases import is_loopback
+from fhir_mapping.client.bases import is_loopback
 
 _FORWARDING = frozenset(
     "HTTP_" + name.upper().replace("-", "_")

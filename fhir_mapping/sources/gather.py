@@ -37,7 +37,7 @@ from fhir_mapping.searches import (
 from fhir_mapping.terminology import Terminology
 
 if TYPE_CHECKING:
-    from fhir_mapping.sources.rest import Fetched, FhirClient
+    from fhir_mapping.client.rest import Fetched, FhirClient
 
 MOST_MEDICATIONS = 60
 """Our limit on the Medications fetched for one patient, most needed first."""

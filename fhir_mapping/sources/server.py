@@ -9,7 +9,7 @@ from fhir_mapping.sources.gather import Gathering
 from fhir_mapping.terminology import Terminology
 
 if TYPE_CHECKING:
-    from fhir_mapping.sources.rest import FhirClient
+    from fhir_mapping.client.rest import FhirClient
 
 
 def complete(

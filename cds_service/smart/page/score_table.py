@@ -7,7 +7,7 @@ from cds_service.advice import Assessment
 from cds_service.advice.comparison import disagreements
 from cds_service.advice.summary import score_text
 from cds_service.advice.wording import named, range_text, result_text
-from cds_service.methods.catalogue import TOPICS
+from cds_service.smart.methods.catalogue import TOPICS
 from cds_service.smart.page.state import State
 from fhir_mapping.searches import listed
 from scores.copd.haroon_2015 import CUT_POINT

@@ -11,9 +11,9 @@ from cds_service.advice.outlook import TREATED_RELATIVE_RISK, TREATED_RELATIVE_R
 from cds_service.advice.stroke_risk import UNSURE_VALVES
 from cds_service.advice.summary import factor_text
 from cds_service.advice.wording import printable, result_text
-from cds_service.methods.catalogue import address
 from cds_service.smart.addresses import runtime
 from cds_service.smart.launch import Launch, launched
+from cds_service.smart.methods.catalogue import address
 from cds_service.smart.page import figures
 from cds_service.smart.page.fields import groups
 from cds_service.smart.page.note import note

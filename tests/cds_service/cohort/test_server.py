@@ -5,7 +5,7 @@ import requests
 
 from fhir_mapping.needs import RESOURCE_TYPES
 from tests.cds_service.cohort.people import REFERENCED, TWO, WARFARIN, with_af
-from tests.fhir_mapping.sources.bulk.test_sekmet import KEYS, SCOPE, TOKEN, base  # noqa: F401
+from tests.fhir_mapping.client.bulk.test_sekmet import KEYS, SCOPE, TOKEN, base  # noqa: F401
 from tests.servers import Reply, serve
 
 PEOPLE = (*TWO, *with_af("referenced", REFERENCED))

@@ -16,8 +16,8 @@ from cds_service.cli import app as cli
 from cds_service.fire import build_request
 from cds_service.settings import sites
 from cds_service.smart.page.figures import Crowd
+from fhir_mapping.client.rest import Created, FhirClient
 from fhir_mapping.predictors import PREDICTORS
-from fhir_mapping.sources.rest import Created, FhirClient
 from scores.catalogue import BY_ID
 from tests import records
 from tests.launching import DEMO_PATIENTS, Visit

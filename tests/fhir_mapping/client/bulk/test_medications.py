@@ -1,6 +1,6 @@
 import json
 
-from fhir_mapping.sources.bulk import fetch_medications
+from fhir_mapping.client.bulk import fetch_medications
 from tests.servers import Reply
 
 

@@ -9,7 +9,7 @@ from typing import BinaryIO
 
 import msgspec
 
-from fhir_mapping.sources.bulk.errors import BulkError
+from fhir_mapping.client.bulk.errors import BulkError
 
 FILE_PREFIX = "riskcards-export."
 _STATE = ".riskcards-export"

@@ -14,11 +14,11 @@ from authlib.oauth2.rfc7523 import JWTBearerClientAssertion, private_key_jwt_sig
 from joserfc.errors import JoseError
 from joserfc.jwk import RSAKey
 
-from fhir_mapping.sources.bulk.connection import Connection, Reply, absolute
-from fhir_mapping.sources.bulk.credentials import BackendCredentials
-from fhir_mapping.sources.bulk.errors import BulkError, Refused
-from fhir_mapping.sources.oauth_uris import CapabilityStatement
-from fhir_mapping.sources.transport import FHIR_JSON
+from fhir_mapping.client.bulk.connection import Connection, Reply, absolute
+from fhir_mapping.client.bulk.credentials import BackendCredentials
+from fhir_mapping.client.bulk.errors import BulkError, Refused
+from fhir_mapping.client.oauth_uris import CapabilityStatement
+from fhir_mapping.client.transport import FHIR_JSON
 
 _ASSERTION_SECONDS = 240  # servers refuse more than 300, and their clocks differ from ours
 _USUAL_TOKEN_SECONDS = 300.0

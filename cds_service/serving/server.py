@@ -24,7 +24,7 @@ from cds_service.settings.schema import Settings
 from cds_service.web.guards import url_of
 from cds_service.web.logs import log_config
 from cds_service.web.runtime import start
-from fhir_mapping.sources.bases import is_loopback
+from fhir_mapping.client.bases import is_loopback
 
 _DRAIN_SECONDS = 10
 _REFUSED_UNREAD = frozenset({401, 403, 404, 405, 413, 415})

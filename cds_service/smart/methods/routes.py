@@ -3,9 +3,9 @@
 from flask import Blueprint, render_template, request
 
 from cds_service.advice.guidelines import GUIDELINES
-from cds_service.methods.catalogue import TOPICS, address, fingerprint, inputs
 from cds_service.smart.addresses import path_to
 from cds_service.smart.headers import protection
+from cds_service.smart.methods.catalogue import TOPICS, address, fingerprint, inputs
 from cds_service.web.runtime import Runtime
 from scores.catalogue import SCORES
 from scores.checks import ADULT_AGES

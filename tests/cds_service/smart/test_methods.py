@@ -6,8 +6,8 @@ import pytest
 from flask import Flask
 
 from cds_service.advice.site import Site
-from cds_service.methods.catalogue import address
-from cds_service.methods.routes import methods_blueprint
+from cds_service.smart.methods.catalogue import address
+from cds_service.smart.methods.routes import methods_blueprint
 from cds_service.smart.routes import smart_blueprint
 from scores.catalogue import BY_ID, SCORES
 from tests.launching import new_app  # noqa: F401

@@ -15,14 +15,14 @@ from typing import Any
 
 import msgspec
 
+from fhir_mapping.client.bases import is_same_origin
+from fhir_mapping.client.bulk.connection import Connection
+from fhir_mapping.client.bulk.errors import BulkError, Transient
+from fhir_mapping.client.bulk.folder import FILE_PREFIX, whole_file
+from fhir_mapping.client.bulk.job import Manifest
+from fhir_mapping.client.bulk.tokens import SignInError
+from fhir_mapping.client.transport import CHUNK_BYTES
 from fhir_mapping.decoding import NOT_JSON
-from fhir_mapping.sources.bases import is_same_origin
-from fhir_mapping.sources.bulk.connection import Connection
-from fhir_mapping.sources.bulk.errors import BulkError, Transient
-from fhir_mapping.sources.bulk.folder import FILE_PREFIX, whole_file
-from fhir_mapping.sources.bulk.job import Manifest
-from fhir_mapping.sources.bulk.tokens import SignInError
-from fhir_mapping.sources.transport import CHUNK_BYTES
 
 _FILE_SECONDS = 12 * 3600.0
 _MAX_LINE_BYTES = 64 * 2**20

@@ -5,7 +5,7 @@ from email.utils import formatdate
 import pytest
 import responses
 
-from fhir_mapping.sources.bulk import BulkError, export
+from fhir_mapping.client.bulk import BulkError, export
 from tests.servers import Reply
 
 KICK_OFF = "/fhir/Patient/$export"

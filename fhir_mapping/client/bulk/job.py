@@ -8,9 +8,9 @@ from dataclasses import dataclass
 
 import msgspec
 
-from fhir_mapping.sources.bulk.connection import Connection, Reply, absolute, back_off, retry_after
-from fhir_mapping.sources.bulk.errors import BulkError, Refused, Transient, printable
-from fhir_mapping.sources.transport import FHIR_JSON
+from fhir_mapping.client.bulk.connection import Connection, Reply, absolute, back_off, retry_after
+from fhir_mapping.client.bulk.errors import BulkError, Refused, Transient, printable
+from fhir_mapping.client.transport import FHIR_JSON
 
 OFTEN_LACKING = ("FamilyMemberHistory", "MedicationStatement")
 """Types that some EHRs do not have, and may refuse without naming."""

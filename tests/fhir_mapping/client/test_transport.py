@@ -13,7 +13,7 @@ from cryptography import x509
 from cryptography.hazmat.primitives import hashes, serialization
 from cryptography.hazmat.primitives.asymmetric import ec
 
-from fhir_mapping.sources.rest import FhirClient
+from fhir_mapping.client.rest import FhirClient
 from tests.servers import Reply, serve
 
 ROUTES = {"/Patient/p1": Reply({"resourceType": "Patient"}, headers={"Set-Cookie": "session=a"})}
@@ -36,7 +36,7 @@ def test_calls_share_a_connection_but_no_credentials(tmp_path, monkeypatch):
 def test_a_forked_child_opens_its_own_connection():
     script = """
 import os, sys
-from fhir_mapping.sources.rest import FhirClient
+from fhir_mapping.client.rest import FhirClient
 def read():
     FhirClient(sys.argv[1], None, 10).fetch({"key": "Patient/p1"})
 read()

@@ -13,8 +13,8 @@ from urllib.parse import urljoin
 import msgspec
 import requests
 
-from fhir_mapping.sources.bases import is_within
-from fhir_mapping.sources.transport import (
+from fhir_mapping.client.bases import is_within
+from fhir_mapping.client.transport import (
     CHUNK_BYTES,
     FHIR_JSON,
     MAX_REDIRECTS,

@@ -5,7 +5,7 @@ from urllib.parse import parse_qsl
 import pytest
 from joserfc.jwk import ECKey
 
-from fhir_mapping.sources.bulk import BackendCredentials, export
+from fhir_mapping.client.bulk import BackendCredentials, export
 from tests.servers import Reply, serve
 
 

@@ -10,13 +10,13 @@ from urllib.parse import quote
 
 import msgspec
 
-from fhir_mapping.sources.bases import is_within
-from fhir_mapping.sources.bulk.connection import Connection
-from fhir_mapping.sources.bulk.credentials import BackendCredentials
-from fhir_mapping.sources.bulk.errors import BulkError, Refused, Transient
-from fhir_mapping.sources.bulk.folder import whole_file, writing_to
-from fhir_mapping.sources.bulk.tokens import BackendTokens, SignInError
-from fhir_mapping.sources.transport import FHIR_JSON
+from fhir_mapping.client.bases import is_within
+from fhir_mapping.client.bulk.connection import Connection
+from fhir_mapping.client.bulk.credentials import BackendCredentials
+from fhir_mapping.client.bulk.errors import BulkError, Refused, Transient
+from fhir_mapping.client.bulk.folder import whole_file, writing_to
+from fhir_mapping.client.bulk.tokens import BackendTokens, SignInError
+from fhir_mapping.client.transport import FHIR_JSON
 
 _MAX_FAILURES_IN_A_ROW = 20  # then the server is down or forbids it, and the rest would fail too
 _PROGRESS_EVERY = 100

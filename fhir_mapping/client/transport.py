@@ -25,7 +25,7 @@ import urllib3
 from requests.adapters import HTTPAdapter
 from requests.utils import DEFAULT_CA_BUNDLE_PATH, get_environ_proxies
 
-from fhir_mapping.sources.bases import is_loopback
+from fhir_mapping.client.bases import is_loopback
 
 FHIR_JSON = "application/fhir+json"
 TIMED_OUT = "timed out"

@@ -10,13 +10,13 @@ from pathlib import Path
 from typing import NamedTuple
 from urllib.parse import quote
 
-from fhir_mapping.sources.bases import is_within
-from fhir_mapping.sources.bulk import job
-from fhir_mapping.sources.bulk.connection import Connection
-from fhir_mapping.sources.bulk.credentials import BackendCredentials
-from fhir_mapping.sources.bulk.downloads import Download, download_all, plan
-from fhir_mapping.sources.bulk.errors import BulkError, Issue, Refused, printable, read_outcome
-from fhir_mapping.sources.bulk.folder import (
+from fhir_mapping.client.bases import is_within
+from fhir_mapping.client.bulk import job
+from fhir_mapping.client.bulk.connection import Connection
+from fhir_mapping.client.bulk.credentials import BackendCredentials
+from fhir_mapping.client.bulk.downloads import Download, download_all, plan
+from fhir_mapping.client.bulk.errors import BulkError, Issue, Refused, printable, read_outcome
+from fhir_mapping.client.bulk.folder import (
     State,
     forget_state,
     load_state,
@@ -24,7 +24,7 @@ from fhir_mapping.sources.bulk.folder import (
     save_state,
     writing_to,
 )
-from fhir_mapping.sources.bulk.tokens import BackendTokens
+from fhir_mapping.client.bulk.tokens import BackendTokens
 
 _MAX_MESSAGES = 20
 

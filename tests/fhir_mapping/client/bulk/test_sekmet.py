@@ -10,8 +10,8 @@ import pytest
 import requests
 from joserfc.jwk import ECKey, RSAKey
 
-from fhir_mapping.sources.bulk import BackendCredentials, BulkError, export, fetch_medications
-from fhir_mapping.sources.rest import FhirClient
+from fhir_mapping.client.bulk import BackendCredentials, BulkError, export, fetch_medications
+from fhir_mapping.client.rest import FhirClient
 
 HERE = Path(__file__).parent
 KEYS = {"rsa": RSAKey.generate_key(2048), "ec": ECKey.generate_key("P-384")}

@@ -13,10 +13,9 @@ from urllib.parse import urljoin
 import msgspec
 import requests
 
-from fhir_mapping.decoding import NOT_JSON
-from fhir_mapping.sources.bases import is_loopback, is_within
-from fhir_mapping.sources.bulk.errors import BulkError, Refused, Transient
-from fhir_mapping.sources.transport import (
+from fhir_mapping.client.bases import is_loopback, is_within
+from fhir_mapping.client.bulk.errors import BulkError, Refused, Transient
+from fhir_mapping.client.transport import (
     MAX_REDIRECTS,
     TooLarge,
     TransportError,
@@ -24,6 +23,7 @@ from fhir_mapping.sources.transport import (
     exchange,
     read_body,
 )
+from fhir_mapping.decoding import NOT_JSON
 
 T = TypeVar("T")
 

@@ -7,7 +7,7 @@ import responses
 from joserfc import jwt
 from joserfc.jwk import ECKey, RSAKey
 
-from fhir_mapping.sources.bulk import BackendCredentials, BulkError, export
+from fhir_mapping.client.bulk import BackendCredentials, BulkError, export
 from tests.servers import Reply, serve
 
 KEYS = {"RS384": RSAKey.generate_key(2048), "ES384": ECKey.generate_key("P-384")}

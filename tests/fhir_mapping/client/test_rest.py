@@ -9,7 +9,7 @@ import tracemalloc
 import pytest
 import responses
 
-from fhir_mapping.sources.rest import Created, Fetched, FhirClient
+from fhir_mapping.client.rest import Created, Fetched, FhirClient
 from tests.servers import Reply, serve
 
 TOKEN = "marker-token"

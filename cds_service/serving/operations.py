@@ -6,8 +6,8 @@ from flask import Blueprint, Response, request
 from prometheus_client import CONTENT_TYPE_LATEST
 
 from cds_service.hooks.model import CallError
+from cds_service.serving.openapi import description
 from cds_service.web.errors import bare_401, json_response
-from cds_service.web.openapi import description
 from cds_service.web.runtime import Runtime
 
 

@@ -6,7 +6,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from urllib3.util import parse_url
 
-from fhir_mapping.sources.bases import is_allowed, is_same_origin, is_within
+from fhir_mapping.client.bases import is_allowed, is_same_origin, is_within
 
 BASE = "https://ehr.example/api/R4"
 

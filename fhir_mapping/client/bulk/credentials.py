@@ -11,7 +11,7 @@ from cryptography.hazmat.primitives.serialization import load_pem_private_key
 from joserfc.errors import JoseError
 from joserfc.jwk import ECKey, RSAKey, import_key
 
-from fhir_mapping.sources.bulk.errors import BulkError
+from fhir_mapping.client.bulk.errors import BulkError
 
 
 @dataclass(frozen=True, slots=True)

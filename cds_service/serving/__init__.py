@@ -1,0 +1,1 @@
+"""What stands beside the assembled app: its server, warm-up, probes and set-up sheet."""

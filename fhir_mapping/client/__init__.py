@@ -1,0 +1,1 @@
+"""Talking to FHIR servers: the transport, REST searches, Bulk Data, discovery and OAuth."""

@@ -1,8 +1,0 @@
-"""A FHIR Bulk Data client: run `$export` and bring the files into a private folder."""
-
-from fhir_mapping.sources.bulk.credentials import BackendCredentials
-from fhir_mapping.sources.bulk.errors import BulkError
-from fhir_mapping.sources.bulk.exporting import Export, Shortfall, export
-from fhir_mapping.sources.bulk.medications import fetch_medications
-
-__all__ = ["BackendCredentials", "BulkError", "Export", "Shortfall", "export", "fetch_medications"]
