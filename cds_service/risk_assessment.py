@@ -12,7 +12,8 @@ from typing import Any
 from cds_service.advice import RULES_VERSION, Assessment
 from cds_service.advice.explanation import assumptions
 from cds_service.advice.summary import score_text
-from cds_service.advice.wording import named, printable, value_text
+from cds_service.advice.wording import named, value_text
+from fhir_mapping.text import printable
 from scores.model import Score, Status
 
 MOST_BASIS = 50

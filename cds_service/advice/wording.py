@@ -1,6 +1,5 @@
 """Facts, predictors and scores in words. Every surface uses these, so the numbers read alike."""
 
-import re
 from collections.abc import Sequence
 
 from fhir_mapping.chart import Chart
@@ -12,7 +11,6 @@ from scores.model import Result, Score
 COPD_CEILING_PERCENT = 30
 """TargetCOPD had few data above this."""
 
-_UNPRINTABLE = re.compile(r"[\x00-\x1f\x7f-\x9f\u2028\u2029\u202a-\u202e\u2066-\u2069]+")
 _CHOICES = {
     "ex": "ex-smoker",
     "never": "never smoked",
@@ -21,11 +19,6 @@ _CHOICES = {
     "moderate": "smokes 10–19 a day",
     "heavy": "smokes 20 or more a day",
 }
-
-
-def printable(text: str) -> str:
-    """On one line, without the characters that could steer a terminal or reverse the text."""
-    return text if text.isprintable() else _UNPRINTABLE.sub(" ", text)
 
 
 def who(chart: Chart) -> str:

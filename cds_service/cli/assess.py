@@ -48,7 +48,7 @@ def assess(
 ) -> None:
     """Score patients' records and give the advice that their cards would."""
     from cds_service import advice
-    from cds_service.advice.wording import printable
+    from fhir_mapping.text import printable
 
     if bool(paths) == bool(server) or (server and not patient):
         fail("give files or folders, or else --server with --patient.", 2)

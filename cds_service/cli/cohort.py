@@ -109,7 +109,7 @@ def cohort(
 
 
 def _say(message: str) -> None:
-    from cds_service.advice.wording import printable
+    from fhir_mapping.text import printable
 
     typer.echo(printable(message), err=True)
 

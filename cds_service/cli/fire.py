@@ -11,6 +11,7 @@ import typer
 from typer import Argument, BadParameter, Option
 
 from cds_service.cli.options import fail
+from fhir_mapping.text import printable
 
 if TYPE_CHECKING:
     from cds_service.fire import Call, Case, Harness
@@ -112,7 +113,7 @@ def fire(
                 raise FireError(f"The files hold no Patient with the id {patient}.")
     except FireError as error:
         results.add(url, Call("run", "", {}, problems=[str(error)]))
-        fail(report.printable(error))
+        fail(printable(str(error)))
     finally:
         if junit:
             try:

@@ -89,13 +89,13 @@ def _run(
     resamples: int,
     seed: int,
 ) -> "Report":
-    from cds_service.advice.wording import printable
     from cds_service.cohort.out_folder import publish
     from cds_service.cohort.pipeline import open_cohort
     from cds_service.cohort.progress import shown_progress
     from cds_service.cohort.workers import start_workers
     from cds_service.research.subjects import subject_of
     from fhir_mapping.sources.files import files_in
+    from fhir_mapping.text import printable
 
     with (
         start_workers(workers) as pool,

@@ -17,7 +17,8 @@ from cds_service.advice.summary import (
     factor_text,
     score_text,
 )
-from cds_service.advice.wording import printable, who
+from cds_service.advice.wording import who
+from fhir_mapping.text import printable
 from scores.model import Status
 
 _STYLES = {

@@ -18,7 +18,7 @@ _ORACLE_LACKS = {
 _ORACLE_PAGE, _ORACLE_LARGEST_PAGE = 50, 200
 
 
-class Refused(UnsupportedSearch):
+class SearchRefused(UnsupportedSearch):
     """A search that the imitated EHR answers with an error."""
 
 
@@ -120,7 +120,7 @@ def _as_oracle(resource: Json, records: Records) -> list[Json]:
 
 def _epic_search(records: Records, kind: str, parameters: Parameters, base: str) -> Json:
     if kind == "Observation" and not {"category", "code"} & dict(parameters).keys():
-        raise Refused("Epic refuses an Observation search without category or code")
+        raise SearchRefused("Epic refuses an Observation search without category or code")
     bundle = search(records, kind, [pair for pair in parameters if pair[0] != "_include"], base)
     listed = bundle.setdefault("entry", [])
     bundle["total"] = len(listed)

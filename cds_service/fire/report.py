@@ -1,6 +1,5 @@
 """Calls as text for a terminal and as JUnit XML. Nothing that a service sends is interpreted."""
 
-import unicodedata
 from collections.abc import Iterator
 from xml.etree import ElementTree as xml
 
@@ -11,21 +10,17 @@ from rich.text import Text
 
 from cds_service.fire.calls import OUTCOME_EXTENSION, Call
 from cds_service.fire.records import Json, at
+from fhir_mapping.text import printable
 
 _COLOURS = {"info": "blue", "warning": "yellow", "critical": "red"}
 
 
-def printable(value: object) -> str:
-    """Text without the characters that move a cursor, reorder a line or are illegal in XML."""
-    text = str(value).replace("\r\n", "\n").expandtabs(4)
-    return "".join(
-        "\ufffd" if c != "\n" and unicodedata.category(c) in ("Cc", "Cf", "Cs", "Cn") else c
-        for c in text
-    )
+def _lines(value: object) -> str:
+    return "\n".join(map(printable, str(value).expandtabs(4).splitlines()))
 
 
 def _line(value: object, style: str = "") -> Text:
-    return Text(printable(value).replace("\n", " "), style)
+    return Text(printable(str(value)), style)
 
 
 def _name(call: Call) -> str:
@@ -55,7 +50,7 @@ def show(console: Console, subject: str, call: Call, cards: bool = True) -> None
 def _card(card: Json) -> Iterator[Text]:
     yield _line(card.get("summary", ""), "bold")
     for detail in at(card, "detail"):
-        yield Text(f"\n{printable(detail)}\n")
+        yield Text(f"\n{_lines(detail)}\n")
     for label in at(card, "suggestions", "label"):
         yield _line(f"Suggestion: {label}")
     for link in at(card, "links"):
@@ -80,9 +75,9 @@ class JUnit:
         if call.problems:
             self.failures += 1
             failure = xml.SubElement(case, "failure", message=printable(call.problems[0]))
-            failure.text = printable("\n".join(call.problems))
+            failure.text = _lines("\n".join(call.problems))
         if call.notes:
-            xml.SubElement(case, "system-out").text = printable("\n".join(call.notes))
+            xml.SubElement(case, "system-out").text = _lines("\n".join(call.notes))
 
     def __bytes__(self) -> bytes:
         self._suite.attrib |= {"tests": str(self.tests), "failures": str(self.failures)}

@@ -5,7 +5,7 @@ from typing import Any
 from urllib.parse import quote
 from uuid import uuid4
 
-from cds_service.fire.ehr import Chart, Ehr, Refused, outcome, with_contained_medication
+from cds_service.fire.ehr import Chart, Ehr, SearchRefused, outcome, with_contained_medication
 from cds_service.fire.records import Entry, FireError, Json, Records
 from cds_service.fire.search import NO_SERVER, UnsupportedSearch
 
@@ -65,7 +65,7 @@ def build_request(
     for key, template in templates.items():
         try:
             value = chart.get(_filled(template, context), fhir_server or NO_SERVER)
-        except Refused as error:
+        except SearchRefused as error:
             value = outcome("error", "required", str(error))
         except UnsupportedSearch as error:
             if notes is not None:

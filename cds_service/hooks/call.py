@@ -11,8 +11,9 @@ from cds_service.advice.orders import check_orders, needs_check
 from cds_service.advice.site import Site
 from cds_service.hooks import services
 from cds_service.hooks.cards import Cards
-from cds_service.hooks.model import Alert, CallError, Reply
+from cds_service.hooks.model import Alert, Reply
 from cds_service.hooks.services import Service
+from cds_service.web.errors import CallError
 from fhir_mapping.client.bases import is_allowed
 from fhir_mapping.client.rest import FhirClient
 from fhir_mapping.decoding import NOT_JSON, decode, why_not_json

@@ -13,11 +13,11 @@ from typing import Any, Literal
 import msgspec
 from msgspec import Struct
 
-from cds_service.hooks.model import CallError
 from cds_service.hooks.overrides import OVERRIDE_REASONS
 from cds_service.settings.schema import SILENCE_DAYS
 from cds_service.store.history import CardRow, FeedbackRow, History
 from cds_service.trust.clients import Caller
+from cds_service.web.errors import CallError
 
 MAX_ITEMS = 10_000
 _REASONS = frozenset(reason.code for reason in OVERRIDE_REASONS)

@@ -74,12 +74,3 @@ class Reply:
     user_id: str | None
     fhir_server: str | None
     alerts: list[Alert]
-
-
-class CallError(Exception):
-    """A call that cannot be answered. The message names the cause and holds no patient data."""
-
-    def __init__(self, status: int, issue_code: str, message: str) -> None:
-        super().__init__(message)
-        self.status = status
-        self.issue_code = issue_code

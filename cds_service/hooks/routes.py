@@ -7,16 +7,16 @@ from flask import Blueprint, Response, g, request
 from cds_service.hooks.call import answer
 from cds_service.hooks.feedback import receive
 from cds_service.hooks.memory import fate_without_memory, remember
-from cds_service.hooks.model import CallError, Reply
+from cds_service.hooks.model import Reply
 from cds_service.hooks.services import SERVICES, Service, discovery
 from cds_service.smart.servers import is_local
 from cds_service.store.database import REST_SECONDS, StoreDown
 from cds_service.store.history import Fate
 from cds_service.trust.clients import Caller
 from cds_service.trust.replay import ReplayGuard
-from cds_service.trust.tokens import Refused, Verifier
+from cds_service.trust.tokens import TokenRejected, Verifier
 from cds_service.web.access import log_fields
-from cds_service.web.errors import bare_401, json_response, outcome
+from cds_service.web.errors import CallError, bare_401, json_response, outcome
 from cds_service.web.guards import json_body
 from cds_service.web.runtime import Runtime
 
@@ -41,7 +41,7 @@ def hooks_blueprint(runtime: Runtime) -> Blueprint:
                 g.caller = caller = verifier.verify(
                     request.environ.get("HTTP_AUTHORIZATION", ""), audience
                 )
-            except Refused as refusal:
+            except TokenRejected as refusal:
                 log_fields().update(refusal.details, reason=refusal.reason)
                 metrics.refusals(refusal.reason).inc()
                 return bare_401()

@@ -5,9 +5,8 @@ import hmac
 from flask import Blueprint, Response, request
 from prometheus_client import CONTENT_TYPE_LATEST
 
-from cds_service.hooks.model import CallError
 from cds_service.serving.openapi import description
-from cds_service.web.errors import bare_401, json_response
+from cds_service.web.errors import CallError, bare_401, json_response
 from cds_service.web.runtime import Runtime
 
 

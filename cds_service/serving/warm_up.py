@@ -7,9 +7,9 @@ import msgspec
 
 from cds_service.advice.site import Site
 from cds_service.hooks.call import answer
-from cds_service.hooks.model import CallError
 from cds_service.hooks.services import AF
 from cds_service.trust.clients import Clients
+from cds_service.web.errors import CallError
 
 _TODAY = date(2026, 1, 1)
 _SUBJECT = {"reference": "Patient/warm-up"}

@@ -14,7 +14,7 @@ from flask.typing import ResponseReturnValue
 from cds_service.smart.addresses import path_to, runtime
 from cds_service.smart.discovery import WAIT_SECONDS, Endpoints
 from cds_service.smart.failures import Failure, LaunchError
-from cds_service.smart.oauth import OAuth, Refused, Tokens
+from cds_service.smart.oauth import GrantRefused, OAuth, Tokens
 from cds_service.smart.scopes import Scopes
 from cds_service.smart.servers import caller_for, server_for
 from cds_service.smart.vault import Vault
@@ -108,7 +108,7 @@ class Launch:
     def _refresh(self, refresh_token: str) -> bool:
         try:
             tokens = OAuth(self._server, self._grant.endpoints).refresh(refresh_token)
-        except Refused:
+        except GrantRefused:
             tokens = None
         except LaunchError as error:
             self._grant.save(self._vault, refresh_token)

@@ -39,7 +39,7 @@ class Tokens(msgspec.Struct, frozen=True):
         return time.time() + self.expires_in - min(15, self.expires_in / 10)
 
 
-class Refused(LaunchError):
+class GrantRefused(LaunchError):
     """The EHR said no, so trying the same thing again will not help."""
 
 
@@ -94,7 +94,7 @@ class OAuth:
                 )
             tokens = msgspec.convert(dict(answer), Tokens, strict=False)
         except AuthlibBaseError as error:
-            raise Refused(Failure.TOKEN, f"The token endpoint said {error}") from None
+            raise GrantRefused(Failure.TOKEN, f"The token endpoint said {error}") from None
         except (requests.ConnectionError, requests.Timeout):
             raise LaunchError(Failure.TOKEN, "The token endpoint could not be reached") from None
         except (requests.RequestException, ValueError, TypeError, AttributeError):

@@ -3,7 +3,6 @@
 from flask import Blueprint, Response, make_response, render_template, request
 from werkzeug.exceptions import HTTPException, NotFound
 
-from cds_service.hooks.model import CallError
 from cds_service.smart import signin
 from cds_service.smart.addresses import path_to
 from cds_service.smart.failures import Failure, LaunchError
@@ -12,7 +11,7 @@ from cds_service.smart.oauth import signer_for
 from cds_service.smart.page import saving, views
 from cds_service.store.database import StoreDown
 from cds_service.web.access import log_fields
-from cds_service.web.errors import json_response
+from cds_service.web.errors import CallError, json_response
 from cds_service.web.logs import describe, request_id
 from cds_service.web.runtime import Runtime
 

@@ -20,7 +20,7 @@ _REGISTRY = jws.JWSRegistry(algorithms=ALGORITHMS, strict_check_header=False)
 _REGISTRY.max_header_length = _MAX_LENGTH  # The default has no room for a long jku or an x5c.
 
 
-class Refused(Exception):
+class TokenRejected(Exception):
     """The reason is for the log and the metrics. The caller is told nothing."""
 
     def __init__(self, reason: str, **details: object) -> None:
@@ -62,36 +62,36 @@ class Verifier:
         token, header, claims = _parse(authorization)
         client = self._clients.find(claims.iss, claims.tenant)
         if client is None:
-            raise Refused("unlisted-issuer", iss=claims.iss, tenant=claims.tenant)
+            raise TokenRejected("unlisted-issuer", iss=claims.iss, tenant=claims.tenant)
         _check_claims(claims, audience, client)
         _check_signature(token, header, client)
         tenant = claims.tenant or ""
         digest = self._keyring.pseudonym("token", claims.iss, tenant, claims.jti)
         if not self._replays.first_use(digest, int(claims.exp) + _SKEW_SECONDS):
-            raise Refused("replayed", iss=claims.iss)
+            raise TokenRejected("replayed", iss=claims.iss)
         return Caller(claims.iss, tenant, client.settings, client.site)
 
 
 def _parse(authorization: str) -> tuple[jws.CompactSignature, _Header, _Claims]:
     scheme, _, text = authorization.partition(" ")
     if scheme.lower() != "bearer":
-        raise Refused("no-token")
+        raise TokenRejected("no-token")
     if len(text) > _MAX_LENGTH:
-        raise Refused("malformed")
+        raise TokenRejected("malformed")
     try:
         token = jws.extract_compact(text.strip().encode(), registry=_REGISTRY)
         header = msgspec.convert(token.headers(), _Header)
         claims = msgspec.json.decode(token.payload, type=_Claims)
     except msgspec.ValidationError as error:
-        raise Refused("malformed", cause=error) from None
+        raise TokenRejected("malformed", cause=error) from None
     except _MALFORMED:
-        raise Refused("malformed") from None
+        raise TokenRejected("malformed") from None
     if header.alg not in ALGORITHMS:
-        raise Refused("forbidden-algorithm", alg=header.alg)
+        raise TokenRejected("forbidden-algorithm", alg=header.alg)
     if not (header.kid and claims.jti and header.typ.upper() == "JWT"):
-        raise Refused("malformed", cause="kid, jti and typ JWT are required")
+        raise TokenRejected("malformed", cause="kid, jti and typ JWT are required")
     if not (claims.tenant or "").isprintable():
-        raise Refused("malformed", cause="tenant holds a control character")
+        raise TokenRejected("malformed", cause="tenant holds a control character")
     return token, header, claims
 
 
@@ -99,25 +99,25 @@ def _check_claims(claims: _Claims, audience: str, client: Client) -> None:
     now = time.time()
     named = [claims.aud] if isinstance(claims.aud, str) else claims.aud
     if audience not in named and set(named).isdisjoint(client.entry.audiences):
-        raise Refused("wrong-audience", iss=claims.iss, aud=claims.aud)
+        raise TokenRejected("wrong-audience", iss=claims.iss, aud=claims.aud)
     if claims.exp <= now:
-        raise Refused("expired", iss=claims.iss)
+        raise TokenRejected("expired", iss=claims.iss)
     if max(claims.iat, claims.nbf) > now + _SKEW_SECONDS:
-        raise Refused("not-yet-valid", iss=claims.iss)
+        raise TokenRejected("not-yet-valid", iss=claims.iss)
     if claims.exp > now + _MAX_LIFE_SECONDS + _SKEW_SECONDS:
-        raise Refused("lives-too-long", iss=claims.iss)
+        raise TokenRejected("lives-too-long", iss=claims.iss)
 
 
 def _check_signature(token: jws.CompactSignature, header: _Header, client: Client) -> None:
     iss = client.entry.iss
     if header.jku not in (None, client.entry.jwks_url):
-        raise Refused("unlisted-jku", iss=iss, jku=header.jku)
+        raise TokenRejected("unlisted-jku", iss=iss, jku=header.jku)
     key = client.keys.get(header.kid)
     if key is None:
-        raise Refused("unknown-key", iss=iss, kid=header.kid)
+        raise TokenRejected("unknown-key", iss=iss, kid=header.kid)
     try:
         signed = jws.validate_compact(token, key, registry=_REGISTRY)
     except _MALFORMED:
         signed = False
     if not signed:
-        raise Refused("bad-signature", iss=iss, kid=header.kid)
+        raise TokenRejected("bad-signature", iss=iss, kid=header.kid)

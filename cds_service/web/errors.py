@@ -6,11 +6,19 @@ import msgspec
 from flask import Flask, Response
 from werkzeug.exceptions import HTTPException, MethodNotAllowed
 
-from cds_service.hooks.model import CallError
 from cds_service.web.access import log_fields
 from cds_service.web.logs import describe, request_id
 
 _ISSUE_CODES = {403: "forbidden", 404: "not-found", 405: "not-supported", 413: "too-long"}
+
+
+class CallError(Exception):
+    """A call that cannot be answered. The message names the cause and holds no patient data."""
+
+    def __init__(self, status: int, issue_code: str, message: str) -> None:
+        super().__init__(message)
+        self.status = status
+        self.issue_code = issue_code
 
 
 def json_response(

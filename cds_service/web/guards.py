@@ -8,7 +8,7 @@ from flask import Flask, request
 from flask_cors import CORS
 from werkzeug.exceptions import ClientDisconnected
 
-from cds_service.hooks.model import CallError
+from cds_service.web.errors import CallError
 from fhir_mapping.client.bases import is_loopback
 
 _FORWARDING = frozenset(

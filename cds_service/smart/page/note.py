@@ -3,11 +3,12 @@
 from collections.abc import Iterator
 
 from cds_service.advice import RULES_VERSION
-from cds_service.advice.wording import printable, who
+from cds_service.advice.wording import who
 from cds_service.smart.page.score_table import Topic
 from cds_service.smart.page.state import State
 from cds_service.smart.page.verdicts import Verdict, without_edits
 from fhir_mapping.chart import Chart
+from fhir_mapping.text import printable
 
 
 def note(state: State, verdicts: list[Verdict], topics: list[Topic]) -> str:

@@ -7,13 +7,13 @@ from typing import Any
 import msgspec
 from flask import Response, render_template, request
 
-from cds_service.advice.wording import printable
 from cds_service.risk_assessment import risk_assessment
 from cds_service.smart.failures import Failure, LaunchError
 from cds_service.smart.launch import Launch, launched
 from cds_service.smart.page.state import State, posted, state_of
 from cds_service.smart.page.verdicts import verdicts, without_edits
 from cds_service.web.errors import json_response
+from fhir_mapping.text import printable
 
 _PERFORMERS = ("Practitioner/", "PractitionerRole/")
 _TICKET = re.compile("[0-9a-f]{32}")

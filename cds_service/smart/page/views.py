@@ -10,7 +10,7 @@ from cds_service.advice.edits import label, shown
 from cds_service.advice.outlook import TREATED_RELATIVE_RISK, TREATED_RELATIVE_RISK_RANGE
 from cds_service.advice.stroke_risk import UNSURE_VALVES
 from cds_service.advice.summary import factor_text
-from cds_service.advice.wording import printable, result_text
+from cds_service.advice.wording import result_text
 from cds_service.smart.addresses import runtime
 from cds_service.smart.launch import Launch, launched
 from cds_service.smart.methods.catalogue import address
@@ -21,6 +21,7 @@ from cds_service.smart.page.score_table import topics
 from cds_service.smart.page.state import State, Typed, posted, state_of
 from cds_service.smart.page.verdicts import Verdict, next_for_lungs, verdicts
 from cds_service.web.errors import json_response
+from fhir_mapping.text import printable
 
 
 @launched

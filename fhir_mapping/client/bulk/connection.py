@@ -14,7 +14,7 @@ import msgspec
 import requests
 
 from fhir_mapping.client.bases import is_loopback, is_within
-from fhir_mapping.client.bulk.errors import BulkError, Refused, Transient
+from fhir_mapping.client.bulk.errors import BulkError, ErrorReply, Transient
 from fhir_mapping.client.transport import (
     MAX_REDIRECTS,
     TooLarge,
@@ -81,7 +81,7 @@ class Connection:
                 return attempt()
             except Transient:
                 self.sleep(back_off(count))
-            except Refused as error:
+            except ErrorReply as error:
                 if error.status not in _RETRIED_STATUSES:
                     raise
                 self.sleep(error.retry_after or back_off(count))
@@ -137,7 +137,7 @@ class Connection:
                     else:
                         said = _read(response)
                         said = said.replace(token.encode(), b"[token]") if token else said
-                        raise Refused(status, said, retry_after(response.headers))
+                        raise ErrorReply(status, said, retry_after(response.headers))
             except TooLarge as error:
                 raise BulkError(str(error)) from None
             except TransportError as error:

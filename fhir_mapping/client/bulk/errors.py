@@ -3,6 +3,7 @@
 import msgspec
 
 from fhir_mapping.decoding import NOT_JSON
+from fhir_mapping.text import printable
 
 _MAX_QUOTED = 300
 
@@ -15,7 +16,7 @@ class Transient(BulkError):
     """A failure that another attempt may not meet."""
 
 
-class Refused(BulkError):
+class ErrorReply(BulkError):
     """The server answered with an error. `said` is its own explanation, which may name patients."""
 
     def __init__(self, status: int, body: bytes = b"", retry_after: float | None = None) -> None:
@@ -29,7 +30,7 @@ class Refused(BulkError):
 
     @property
     def explained(self) -> str:
-        return f"{self} ({printable(self.said)})" if self.said else str(self)
+        return f"{self} ({excerpt(self.said)})" if self.said else str(self)
 
 
 class _Details(msgspec.Struct):
@@ -63,6 +64,6 @@ def read_outcome(body: bytes) -> Outcome | None:
         return None
 
 
-def printable(text: str) -> str:
+def excerpt(text: str) -> str:
     """A server's words, made short and safe for a terminal."""
-    return "".join(c if c.isprintable() else " " for c in text[:_MAX_QUOTED]).strip()
+    return printable(text[:_MAX_QUOTED]).strip()

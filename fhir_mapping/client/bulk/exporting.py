@@ -15,7 +15,7 @@ from fhir_mapping.client.bulk import job
 from fhir_mapping.client.bulk.connection import Connection
 from fhir_mapping.client.bulk.credentials import BackendCredentials
 from fhir_mapping.client.bulk.downloads import Download, download_all, plan
-from fhir_mapping.client.bulk.errors import BulkError, Issue, Refused, printable, read_outcome
+from fhir_mapping.client.bulk.errors import BulkError, ErrorReply, Issue, excerpt, read_outcome
 from fhir_mapping.client.bulk.folder import (
     State,
     forget_state,
@@ -152,7 +152,7 @@ class _Run:
         # Links expire, and a fresh manifest has new ones. Go on for as long as that helps.
         failed = len(downloads) + 1
         while _failures(downloads) < failed and any(
-            isinstance(d.failure, Refused) for d in downloads
+            isinstance(d.failure, ErrorReply) for d in downloads
         ):
             failed = _failures(downloads)
             manifest, downloads = self._download(state, manifest)
@@ -193,7 +193,7 @@ def _failures(downloads: Sequence[Download]) -> int:
 
 
 def _account(manifest: job.Manifest, downloads: Sequence[Download]) -> Export:
-    result = Export([], printable(manifest.transaction_time))
+    result = Export([], excerpt(manifest.transaction_time))
     issues: Counter[tuple[bool, str]] = Counter()
     for number, download in enumerate(downloads, 1):
         name = f"file {number} of the export ({download.resource_type})"
@@ -215,7 +215,7 @@ def _account(manifest: job.Manifest, downloads: Sequence[Download]) -> Export:
                     code = issue.code if re.fullmatch(r"[a-z-]{1,30}", issue.code) else "unknown"
                     issues[serious, code] += 1
                     if serious and issue.text and len(result.messages) < _MAX_MESSAGES:
-                        result.messages.append(printable(issue.text))
+                        result.messages.append(excerpt(issue.text))
     for (serious, code), count in sorted(issues.items()):
         kind = ("error" if serious else "notice") + ("" if count == 1 else "s")
         text = f"the server reported {count} {kind} ({code})"

@@ -9,7 +9,7 @@ from dataclasses import dataclass
 import msgspec
 
 from fhir_mapping.client.bulk.connection import Connection, Reply, absolute, back_off, retry_after
-from fhir_mapping.client.bulk.errors import BulkError, Refused, Transient, printable
+from fhir_mapping.client.bulk.errors import BulkError, ErrorReply, Transient, excerpt
 from fhir_mapping.client.transport import FHIR_JSON
 
 OFTEN_LACKING = ("FamilyMemberHistory", "MedicationStatement")
@@ -67,7 +67,7 @@ def kick_off(
         try:
             reply = _start(connection, url, asked)
             break
-        except Refused as error:
+        except ErrorReply as error:
             # A type before a slash is part of an address, such as Patient/$export.
             named = [name for name in asked if re.search(rf"\b{name}\b(?!/)", error.said)]
             blamed = _blamed(error, asked, named, optional)
@@ -84,7 +84,7 @@ def kick_off(
 
 
 def _blamed(
-    error: Refused, asked: list[str], named: list[str], optional: Collection[str]
+    error: ErrorReply, asked: list[str], named: list[str], optional: Collection[str]
 ) -> list[str]:
     """The types to try without. A refusal need not say which was at fault, or may list them all."""
     if spare := [name for name in named if name in optional]:
@@ -102,7 +102,7 @@ def _start(connection: Connection, url: str, types: Sequence[str]) -> Reply:
     query = f"{url}?_type={','.join(types)}"  # Oracle Health refuses a repeated `_type`
     try:
         return connection.retrying(lambda: connection.call("GET", query, headers))
-    except Refused as error:
+    except ErrorReply as error:
         if error.status not in _MAY_WANT_POST:
             raise
         refusal = error
@@ -111,7 +111,7 @@ def _start(connection: Connection, url: str, types: Sequence[str]) -> Reply:
     headers["Content-Type"] = FHIR_JSON
     try:
         return connection.retrying(lambda: connection.call("POST", url, headers, body))
-    except Refused as error:
+    except ErrorReply as error:
         takes_post = refusal.status == 405 or (refusal.status, error.status) == (404, 400)
         raise (error if takes_post else refusal) from None
 
@@ -161,7 +161,7 @@ def _poll(
             reply = connection.get(url, "application/json")
         except Transient as error:
             wait, state, outages = None, str(error), outages + 1
-        except Refused as error:
+        except ErrorReply as error:
             if error.status in _OUTAGE_STATUSES:
                 outages += 1
             elif error.status != 429 and not error.codes & _PASSING_CODES:
@@ -173,7 +173,7 @@ def _poll(
             outages = 0
             if reply.status != 202:
                 return reply
-            wait, state = retry_after(reply.headers), printable(reply.headers.get("X-Progress", ""))
+            wait, state = retry_after(reply.headers), excerpt(reply.headers.get("X-Progress", ""))
         if outages == _MAX_OUTAGES:
             raise BulkError(f"lost touch with the export: {state}")
         if max(slept, time.monotonic() - started) >= max_wait:
@@ -189,7 +189,7 @@ def delete(connection: Connection, status_url: str) -> str | None:
     """Cancel the export or free its files. Returns the cause if the server may still hold it."""
     try:
         connection.call("DELETE", status_url, {"Accept": FHIR_JSON})
-    except Refused as error:
+    except ErrorReply as error:
         return None if error.status in (404, 410) else str(error)
     except BulkError as error:
         return str(error)

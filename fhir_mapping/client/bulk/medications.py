@@ -13,7 +13,7 @@ import msgspec
 from fhir_mapping.client.bases import is_within
 from fhir_mapping.client.bulk.connection import Connection
 from fhir_mapping.client.bulk.credentials import BackendCredentials
-from fhir_mapping.client.bulk.errors import BulkError, Refused, Transient
+from fhir_mapping.client.bulk.errors import BulkError, ErrorReply, Transient
 from fhir_mapping.client.bulk.folder import whole_file, writing_to
 from fhir_mapping.client.bulk.tokens import BackendTokens, SignInError
 from fhir_mapping.client.transport import FHIR_JSON
@@ -62,7 +62,7 @@ def fetch_medications(
             else:
                 causes[str(result)] += 1
                 in_a_row += isinstance(result, Transient) or (
-                    isinstance(result, Refused) and result.status not in (400, 404, 410)
+                    isinstance(result, ErrorReply) and result.status not in (400, 404, 410)
                 )
                 if isinstance(result, SignInError) or in_a_row == _MAX_FAILURES_IN_A_ROW:
                     break

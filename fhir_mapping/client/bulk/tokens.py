@@ -16,7 +16,7 @@ from joserfc.jwk import RSAKey
 
 from fhir_mapping.client.bulk.connection import Connection, Reply, absolute
 from fhir_mapping.client.bulk.credentials import BackendCredentials
-from fhir_mapping.client.bulk.errors import BulkError, Refused
+from fhir_mapping.client.bulk.errors import BulkError, ErrorReply
 from fhir_mapping.client.oauth_uris import CapabilityStatement
 from fhir_mapping.client.transport import FHIR_JSON
 
@@ -68,7 +68,7 @@ class BackendTokens:
                 try:
                     self._token = self._renew()
                 except BulkError as error:
-                    cause = error.explained if isinstance(error, Refused) else error
+                    cause = error.explained if isinstance(error, ErrorReply) else error
                     raise SignInError(f"could not get an access token: {cause}") from None
             return self._token
 
@@ -90,7 +90,7 @@ class BackendTokens:
         configuration = self._configuration = self._configuration or self._discover()
         try:
             reply = self._connection.retrying(lambda: self._request(configuration))
-        except Refused as error:
+        except ErrorReply as error:
             # Not on renewal: by then the export's account of what was withheld is settled.
             may_narrow = "invalid_scope" in error.codes and not self._granted
             if not (may_narrow and (fewer := next(self._fallbacks, None))):
@@ -161,12 +161,12 @@ class BackendTokens:
             url = f"{base}/.well-known/smart-configuration"
             reply = self._connection.get(url, "application/json", authorised=False)
             found = reply.parse(_Configuration, "the SMART configuration")
-        except Refused:
+        except ErrorReply:
             found = _Configuration(self._token_url_in_metadata())
         return _Configuration(absolute(found.token_endpoint, f"{base}/"), found.capabilities)
 
     def _token_url_in_metadata(self) -> str:
-        with suppress(Refused, KeyError):
+        with suppress(ErrorReply, KeyError):
             url = f"{self._connection.base}/metadata"
             reply = self._connection.get(url, FHIR_JSON, authorised=False)
             statement = reply.parse(CapabilityStatement, "the CapabilityStatement")

@@ -14,8 +14,8 @@ from cds_service.advice.summary import anticoagulation_summary, copd_summary, fa
 from cds_service.as_json import as_json
 from cds_service.fire import check_discovery, check_reply
 from cds_service.hooks.cards import LONGEST_SUMMARY
-from cds_service.hooks.model import CallError
 from cds_service.hooks.services import SERVICES
+from cds_service.web.errors import CallError
 from fhir_mapping.chart import Chart
 from fhir_mapping.predictors import PREDICTORS
 from tests import clinical as c

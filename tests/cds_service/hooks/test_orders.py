@@ -2,7 +2,7 @@
 
 import pytest
 
-from cds_service.hooks.model import CallError
+from cds_service.web.errors import CallError
 from tests import clinical as c
 from tests.clinical import GOOD_KIDNEYS, HAS_AF, ON_APIXABAN, ORDER_CHECK, draft, order_request
 from tests.records import (

@@ -9,7 +9,7 @@ import responses
 from typer.testing import CliRunner
 
 from cds_service.cli import app
-from cds_service.hooks.model import CallError
+from cds_service.web.errors import CallError
 from tests.records import (
     AF,
     HYPERTENSION,

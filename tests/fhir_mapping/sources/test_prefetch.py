@@ -3,8 +3,8 @@
 import pytest
 
 from cds_service.advice.site import Site
-from cds_service.hooks.model import CallError
 from cds_service.hooks.services import SERVICES
+from cds_service.web.errors import CallError
 from tests.records import (
     AF,
     HYPERTENSION,
