@@ -54,6 +54,7 @@ A range is the lowest and highest score that the unsure inputs allow. It is not 
 interval. It comes from rerunning the formula at each possible age and sex, and within those at each
 other input's choices or bounds. That is exact while inputs interact only with age or sex, and a
 measurement whose effect changes direction (QStroke's BMI) declares its turning point.
+A local model's inputs all interact, so its range is a bound, which may be wider than the truth.
 """
 
 OTHERS = f"""\

@@ -1,14 +1,13 @@
 """Runs a score on one patient's inputs, and says how far the unsure ones could move it."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
 from itertools import product
 from math import ceil, floor
 from typing import Any, NamedTuple
 
 from scores.checks import ADULT_AGES
-from scores.model import Inputs, Result, Score, Status
+from scores.model import Inputs, Result, Score, Span, Status
 
-Span = tuple[float, float]
 Keywords = dict[str, Any]
 Options = dict[str, Sequence[Any]]
 Move = tuple[str, Any, float]
@@ -92,10 +91,12 @@ def _reach(
 ) -> _Reach:
     """The lowest and highest scores that the options allow, and the keywords that move the score.
 
-    In every model here, inputs interact only with age or sex. Once those two are fixed, each other
-    input pushes the same way whatever the rest are, so it can be tried alone: the cost grows with
-    the number of unsure inputs, not with their combinations.
+    In the published models, inputs interact only with age or sex. Once those two are fixed, each
+    other input pushes the same way whatever the rest are, so it can be tried alone: the cost grows
+    with the number of unsure inputs, not with their combinations.
     """
+    if score.bounds:
+        return _reach_by_bounds(score.bounds, values, value, options, unknown)
     outer = [keyword for keyword in ("age", "female") if keyword in options]
     if not outer:
         return _reach_at_age_and_sex(score, values, value, options, unknown)
@@ -117,6 +118,29 @@ def _reach(
             movers.add(keyword)
     span = [bound for reach in people.values() for bound in reach.range]
     return _Reach((min(span), max(span)), (min(ends), max(ends)), movers)
+
+
+def _reach_by_bounds(
+    bounds: Callable[[Mapping[str, Span]], Span],
+    values: Keywords,
+    value: float,
+    options: Options,
+    unknown: set[str],
+) -> _Reach:
+    """Where inputs interact, any unsure one may have a part in moving the score."""
+
+    def moved_by(unsure: Collection[str]) -> Span:
+        if not unsure:
+            return value, value
+        tried = {
+            k: (given, *options[k]) if k in unsure else (given,) for k, given in values.items()
+        }
+        low, high = bounds({keyword: (min(each), max(each)) for keyword, each in tried.items()})
+        return (value, value) if low == high else (min(low, value), max(high, value))
+
+    span = moved_by(options)
+    ends = span if unknown == options.keys() else moved_by(unknown)
+    return _Reach(span, ends, set(options) if span[0] < span[1] else set())
 
 
 def _reach_at_age_and_sex(

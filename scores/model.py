@@ -11,6 +11,9 @@ from msgspec import Struct
 
 from scores.checks import ADULT_AGES
 
+Span = tuple[float, float]
+"""A lowest and a highest value."""
+
 
 class Input(Protocol):
     """One predictor's value for one patient."""
@@ -85,6 +88,9 @@ class Score:
     """The predictors that treatment or a change of habit can improve."""
     turning_points: Mapping[str, Callable[[int, bool], float]] = field(default_factory=dict)
     """For a measurement whose effect changes direction: where it does, given age and `female`."""
+    bounds: Callable[[Mapping[str, Span]], Span] | None = None
+    """Bounds the value, given a span for each keyword. A formula needs this if its inputs interact
+    with each other, since trying them one at a time would then miss part of its range."""
 
     @cached_property
     def predictors(self) -> Mapping[str, str]:

@@ -1,4 +1,4 @@
 """Validation of the scores, and training of local models, on a site's own patients.
 
-`saved_model` and `local_score` need only the core install. The rest needs the `research` extra.
+It needs the `research` extra. The models that it saves are read and run by `scores.local`.
 """

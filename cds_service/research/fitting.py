@@ -8,12 +8,12 @@ import numpy as np
 from msgspec import structs
 
 from cds_service.research.learners import LEARNERS, train
-from cds_service.research.local_score import INPUTS
 from cds_service.research.resampling import Flags
 from cds_service.research.results import StudyResult
-from cds_service.research.saved_model import FORMAT, FORMAT_VERSION, SavedModel, Training
 from cds_service.research.studies import ADULTS, AF, Patients, run
 from cds_service.research.validation import Column
+from scores.local.saved_model import FORMAT, FORMAT_VERSION, SavedModel, Training
+from scores.local.score import INPUTS
 
 
 class CannotFit(ValueError):

@@ -21,17 +21,9 @@ from sklearn.preprocessing import FunctionTransformer, PolynomialFeatures
 from sklearn.tree import DecisionTreeRegressor
 
 from cds_service.research.resampling import Floats, from_the_top
-from cds_service.research.saved_model import (
-    Input,
-    Logistic,
-    Network,
-    Predictor,
-    Trees,
-    relative_hazard,
-    scaled,
-    scaling,
-)
 from cds_service.research.survival import FollowUp
+from scores.local.hazards import Logistic, Network, Predictor, Trees
+from scores.local.saved_model import Input, relative_hazard, scaled, scaling
 
 _INTERACTION_PRIOR = 0.25  # Standard deviation of a log hazard ratio; main effects have 1.
 _EVENTS_A_LEAF = 20

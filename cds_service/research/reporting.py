@@ -9,12 +9,12 @@ import msgspec
 
 from cds_service.research import page
 from cds_service.research.fitting import CannotFit, fit
-from cds_service.research.local_score import FEWEST_EVENTS, INPUTS
 from cds_service.research.results import ModelResult, Report, StudyResult
-from cds_service.research.saved_model import SavedModel
 from cds_service.research.studies import ADULTS, AF, COPD, Patients, run
 from fhir_mapping.predictors import PREDICTORS
 from fhir_mapping.sources.tally import Problem
+from scores.local.saved_model import SavedModel
+from scores.local.score import FEWEST_EVENTS, INPUTS
 
 Command = Literal["evaluate", "fit"]
 Files = dict[str, bytes]

@@ -7,7 +7,7 @@ from msgspec import Struct
 
 from cds_service.research.decisions import Curve, CutPoint, Nri
 from cds_service.research.resampling import Estimate
-from cds_service.research.saved_model import Training
+from scores.local.saved_model import Training
 
 
 class Step(Struct, frozen=True):

@@ -11,7 +11,6 @@ import numpy as np
 
 from cds_service.advice.site import Site
 from cds_service.research.follow import Course, Ending, Exclusion, Period
-from cds_service.research.local_score import INPUTS
 from cds_service.research.resampling import Flags, Floats, Resamples
 from cds_service.research.results import Characteristic, Step, StudyResult
 from cds_service.research.subjects import COLUMNS, SMOKING, Scoring, Subject, scorings
@@ -19,6 +18,7 @@ from cds_service.research.survival import FollowUp, event_rate
 from cds_service.research.validation import Column, validate
 from fhir_mapping.predictors import PREDICTORS
 from scores.copd import haroon_2015
+from scores.local.score import INPUTS
 
 IN_TRAINING = "Used to train the models"
 

@@ -6,6 +6,7 @@ from typing import Any
 from cds_service.advice.site import Site
 from cds_service.settings import SettingsError
 from cds_service.settings.schema import SiteSettings
+from fhir_mapping.predictors import PREDICTORS
 from fhir_mapping.terminology.site import SiteFileError, load_terminology
 from fhir_mapping.terminology.townsend import load_townsend
 
@@ -35,11 +36,13 @@ class SiteBuilder:
                 mistakes.append(str(error))
         if settings.local_models:
             # Imported here, since only a site with models should wait for NumPy.
-            from cds_service.research.local_score import load_local_scores
-            from cds_service.research.saved_model import ModelError
+            from scores.local.saved_model import ModelError
+            from scores.local.score import load_local_scores
 
             try:
-                chosen["local_models"] = load_local_scores(settings.local_models)
+                chosen["local_models"] = load_local_scores(
+                    settings.local_models, lambda name: PREDICTORS[name].label
+                )
             except ModelError as error:
                 mistakes.append(str(error))
         if mistakes:

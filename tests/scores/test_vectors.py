@@ -3,7 +3,6 @@
 import csv
 from datetime import date
 from math import ceil
-from pathlib import Path
 from typing import get_args
 
 import pytest
@@ -19,9 +18,11 @@ from scores.stroke.chads2 import chads2
 from scores.stroke.framingham_1991 import framingham_1991
 from scores.stroke.framingham_af import STROKE, STROKE_OR_DEATH
 from scores.stroke.qstroke import Ethnicity, Smoking, qstroke
+from tests.records import SHARED
 
-VECTORS = Path(__file__).resolve().parents[3] / "shared" / "reference" / "vectors"
-pytestmark = pytest.mark.skipif(not VECTORS.is_dir(), reason="the reference vectors are absent")
+VECTORS = SHARED / "reference" / "vectors"
+# Where the shared folder exists, vectors that are missing or unreadable are a failure.
+pytestmark = pytest.mark.skipif(not SHARED.exists(), reason="there is no shared folder")
 
 
 class Row(dict):

@@ -9,7 +9,7 @@ import pytest
 from cds_service.research.discrimination import harrell_c
 from cds_service.research.learners import LEARNERS, train
 from cds_service.research.resampling import Resamples
-from cds_service.research.saved_model import ModelError, SavedModel, Training, load, scaled, scaling
+from scores.local.saved_model import ModelError, SavedModel, Training, load, scaled, scaling
 from tests.cds_service.research.simulated import PREDICTORS, cohort, true_risk
 
 TRAINING = Training(date(2020, 1, 1), 0, 0, 0.0, 0, {}, {}, True, 0, 0)
@@ -102,7 +102,7 @@ def test_an_age_outside_the_training_range_is_held_at_its_edge(trained, learner)
 
 def test_predicting_needs_no_research_library(trained):
     script = (
-        "import sys, pathlib, numpy; from cds_service.research import local_score, saved_model\n"
+        "import sys, pathlib, numpy; from scores.local import score, saved_model\n"
         "for path in sys.argv[1:]: saved_model.load(pathlib.Path(path)).risk(numpy.ones((1, 6)))\n"
         "print({'sklearn', 'lifelines', 'matplotlib', 'scipy', 'pandas'} & set(sys.modules))"
     )

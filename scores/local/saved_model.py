@@ -12,12 +12,10 @@ from typing import Annotated, Literal
 import msgspec
 import numpy as np
 from msgspec import Meta, Struct
-from numpy.typing import NDArray
 
-Floats = NDArray[np.float64]
-Number = Annotated[float, Meta(ge=-1e6, le=1e6)]
+from scores.local.hazards import Count, Floats, Number, Part, Predictor
+
 Positive = Annotated[float, Meta(ge=1e-9, le=1e6)]
-Count = Annotated[int, Meta(ge=0, lt=2**31)]
 Label = Annotated[str, Meta(pattern=r"^[^\x00-\x1f]{1,200}\Z")]
 
 FORMAT: Literal["riskcards-model"] = "riskcards-model"
@@ -30,10 +28,6 @@ class ModelError(ValueError):
     """A model file cannot be used. The message names the file and the cause."""
 
 
-class Part(Struct, frozen=True, forbid_unknown_fields=True, dict=True):
-    pass
-
-
 class Input(Part, frozen=True):
     """A predictor's value is held within the range seen in training, then centred and scaled."""
 
@@ -42,95 +36,6 @@ class Input(Part, frozen=True):
     highest: Number
     centre: Number
     scale: Positive
-
-
-class Logistic(Part, frozen=True, tag="logistic", tag_field="kind"):
-    intercept: Number
-    main_effects: list[Number]
-    interactions: list[Number]
-    """One for each pair of inputs: (0, 1), (0, 2) … (1, 2) …"""
-
-    def fits(self, width: int) -> bool:
-        return (len(self.main_effects), len(self.interactions)) == (width, width * (width - 1) // 2)
-
-    @cached_property
-    def _pairs(self) -> Floats:
-        pairs = np.zeros((len(self.main_effects),) * 2)
-        pairs[np.triu_indices(len(pairs), 1)] = self.interactions
-        return pairs
-
-    def log_hazard(self, x: Floats) -> Floats:
-        total: Floats = self.intercept + ((x @ self._pairs + self.main_effects) * x).sum(axis=1)
-        return total
-
-
-class Trees(Part, frozen=True, tag="trees", tag_field="kind"):
-    """The sum of one leaf from each tree. The lists hold the nodes of all the trees."""
-
-    intercept: Number
-    roots: list[Count]
-    input: list[Count]
-    threshold: list[Number]
-    left: list[Count]
-    """The next node when the input is at most the threshold. A leaf points to itself."""
-    right: list[Count]
-    value: list[Number]
-
-    def fits(self, width: int) -> bool:
-        size = len(self.value)
-        return (
-            {len(self.input), len(self.threshold), len(self.left), len(self.right)} == {size}
-            and max(self.roots, default=size) < size
-            and max(self.input) < width
-            # Children come after their parent, so no walk can go round in a circle.
-            and all(
-                left == right == node or (node < left < size and node < right < size)
-                for node, (left, right) in enumerate(zip(self.left, self.right, strict=True))
-            )
-        )
-
-    @cached_property
-    def _arrays(self) -> tuple[NDArray[np.intp], NDArray[np.intp], Floats]:
-        links = np.array([self.input, self.left, self.right])
-        return np.array(self.roots), links, np.array([self.threshold, self.value])
-
-    def log_hazard(self, x: Floats) -> Floats:
-        roots, (column, left, right), (threshold, value) = self._arrays
-        narrow = x.astype(np.float32)  # scikit-learn's thresholds lie between 32-bit values.
-        patient, node = np.arange(len(x))[:, None], np.tile(roots, (len(x), 1))
-        while (left[node] != node).any():
-            goes_left = narrow[patient, column[node]] <= threshold[node]
-            node = np.where(goes_left, left[node], right[node])
-        total: Floats = self.intercept + value[node].sum(axis=1)
-        return total
-
-
-class Network(Part, frozen=True, tag="network", tag_field="kind"):
-    """One hidden layer of tanh units."""
-
-    hidden_weights: list[list[Number]]
-    """A row for each input and a column for each unit."""
-    hidden_biases: list[Number]
-    output_weights: list[Number]
-    intercept: Number
-
-    def fits(self, width: int) -> bool:
-        units = {
-            len(row) for row in (*self.hidden_weights, self.hidden_biases, self.output_weights)
-        }
-        return len(self.hidden_weights) == width and len(units) == 1
-
-    @cached_property
-    def _weights(self) -> Floats:
-        return np.array(self.hidden_weights)
-
-    def log_hazard(self, x: Floats) -> Floats:
-        hidden = np.tanh(x @ self._weights + self.hidden_biases)
-        total: Floats = self.intercept + hidden @ self.output_weights
-        return total
-
-
-Predictor = Logistic | Trees | Network
 
 
 class Training(Part, frozen=True):
@@ -176,7 +81,27 @@ class SavedModel(Part, frozen=True):
     def risk(self, values: Floats) -> Floats:
         """Percent at the horizon, from a row for each patient and a column for each input."""
         hazard = relative_hazard(self.predictor, scaled(values, self._scaling))
+        return self._percent(hazard)
+
+    def risk_between(self, low: Floats, high: Floats) -> tuple[float, float]:
+        """Bounds on the risk of anyone whose inputs lie between a row of `low` and of `high`."""
+        least, most = self.predictor.log_hazard_between(
+            scaled(low, self._scaling), scaled(high, self._scaling)
+        )
+        lowest, highest = self._percent(_hazard(np.array([least.min(), most.max()])))
+        return float(lowest), float(highest)
+
+    def _percent(self, hazard: Floats) -> Floats:
         return -100 * np.expm1(-self.baseline_hazard * hazard)
+
+    @cached_property
+    def used(self) -> tuple[str, ...]:
+        """The inputs that can change the risk. One that never varied in training cannot."""
+        return tuple(
+            each.predictor
+            for column, each in enumerate(self.inputs)
+            if each.lowest < each.highest and self.predictor.reads(column)
+        )
 
     def to_json(self) -> bytes:
         return msgspec.json.format(msgspec.json.encode(self), indent=1) + b"\n"
@@ -195,7 +120,11 @@ def scaled(values: Floats, by: Floats) -> Floats:
 def relative_hazard(predictor: Predictor, x: Floats) -> Floats:
     """In blocks, since the trees need memory for each patient in each tree."""
     blocks = [predictor.log_hazard(x[start : start + 2000]) for start in range(0, len(x), 2000)]
-    hazard: Floats = np.exp(np.minimum(np.concatenate([[], *blocks]), _LARGEST_LOG_HAZARD))
+    return _hazard(np.concatenate([[], *blocks]))
+
+
+def _hazard(log_hazard: Floats) -> Floats:
+    hazard: Floats = np.exp(np.minimum(log_hazard, _LARGEST_LOG_HAZARD))
     return hazard
 
 

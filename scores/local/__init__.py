@@ -1,0 +1,1 @@
+"""Models that a site trained with `riskcards fit`: their file format, and their use as scores."""
