@@ -1,29 +1,19 @@
 """Bytes become resources. One that is malformed becomes `Unreadable` and spoils no other."""
 
 import re
-from typing import Any, get_args
+from typing import Any
 
 import msgspec
 from msgspec import Raw
 
-from fhir_mapping.resources import (
-    Bundle,
-    BundleLink,
-    Element,
-    Entry,
-    Resource,
-    Response,
-    Subject,
-    Unreadable,
-    Unused,
-)
+from fhir_mapping.bundles import DECODED, Bundle, BundleLink, Entry, Resource, Response, Unused
+from fhir_mapping.json_errors import NOT_JSON, why_not_json
+from fhir_mapping.resources import Element, Subject, Unreadable
 
 MAX_BUNDLE_DEPTH = 4
 """Our limit. Each level of a damaged Bundle is scanned again, so it bounds the work."""
 
-NOT_JSON = (msgspec.DecodeError, UnicodeDecodeError, RecursionError)
-_READ_TYPES = frozenset(kind.__name__ for kind in get_args(Resource))
-_BY_LOWER_CASE = {name.lower(): name for name in _READ_TYPES}
+_BY_LOWER_CASE = {name.lower(): name for name in DECODED}
 _TYPE_NAME = re.compile("[A-Za-z]{1,40}")
 _UNUSED = Unused()
 NULL = Raw(b"null")
@@ -53,14 +43,6 @@ _resource = msgspec.json.Decoder(Resource, strict=False).decode
 _outline = msgspec.json.Decoder(_Outline).decode
 _raw_entry = msgspec.json.Decoder(_RawEntry).decode
 _raw_bundle = msgspec.json.Decoder(_RawBundle).decode
-
-
-def why_not_json(error: Exception) -> str:
-    if isinstance(error, RecursionError):
-        return "it is nested too deeply"
-    if isinstance(error, UnicodeDecodeError):
-        return "it is not UTF-8 text"
-    return str(error).replace("`", "")
 
 
 def decode(data: bytes | Raw, depth: int = 0) -> Resource:

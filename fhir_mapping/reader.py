@@ -6,23 +6,22 @@ from datetime import date
 from functools import lru_cache
 from typing import Any
 
-from fhir_mapping import resources as fhir
+from fhir_mapping import resource_types
+from fhir_mapping.bundles import Bundle, Entry, Resource, Unused
 from fhir_mapping.decoding import MAX_BUNDLE_DEPTH
 from fhir_mapping.facts.codes import id_in
-from fhir_mapping.facts.diagnoses import read_condition, read_procedure
 from fhir_mapping.facts.entry_dates import Read, with_entry_dates
-from fhir_mapping.facts.history import read_allergy, read_family_history
+from fhir_mapping.facts.medicine_fields import Medication
 from fhir_mapping.facts.medicines import (
     UNKNOWN_PRODUCT,
     read_medication,
-    read_medicine,
     with_product,
 )
 from fhir_mapping.facts.model import Gap, Medicine, Product, RecordItem
-from fhir_mapping.facts.notices import outcome_in_results, read_composition, read_list, skipped
-from fhir_mapping.facts.observations import observation_reader
-from fhir_mapping.facts.person import read_patient
+from fhir_mapping.facts.notices import outcome_in_results, skipped
+from fhir_mapping.facts.person import Patient, read_patient
 from fhir_mapping.memo import Memo
+from fhir_mapping.resources import OperationOutcome, Unreadable
 from fhir_mapping.searches import EVERYTHING, PATIENT, described, searches_for_type
 from fhir_mapping.terminology import Terminology
 
@@ -41,18 +40,8 @@ SOME_ABOUT_OTHERS = Gap("caveat", EVERYTHING, "Resources about another patient w
 
 @lru_cache(maxsize=8)
 def _readers(as_of: date | None, entry_dates: bool) -> Mapping[type, Read]:
-    readers: Mapping[type, Read] = {
-        fhir.Observation: observation_reader(as_of),
-        fhir.Condition: read_condition,
-        fhir.Procedure: read_procedure,
-        fhir.MedicationRequest: read_medicine,
-        fhir.MedicationStatement: read_medicine,
-        fhir.AllergyIntolerance: read_allergy,
-        fhir.FamilyMemberHistory: read_family_history,
-        fhir.List: read_list,
-        fhir.Composition: read_composition,
-    }
-    return {kind: with_entry_dates(read) if entry_dates else read for kind, read in readers.items()}
+    found = resource_types.readers(as_of)
+    return {kind: with_entry_dates(read) if entry_dates else read for kind, read in found.items()}
 
 
 class Reader:
@@ -81,20 +70,20 @@ class Reader:
             read = readers.get(type(found))
             if read and (subject := found.subject.reference or found.about):
                 read(found, terminology, items_about[subject])
-            elif not isinstance(found, fhir.Unused):
+            elif not isinstance(found, Unused):
                 others.append(place)
         return others
 
-    def add(self, resource: fhir.Resource, sources: frozenset[str] = EVERYTHING) -> None:
+    def add(self, resource: Resource, sources: frozenset[str] = EVERYTHING) -> None:
         """`sources` are the searches that this answers, and that a fault in it would affect."""
-        if isinstance(resource, fhir.Bundle):
+        if isinstance(resource, Bundle):
             self.add_entries(resource.entry, sources)
         else:
-            self.add_entries((fhir.Entry(None, resource),), sources)
+            self.add_entries((Entry(None, resource),), sources)
 
     def add_entries(
         self,
-        entries: Iterable[fhir.Entry],
+        entries: Iterable[Entry],
         sources: frozenset[str] = EVERYTHING,
         depth: int = 0,
         *,
@@ -113,25 +102,25 @@ class Reader:
             found: Any = entry.resource
             if read := readers.get(type(found)):
                 read(found, terminology, by_subject[found.subject.reference or found.about])
-            elif isinstance(found, fhir.Patient):
+            elif isinstance(found, Patient):
                 key = found.id or id_in(entry.full_url or "") or patient or "unidentified"
                 ids[entry.full_url or key] = key
                 read_patient(found, key, terminology, self.items[key])
-            elif isinstance(found, fhir.Medication):
+            elif isinstance(found, Medication):
                 product = read_medication(found, terminology)
                 for name in filter(None, (found.id, entry.full_url)):
                     add_product(products, id_in(name), product)
-            elif isinstance(found, fhir.Bundle):
+            elif isinstance(found, Bundle):
                 self._add_nested(found, sources, depth, patient, by_subject[None])
-            elif isinstance(found, fhir.Unreadable) and found.type == "Patient" and found.id:
+            elif isinstance(found, Unreadable) and found.type == "Patient" and found.id:
                 ids[entry.full_url or found.id] = found.id
                 self.items[found.id].append(skipped(found, sources))
-            elif isinstance(found, fhir.Unreadable):
+            elif isinstance(found, Unreadable):
                 by_subject[found.subject.reference].append(skipped(found, sources))
-            elif isinstance(found, fhir.OperationOutcome):
+            elif isinstance(found, OperationOutcome):
                 by_subject[None] += filter(None, [outcome_in_results(found, sources)])
             elif found is None and entry.response and entry.response.failed:
-                failed = fhir.Unreadable(cause="its request failed")
+                failed = Unreadable(cause="its request failed")
                 by_subject[None].append(skipped(failed, sources))
         if bundled:
             self._file(by_subject, ids, products, patient)
@@ -143,7 +132,7 @@ class Reader:
 
     def _add_nested(
         self,
-        bundle: fhir.Bundle,
+        bundle: Bundle,
         sources: frozenset[str],
         depth: int,
         patient: str | None,
@@ -154,7 +143,7 @@ class Reader:
             out += filter(None, [later_pages(bundle, sources)])
         else:
             cause = f"Bundles are nested more than {MAX_BUNDLE_DEPTH} deep"
-            out.append(skipped(fhir.Unreadable(cause=cause), sources))
+            out.append(skipped(Unreadable(cause=cause), sources))
 
     def _file(
         self,
@@ -213,7 +202,7 @@ def joined(items: list[RecordItem], products: Mapping[str, Product]) -> list[Rec
     ]
 
 
-def later_pages(bundle: fhir.Bundle, sources: frozenset[str] = EVERYTHING) -> Gap | None:
+def later_pages(bundle: Bundle, sources: frozenset[str] = EVERYTHING) -> Gap | None:
     """The gap that a `next` link leaves when it is not followed."""
     if bundle.next_url is None:
         return None

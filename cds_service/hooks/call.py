@@ -14,11 +14,12 @@ from cds_service.hooks.cards import Cards
 from cds_service.hooks.model import Alert, Reply
 from cds_service.hooks.services import Service
 from cds_service.web.errors import CallError
+from fhir_mapping.bundles import Bundle
 from fhir_mapping.client.bases import is_allowed
 from fhir_mapping.client.rest import FhirClient
-from fhir_mapping.decoding import NOT_JSON, decode, why_not_json
+from fhir_mapping.decoding import decode
+from fhir_mapping.json_errors import NOT_JSON, why_not_json
 from fhir_mapping.record import Record
-from fhir_mapping.resources import Bundle
 from fhir_mapping.searches import CONDITIONS, MEDICINES, PATIENT
 from fhir_mapping.sources.drafts import Drafts, read_drafts
 from fhir_mapping.sources.gather import Gathering

@@ -9,7 +9,7 @@ from cds_service.smart.failures import Failure, LaunchError
 from fhir_mapping.client.bases import is_loopback, is_same_origin
 from fhir_mapping.client.oauth_uris import CapabilityStatement
 from fhir_mapping.client.transport import FHIR_JSON, BadStatus, TransportError, get_document
-from fhir_mapping.decoding import NOT_JSON
+from fhir_mapping.json_errors import NOT_JSON
 
 WAIT_SECONDS = 10.0
 _MEGABYTES = 8  # A CapabilityStatement can run to several.

@@ -9,13 +9,17 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 from cds_service.terminology import resemblance
-from fhir_mapping import resources as fhir
+from fhir_mapping.bundles import Bundle, Entry, Resource
 from fhir_mapping.decoding import decode
 from fhir_mapping.drugs import UNIDENTIFIED
 from fhir_mapping.facts.codes import NONE, coded, diagnosis_by_name, id_in, names_of
+from fhir_mapping.facts.diagnoses import Condition, Procedure
 from fhir_mapping.facts.measurements import read_value
+from fhir_mapping.facts.medicine_fields import Medication, MedicationUse
 from fhir_mapping.facts.medicines import read_medication
+from fhir_mapping.facts.observation_fields import Component, Observation
 from fhir_mapping.facts.units import MEASURES
+from fhir_mapping.resources import CodeableConcept, Coding, Reference, Unreadable
 from fhir_mapping.terminology import Terminology
 from fhir_mapping.terminology.systems import NAME, is_placeholder
 
@@ -49,24 +53,24 @@ class Audit:
         self.resources = 0
         self.unreadable: Counter[str] = Counter()
         self._terminology = terminology
-        self._diagnoses: Counter[fhir.CodeableConcept] = Counter()
-        self._questions: Counter[fhir.CodeableConcept] = Counter()
-        self._answers: Counter[fhir.CodeableConcept] = Counter()
-        self._medications: Counter[fhir.Medication] = Counter()
+        self._diagnoses: Counter[CodeableConcept] = Counter()
+        self._questions: Counter[CodeableConcept] = Counter()
+        self._answers: Counter[CodeableConcept] = Counter()
+        self._medications: Counter[Medication] = Counter()
         self._medication_ids: set[str] = set()
-        self._references: Counter[tuple[str, fhir.Medication]] = Counter()
+        self._references: Counter[tuple[str, Medication]] = Counter()
         self._units: Counter[Finding] = Counter()
         self._like_diagnosis = resemblance.diagnoses(terminology)
         self._like_medicine = resemblance.medicines(terminology)
         self._like_observation = resemblance.observations(terminology)
 
-    def add(self, resource: fhir.Resource, origin: str) -> None:
-        pending = [fhir.Entry(None, resource)]
+    def add(self, resource: Resource, origin: str) -> None:
+        pending = [Entry(None, resource)]
         while pending:
             entry = pending.pop()
-            if isinstance(entry.resource, fhir.Bundle):
+            if isinstance(entry.resource, Bundle):
                 pending += entry.resource.entry
-            elif isinstance(entry.resource, fhir.Unreadable):
+            elif isinstance(entry.resource, Unreadable):
                 self.unreadable[f"{origin}: {entry.resource.cause}"] += 1
             elif entry.resource:
                 self.resources += 1
@@ -95,21 +99,21 @@ class Audit:
             merged.items(), key=lambda row: (order.index(row[0].finding), -row[1], row[0])
         )
 
-    def _count(self, resource: fhir.Resource, full_url: str | None) -> None:
+    def _count(self, resource: Resource, full_url: str | None) -> None:
         match resource:
-            case fhir.Observation():
+            case Observation():
                 self._count_result(resource)
                 for component in resource.component:
                     self._count_result(component)
-            case fhir.Condition() | fhir.Procedure():
+            case Condition() | Procedure():
                 self._diagnoses[resource.code] += 1
-            case fhir.Medication():
+            case Medication():
                 self._medication_ids.update(map(id_in, filter(None, (resource.id, full_url))))
                 self._medications[resource] += 1
-            case fhir.MedicationUse():
+            case MedicationUse():
                 self._count_use(resource)
 
-    def _count_result(self, result: fhir.Observation | fhir.Component) -> None:
+    def _count_result(self, result: Observation | Component) -> None:
         self._questions[result.code] += 1
         concepts = coded(result.code, self._terminology)
         for measure in filter(None, map(MEASURES.get, concepts)):
@@ -122,26 +126,26 @@ class Audit:
             if result.value_codeable_concept:
                 self._answers[result.value_codeable_concept] += 1
             elif result.value_string:
-                self._answers[fhir.CodeableConcept(text=result.value_string)] += 1
+                self._answers[CodeableConcept(text=result.value_string)] += 1
 
-    def _count_use(self, use: fhir.MedicationUse) -> None:
+    def _count_use(self, use: MedicationUse) -> None:
         """A Medication that is in the export is judged itself, and its references are not."""
-        code, link = use.medication_codeable_concept, use.medication_reference or fhir.Reference()
-        named = fhir.Medication(code=fhir.CodeableConcept(code.coding, code.text or link.display))
+        code, link = use.medication_codeable_concept, use.medication_reference or Reference()
+        named = Medication(code=CodeableConcept(code.coding, code.text or link.display))
         if not link.reference:
             self._medications[named] += 1
         elif link.reference.startswith("#"):
             contained = (
                 each
                 for each in map(decode, use.contained)
-                if isinstance(each, fhir.Medication)
+                if isinstance(each, Medication)
                 and (each.id or "").removeprefix("#") == link.reference[1:]
             )
             self._medications[next(contained, named)] += 1
         else:
             self._references[id_in(link.reference), named] += 1
 
-    def _diagnosis(self, code: fhir.CodeableConcept) -> Iterator[Finding]:
+    def _diagnosis(self, code: CodeableConcept) -> Iterator[Finding]:
         if coded(code, self._terminology):
             return
         if named := diagnosis_by_name(code, self._terminology):
@@ -149,7 +153,7 @@ class Audit:
         elif like := _like(self._like_diagnosis, code):
             yield self._row("unmapped", code, like)
 
-    def _question(self, code: fhir.CodeableConcept) -> Iterator[Finding]:
+    def _question(self, code: CodeableConcept) -> Iterator[Finding]:
         """An Observation is matched by code alone, and in UK records may be a diagnosis."""
         if not coded(code, self._terminology):
             like = diagnosis_by_name(code, self._terminology)
@@ -158,7 +162,7 @@ class Audit:
             if like:
                 yield self._row("unmapped", code, like)
 
-    def _answer(self, code: fhir.CodeableConcept) -> Iterator[Finding]:
+    def _answer(self, code: CodeableConcept) -> Iterator[Finding]:
         by_code = coded(code, self._terminology)
         concepts = by_code or diagnosis_by_name(code, self._terminology)
         if not any(concept.startswith("smoking_") for concept in concepts):
@@ -166,9 +170,9 @@ class Audit:
         elif not by_code:
             yield self._row("name-only", code, concepts)
 
-    def _medicine(self, medication: fhir.Medication) -> Iterator[Finding]:
+    def _medicine(self, medication: Medication) -> Iterator[Finding]:
         product, code = read_medication(medication, self._terminology), medication.code
-        shown = fhir.CodeableConcept(code.coding, next(iter(product.names), None))
+        shown = CodeableConcept(code.coding, next(iter(product.names), None))
         if UNIDENTIFIED in product.concepts:
             yield self._row("unidentified-medicine", shown, _like(self._like_medicine, shown))
         elif product.by_name:
@@ -179,7 +183,7 @@ class Audit:
             if like := like.difference(*map(self._like_medicine.find_exactly, product.names)):
                 yield self._row("unmapped", shown, like)
 
-    def _systems(self, code: fhir.CodeableConcept) -> Iterator[Finding]:
+    def _systems(self, code: CodeableConcept) -> Iterator[Finding]:
         """Local codes beside a standard one do no harm, and are not reported."""
         known = self._terminology
         if any(known.knows_system(each.system) for each in code.coding if each.code):
@@ -189,7 +193,7 @@ class Audit:
                 fits = (f"alias of {s}" for s in _RECOGNISABLE if known.concepts(s, coding.code))
                 yield Finding("unknown-system", coding.system or "(none)", "", "", next(fits, ""))
 
-    def _row(self, finding: str, code: fhir.CodeableConcept, concepts: frozenset[str]) -> Finding:
+    def _row(self, finding: str, code: CodeableConcept, concepts: frozenset[str]) -> Finding:
         """Names the code that a site would map: a standard one, else a local one, else the text."""
         name, suggestion = next(iter(names_of(code)), ""), "+".join(sorted(concepts))
         system_name = self._terminology.system_name
@@ -207,11 +211,11 @@ class Audit:
         )
 
 
-def _like(names: resemblance.Resemblance, code: fhir.CodeableConcept) -> frozenset[str]:
+def _like(names: resemblance.Resemblance, code: CodeableConcept) -> frozenset[str]:
     return NONE.union(*map(names.find, names_of(code)))
 
 
-def _says_nothing(coding: fhir.Coding) -> bool:
+def _says_nothing(coding: Coding) -> bool:
     return any(marker in (coding.system or "") for marker in _NO_CODE)
 
 

@@ -4,8 +4,10 @@ from collections.abc import Iterable
 from pathlib import Path
 
 from cds_service.terminology.audit import Audit
-from fhir_mapping.decoding import NOT_JSON, decode
-from fhir_mapping.resources import Resource, Unreadable
+from fhir_mapping.bundles import Resource
+from fhir_mapping.decoding import decode
+from fhir_mapping.json_errors import NOT_JSON
+from fhir_mapping.resources import Unreadable
 from fhir_mapping.sources.files import Document, documents
 from fhir_mapping.sources.request import decode_request
 from fhir_mapping.terminology import Terminology

@@ -4,10 +4,10 @@ from collections.abc import Iterator
 
 import msgspec
 
-from fhir_mapping.decoding import NOT_JSON
 from fhir_mapping.dosage.model import UNREAD, Claims, Says, pooled
 from fhir_mapping.dosage.quantities import MAX_TEXT_LENGTH, amount, normalised
 from fhir_mapping.dosage.text import read_text
+from fhir_mapping.json_errors import NOT_JSON
 
 _HOURS = {"min": 1 / 60, "h": 1.0, "d": 24.0, "wk": 168.0}
 _PARTS_OF_DAY = {

@@ -19,13 +19,41 @@ from fhir_mapping.facts.codes import (
 from fhir_mapping.facts.history import allergy_concepts
 from fhir_mapping.facts.model import Diagnosis, Gap, RecordItem
 from fhir_mapping.facts.notices import no_information, unreadable_date
-from fhir_mapping.resources import Condition, Procedure
+from fhir_mapping.resources import (
+    NO_CODE,
+    NO_PERIOD,
+    Clinical,
+    CodeableConcept,
+    Dates,
+    Period,
+    Quantity,
+    Status,
+)
 from fhir_mapping.searches import CONDITIONS, PROCEDURES
 from fhir_mapping.terminology import Terminology
 
 _DONE = ("completed", "in-progress", "unknown", "")
 _SEVERITY_CODES = {"255604002": "mild", "6736007": "moderate", "24484000": "severe"}
 _SEVERITY = re.compile(r"\b(mild|moderate|severe)\b")
+
+
+class Condition(Clinical, frozen=True):
+    clinical_status: Status = None
+    verification_status: Status = None
+    category: tuple[CodeableConcept, ...] | CodeableConcept = ()
+    severity: CodeableConcept = NO_CODE
+    code: CodeableConcept = NO_CODE
+    onset_date_time: str | None = None
+    onset_period: Period = NO_PERIOD
+    onset_age: Quantity | None = None
+    onset_string: str | None = None
+    abatement_date_time: str | None = None
+    recorded_date: str | None = None
+    asserted_date: str | None = None
+
+    def dates(self) -> Dates:
+        onset = self.onset_date_time or self.onset_period.start
+        return self.recorded_date or self.asserted_date, onset
 
 
 def read_condition(found: Condition, terminology: Terminology, out: list[RecordItem]) -> None:
@@ -89,6 +117,17 @@ def _graded(concepts: frozenset[str], found: Condition) -> frozenset[str]:
         return concepts
     significant = {"mitral_stenosis_significant"}
     return concepts - significant if grades == {"mild"} else concepts | significant
+
+
+class Procedure(Clinical, frozen=True):
+    status: str | None = None
+    not_done: bool = False
+    code: CodeableConcept = NO_CODE
+    performed_date_time: str | None = None
+    performed_period: Period = NO_PERIOD
+
+    def dates(self) -> Dates:
+        return None, self.performed_date_time or self.performed_period.start
 
 
 def read_procedure(found: Procedure, terminology: Terminology, out: list[RecordItem]) -> None:

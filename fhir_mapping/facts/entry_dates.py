@@ -5,7 +5,6 @@ from typing import Any
 
 from msgspec.structs import replace
 
-from fhir_mapping import resources as fhir
 from fhir_mapping.dates import parse_when
 from fhir_mapping.facts.model import Diagnosis, Entries, Measurement, Medicine, RecordItem
 from fhir_mapping.terminology import Terminology
@@ -13,32 +12,11 @@ from fhir_mapping.terminology import Terminology
 Read = Callable[[Any, Terminology, list[RecordItem]], None]
 
 
-def _dates(found: fhir.Clinical) -> tuple[str | None, str | None]:
-    """When it was written, and when what it describes happened."""
-    match found:
-        case fhir.Observation():
-            period = found.effective_period
-            taken = found.effective_date_time or found.effective_instant
-            return found.issued, taken or period.end or period.start
-        case fhir.Condition():
-            onset = found.onset_date_time or found.onset_period.start
-            return found.recorded_date or found.asserted_date, onset
-        case fhir.Procedure():
-            return None, found.performed_date_time or found.performed_period.start
-        case fhir.MedicationRequest():
-            return found.authored_on, None
-        case fhir.MedicationStatement():
-            return found.date_asserted, found.effective_date_time or found.effective_period.start
-        case fhir.AllergyIntolerance():
-            return found.recorded_date or found.asserted_date, found.onset_date_time
-    return None, None
-
-
 def with_entry_dates(read: Read) -> Read:
     """Also sets `recorded` on the facts, and notes the day of a resource that gives none."""
 
     def read_dated(found: Any, terminology: Terminology, out: list[RecordItem]) -> None:
-        written, happened = _dates(found)
+        written, happened = found.dates()
         # Only the day is wanted, and days repeat, so most are already parsed.
         entered = parse_when(text[:10]) if (text := written or happened) else None
         so_far = out.pop() if out and type(out[-1]) is Entries else None

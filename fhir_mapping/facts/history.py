@@ -16,7 +16,16 @@ from fhir_mapping.facts.codes import (
     status_of,
 )
 from fhir_mapping.facts.model import Diagnosis, RecordItem
-from fhir_mapping.resources import AllergyIntolerance, CodeableConcept, FamilyMemberHistory
+from fhir_mapping.resources import (
+    NO_CODE,
+    Clinical,
+    CodeableConcept,
+    Dates,
+    Element,
+    Quantity,
+    Range,
+    Status,
+)
 from fhir_mapping.terminology import Terminology
 
 PREMATURE_UNDER_AGE = 60
@@ -41,6 +50,23 @@ def allergy_concepts(
     return frozenset(f"allergy_to_{drug}" for drug in drugs if drug in ANTICOAGULANTS)
 
 
+class Reaction(Element, frozen=True):
+    substance: CodeableConcept = NO_CODE
+
+
+class AllergyIntolerance(Clinical, frozen=True):
+    clinical_status: Status = None
+    verification_status: Status = None
+    code: CodeableConcept = NO_CODE
+    reaction: tuple[Reaction, ...] = ()
+    onset_date_time: str | None = None
+    recorded_date: str | None = None
+    asserted_date: str | None = None
+
+    def dates(self) -> Dates:
+        return self.recorded_date or self.asserted_date, self.onset_date_time
+
+
 def read_allergy(
     found: AllergyIntolerance, terminology: Terminology, out: list[RecordItem]
 ) -> None:
@@ -57,6 +83,20 @@ def read_allergy(
             label = f"Allergy or intolerance: {label_of(code, terminology)}"
             concepts = allergies | {"anticoagulant_problem"}
             out.append(Diagnosis(concepts, reference_to(found), label, when))
+
+
+class FamilyCondition(Element, frozen=True):
+    code: CodeableConcept = NO_CODE
+    onset_age: Quantity | None = None
+    onset_range: Range | None = None
+
+
+class FamilyMemberHistory(Clinical, frozen=True):
+    status: str | None = None
+    date: str | None = None
+    relationship: CodeableConcept = NO_CODE
+    deceased_age: Quantity | None = None
+    condition: tuple[FamilyCondition, ...] = ()
 
 
 def read_family_history(

@@ -4,8 +4,9 @@ import re
 
 from fhir_mapping.facts.codes import NONE, coded, names_of, number_in, shortened
 from fhir_mapping.facts.model import rounded
+from fhir_mapping.facts.observation_fields import Component, Observation
 from fhir_mapping.facts.units import Measure, conversion
-from fhir_mapping.resources import Component, Observation, Quantity
+from fhir_mapping.resources import Quantity
 from fhir_mapping.terminology import Terminology
 
 DIPSTICK_ONE_PLUS_MG_DL = 30

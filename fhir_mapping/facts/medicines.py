@@ -8,7 +8,6 @@ from msgspec import msgpack
 from msgspec.structs import replace
 
 from fhir_mapping.dates import NEVER, parse_when
-from fhir_mapping.decoding import decode
 from fhir_mapping.drugs import ANTICOAGULANTS, UNIDENTIFIED
 from fhir_mapping.facts.codes import (
     NONE,
@@ -22,16 +21,15 @@ from fhir_mapping.facts.codes import (
     starting,
     status_of,
 )
-from fhir_mapping.facts.model import Gap, Medicine, MedicineStatus, Product, RecordItem
-from fhir_mapping.facts.notices import no_information, unreadable_date
-from fhir_mapping.resources import (
-    CodeableConcept,
+from fhir_mapping.facts.medicine_fields import (
     Medication,
     MedicationRequest,
     MedicationStatement,
-    Quantity,
-    Reference,
+    contained_medications,
 )
+from fhir_mapping.facts.model import Gap, Medicine, MedicineStatus, Product, RecordItem
+from fhir_mapping.facts.notices import no_information, unreadable_date
+from fhir_mapping.resources import CodeableConcept, Quantity, Reference
 from fhir_mapping.searches import MEDICINES
 from fhir_mapping.terminology import Terminology
 
@@ -227,8 +225,8 @@ def _stated(found: MedicationStatement, medicine: Medicine, dated: str | None) -
 def _contained(
     found: MedicationRequest | MedicationStatement, wanted: str, terminology: Terminology
 ) -> Product:
-    for resource in map(decode, found.contained):
-        if isinstance(resource, Medication) and (resource.id or "").removeprefix("#") == wanted:
+    for resource in contained_medications(found):
+        if (resource.id or "").removeprefix("#") == wanted:
             return read_medication(resource, terminology)
     return UNKNOWN_PRODUCT
 

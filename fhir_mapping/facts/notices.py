@@ -3,10 +3,12 @@
 from fhir_mapping.facts.codes import status_of
 from fhir_mapping.facts.model import Gap, RecordItem
 from fhir_mapping.resources import (
+    NO_CODE,
+    Clinical,
     CodeableConcept,
-    Composition,
+    Element,
+    Extension,
     Issue,
-    List,
     OperationOutcome,
     Unreadable,
 )
@@ -91,10 +93,23 @@ def warnings_joined(gaps: set[Gap]) -> set[Gap]:
     return joined
 
 
+class List(Clinical, frozen=True):
+    extension: tuple[Extension, ...] = ()
+
+
 def read_list(found: List, _: Terminology, out: list[RecordItem]) -> None:
     for extension in found.extension:
         if text := _GP_CONNECT_WARNINGS.get(extension.value_code or ""):
             out.append(Gap("caveat", EVERYTHING, text))
+
+
+class Section(Element, frozen=True):
+    code: CodeableConcept = NO_CODE
+    empty_reason: CodeableConcept | None = None
+
+
+class Composition(Clinical, frozen=True):
+    section: tuple[Section, ...] = ()
 
 
 def read_composition(found: Composition, _: Terminology, out: list[RecordItem]) -> None:

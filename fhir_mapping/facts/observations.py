@@ -9,9 +9,10 @@ from fhir_mapping.facts.entry_dates import Read
 from fhir_mapping.facts.measurements import read_dipstick, read_value
 from fhir_mapping.facts.model import Diagnosis, Measurement, RecordItem
 from fhir_mapping.facts.notices import unreadable_date
+from fhir_mapping.facts.observation_fields import Component, Observation
 from fhir_mapping.facts.units import LOOK_BACK_MONTHS, MEASURES, measure_among
 from fhir_mapping.memo import Memo
-from fhir_mapping.resources import NO_CODE, CodeableConcept, Component, Observation
+from fhir_mapping.resources import NO_CODE, CodeableConcept
 from fhir_mapping.searches import OBSERVATIONS, ONLY
 from fhir_mapping.terminology import Terminology
 

@@ -5,13 +5,55 @@ from collections.abc import Iterator
 from fhir_mapping.dates import NEVER, parse_when
 from fhir_mapping.facts.codes import coded, id_in, label_of, shortened, status_of
 from fhir_mapping.facts.model import Diagnosis, Gap, Person, RecordItem
-from fhir_mapping.resources import CodeableConcept, Extension, HumanName, Patient
+from fhir_mapping.resources import (
+    NO_PERIOD,
+    Base,
+    CodeableConcept,
+    Element,
+    Extension,
+    Identifier,
+    Period,
+    Reference,
+)
 from fhir_mapping.searches import EVERYTHING, PATIENT
 from fhir_mapping.terminology import Terminology
 
 _BIRTH_SEX = "/us-core-birthsex"
 _ETHNICITY = ("us-core-race", "ethniccategory", "ethniccategory-1")
 _FEMALE = {"f": True, "female": True, "m": False, "male": False}
+
+
+class HumanName(Element, frozen=True):
+    use: str | None = None
+    text: str | None = None
+    family: str | tuple[str, ...] = ""
+    given: str | tuple[str | None, ...] = ()
+
+
+class Address(Element, frozen=True):
+    use: str | None = None
+    postal_code: str | None = None
+    district: str | None = None
+    city: str | None = None
+    period: Period = NO_PERIOD
+
+
+class PatientLink(Element, frozen=True):
+    other: Reference = Reference()
+    type: str | None = None
+
+
+class Patient(Base, frozen=True):
+    active: object = None  # no score reads it, so no value of it may spoil the Patient
+    identifier: tuple[Identifier, ...] = ()
+    name: tuple[HumanName, ...] = ()
+    gender: str | None = None
+    birth_date: str | None = None
+    deceased_boolean: bool | None = None
+    deceased_date_time: str | None = None
+    address: tuple[Address, ...] = ()
+    extension: tuple[Extension, ...] = ()
+    link: tuple[PatientLink, ...] = ()
 
 
 def read_patient(found: Patient, key: str, terminology: Terminology, out: list[RecordItem]) -> None:

@@ -6,12 +6,14 @@ from datetime import date
 
 from msgspec.structs import replace
 
+from fhir_mapping.bundles import Bundle, Entry
 from fhir_mapping.dates import parse_when
 from fhir_mapping.drugs import UNIDENTIFIED
 from fhir_mapping.facts.codes import id_in, status_of
+from fhir_mapping.facts.medicine_fields import MedicationRequest
 from fhir_mapping.facts.model import Medicine, Product
 from fhir_mapping.reader import UNTOLD, Reader, joined
-from fhir_mapping.resources import Bundle, Entry, MedicationRequest, Unreadable
+from fhir_mapping.resources import Unreadable
 from fhir_mapping.terminology import Terminology
 
 _STOPS = ("stopped", "on-hold")

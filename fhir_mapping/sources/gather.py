@@ -7,22 +7,17 @@ from functools import lru_cache
 from typing import TYPE_CHECKING
 from urllib.parse import quote
 
+from fhir_mapping.bundles import Bundle, Entry, Resource
 from fhir_mapping.decoding import decode
 from fhir_mapping.drugs import UNIDENTIFIED
 from fhir_mapping.facts.codes import id_in
+from fhir_mapping.facts.medicine_fields import Medication
 from fhir_mapping.facts.model import Gap, Medicine, Person, Product, RecordItem
 from fhir_mapping.facts.notices import says_no_results, says_withheld
+from fhir_mapping.facts.person import Patient
 from fhir_mapping.reader import ALL_ABOUT_OTHERS, SOME_ABOUT_OTHERS, UNTOLD, Reader, joined
 from fhir_mapping.record import Record
-from fhir_mapping.resources import (
-    Bundle,
-    Entry,
-    Medication,
-    OperationOutcome,
-    Patient,
-    Resource,
-    Unreadable,
-)
+from fhir_mapping.resources import OperationOutcome, Unreadable
 from fhir_mapping.searches import (
     ANY_CATEGORY,
     CONDITION_CATEGORIES,

@@ -9,12 +9,15 @@ from itertools import repeat
 from pathlib import Path
 from typing import Any
 
-from fhir_mapping import resources as fhir
-from fhir_mapping.decoding import NOT_JSON, decode, decode_each
+from fhir_mapping.bundles import Bundle, Entry, Resource
+from fhir_mapping.decoding import decode, decode_each
+from fhir_mapping.facts.medicine_fields import Medication
 from fhir_mapping.facts.model import Gap, Product, RecordItem
 from fhir_mapping.facts.notices import outcome_in_results
+from fhir_mapping.facts.person import Patient
+from fhir_mapping.json_errors import NOT_JSON
 from fhir_mapping.reader import UNTOLD, Reader, is_a_patient, later_pages
-from fhir_mapping.resources import Bundle, Clinical, Entry, Patient, Resource, Subject, Unreadable
+from fhir_mapping.resources import Clinical, OperationOutcome, Subject, Unreadable
 from fhir_mapping.searches import EVERYTHING, PATIENT, searches_for_type
 from fhir_mapping.sources.files import Batch, Document, is_ndjson
 from fhir_mapping.sources.gather import Gathering
@@ -27,7 +30,7 @@ _SUBJECT = re.compile(
     rb'"(?:subject|patient)"\s*:\s*\{\s*"reference"\s*:\s*"([ !#-\[\]-~]{1,500})"'
 )
 _FILE_TYPE = re.compile(r"[A-Z][A-Za-z]+")
-_NEED_NO_SUBJECT = frozenset({Patient, fhir.Medication})
+_NEED_NO_SUBJECT = frozenset({Patient, Medication})
 
 
 @dataclass(frozen=True)
@@ -122,7 +125,7 @@ class Intake:
                 yield from self._add_broken(document, resource)
         else:
             self._note(document, resource)
-            if type(resource) is fhir.OperationOutcome:
+            if type(resource) is OperationOutcome:
                 gap = outcome_in_results(resource, EVERYTHING)
                 if gap and gap.kind != "caveat":
                     self.problems.append(_problem(document, "it is an error from the server"))

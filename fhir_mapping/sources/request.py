@@ -6,8 +6,9 @@ from typing import Any, Generic, TypeVar
 import msgspec
 from msgspec import Raw
 
+from fhir_mapping.bundles import Resource, Response
 from fhir_mapping.decoding import NULL, decode
-from fhir_mapping.resources import Element, Resource, Response, Unreadable
+from fhir_mapping.resources import Element, Unreadable
 
 R = TypeVar("R")
 

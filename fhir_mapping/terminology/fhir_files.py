@@ -10,7 +10,7 @@ from fhir.resources.R4B.conceptmap import ConceptMap
 from fhir.resources.R4B.valueset import ValueSet, ValueSetComposeInclude, ValueSetExpansionContains
 from pydantic import ValidationError
 
-from fhir_mapping.decoding import NOT_JSON
+from fhir_mapping.json_errors import NOT_JSON
 from fhir_mapping.terminology.changes import Change
 from fhir_mapping.terminology.index import OTHER_MEDICINE, REMOVED, Entry, Terminology, is_drug
 from fhir_mapping.terminology.systems import HIERARCHICAL, system_key

@@ -12,8 +12,9 @@ from hypothesis import strategies as st
 from cds_service.as_json import as_json
 from fhir_mapping.dates import parse_when
 from fhir_mapping.facts.measurements import read_value
+from fhir_mapping.facts.observation_fields import Observation
 from fhir_mapping.facts.units import MEASURES
-from fhir_mapping.resources import Observation, Quantity
+from fhir_mapping.resources import Quantity
 from fhir_mapping.terminology import default_terminology
 from tests.fhir_mapping.random_records import random_record
 from tests.records import assessed

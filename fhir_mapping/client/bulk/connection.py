@@ -23,7 +23,7 @@ from fhir_mapping.client.transport import (
     exchange,
     read_body,
 )
-from fhir_mapping.decoding import NOT_JSON
+from fhir_mapping.json_errors import NOT_JSON
 
 T = TypeVar("T")
 

@@ -22,7 +22,7 @@ from fhir_mapping.client.bulk.folder import FILE_PREFIX, whole_file
 from fhir_mapping.client.bulk.job import Manifest
 from fhir_mapping.client.bulk.tokens import SignInError
 from fhir_mapping.client.transport import CHUNK_BYTES
-from fhir_mapping.decoding import NOT_JSON
+from fhir_mapping.json_errors import NOT_JSON
 
 _FILE_SECONDS = 12 * 3600.0
 _MAX_LINE_BYTES = 64 * 2**20

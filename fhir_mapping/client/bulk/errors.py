@@ -2,7 +2,7 @@
 
 import msgspec
 
-from fhir_mapping.decoding import NOT_JSON
+from fhir_mapping.json_errors import NOT_JSON
 from fhir_mapping.text import printable
 
 _MAX_QUOTED = 300
