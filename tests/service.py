@@ -4,9 +4,10 @@ import json
 from uuid import uuid4
 
 from cds_service.app import create_app
-from cds_service.fire.signing import Signer, new_key
+from cds_service.fire.signing import new_key
 from cds_service.hooks.model import Alert, Card, Coding, Reply, Source, Suggestion
 from cds_service.settings.schema import Settings
+from fhir_mapping.client.signing import Signer
 
 PUBLIC_URL = "https://cds.example.org/riskcards"
 AF = "/cds-services/af-anticoagulation"

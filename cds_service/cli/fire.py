@@ -150,7 +150,8 @@ def keygen(
     algorithm: Annotated[Algorithm, Option(case_sensitive=False)] = Algorithm.ES384,
 ) -> None:
     """Make a signing key, and the public JWK Set by which others can trust it."""
-    from cds_service.fire.signing import Signer, new_key
+    from cds_service.fire.signing import new_key
+    from fhir_mapping.client.signing import Signer
 
     private, public = folder / "private.pem", folder / "jwks.json"
     if private.exists() or public.exists():

@@ -6,7 +6,8 @@ from cds_service.fire.client import Harness
 from cds_service.fire.files import Case, read_cases
 from cds_service.fire.records import FireError, Records
 from cds_service.fire.request import build_request
-from cds_service.fire.signing import Signer, new_key, read_key
+from cds_service.fire.signing import new_key, read_key
+from fhir_mapping.client.signing import Signer
 
 __all__ = [
     "Call",

@@ -18,8 +18,8 @@ from cds_service.fire.ehr import Chart, Ehr, fires
 from cds_service.fire.records import FireError, Json, at, parse
 from cds_service.fire.request import CLIENT_ID, ORDER_HOOKS, as_chart, build_request
 from cds_service.fire.server import records_app, serving
-from cds_service.fire.signing import Signer
 from fhir_mapping.client.bases import is_loopback
+from fhir_mapping.client.signing import Signer
 from fhir_mapping.client.transport import TransportError, exchange, read_body
 
 _REPLY_MEGABYTES = 8

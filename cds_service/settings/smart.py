@@ -26,11 +26,11 @@ class SmartServer(Section):
         if self.client_secret and self.private_key_file:
             raise ValueError("takes client_secret or private_key_file, not both")
         if self.private_key_file:
-            from cds_service.fire import FireError, read_key
+            from fhir_mapping.client.signing import KeyFileError, read_private_key
 
             try:
-                read_key(self.private_key_file, self.key_id)
-            except FireError as error:
+                read_private_key(self.private_key_file, self.key_id)
+            except KeyFileError as error:
                 raise ValueError(str(error)) from None
         return self
 

@@ -7,12 +7,15 @@ from joserfc import jws, jwt
 from joserfc.errors import JoseError
 from joserfc.jwk import KeySet
 
-from cds_service.smart.discovery import Endpoints, get_json
 from cds_service.smart.failures import Failure, LaunchError
-from fhir_mapping.client.transport import TransportError
+from cds_service.smart.oauth import WAIT_SECONDS
+from fhir_mapping.client.discovery import Endpoints
+from fhir_mapping.client.transport import TransportError, get_document
 
 _ALGORITHMS = ("RS256", "RS384", "RS512", "PS256", "ES256", "ES384")
 _CLOCK_SKEW_SECONDS = 60
+_REGISTRY = jws.JWSRegistry(algorithms=_ALGORITHMS, strict_check_header=False)
+_REGISTRY.max_header_length = 64 * 1024  # x5c holds a whole chain of certificates.
 
 
 def signed_in_user(id_token: str, endpoints: Endpoints, client_id: str) -> str | None:
@@ -30,7 +33,7 @@ def signed_in_user(id_token: str, endpoints: Endpoints, client_id: str) -> str |
         ).validate(claims)
     except (JoseError, TransportError) as error:
         raise LaunchError(Failure.IDENTITY, f"id_token: {error}") from None
-    except (ValueError, TypeError, LookupError, AttributeError):
+    except (ValueError, TypeError, LookupError, AttributeError, RecursionError):
         raise LaunchError(Failure.IDENTITY, "id_token: it or its key set is malformed") from None
     user = claims.get("fhirUser") or claims.get("profile")  # SMART 1.0 servers may use profile.
     if not isinstance(user, str):
@@ -40,12 +43,12 @@ def signed_in_user(id_token: str, endpoints: Endpoints, client_id: str) -> str |
 
 def _claims(id_token: str, jwks_uri: str | None) -> dict[str, Any]:
     if jwks_uri:
-        keys = KeySet.import_key_set(get_json(jwks_uri))
-        registry = jws.JWSRegistry(algorithms=_ALGORITHMS, strict_check_header=False)
-        return jwt.decode(id_token, keys, registry=registry).claims
+        published = get_document(jwks_uri, "application/json", WAIT_SECONDS, megabytes=1)
+        keys = KeySet.import_key_set(json.loads(published))
+        return jwt.decode(id_token, keys, registry=_REGISTRY).claims
     # Older servers publish no keys. The token came straight from the token endpoint, so TLS
     # may stand in for its signature (OpenID Connect Core, 3.1.3.7).
-    token = jws.extract_compact(id_token.encode())
+    token = jws.extract_compact(id_token.encode(), registry=_REGISTRY)
     if token.headers()["alg"] not in _ALGORITHMS:
         raise ValueError
     return dict(json.loads(token.payload))

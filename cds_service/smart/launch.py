@@ -12,12 +12,13 @@ from flask import request
 from flask.typing import ResponseReturnValue
 
 from cds_service.smart.addresses import path_to, runtime
-from cds_service.smart.discovery import WAIT_SECONDS, Endpoints
 from cds_service.smart.failures import Failure, LaunchError
-from cds_service.smart.oauth import GrantRefused, OAuth, Tokens
+from cds_service.smart.oauth import WAIT_SECONDS, GrantRefused, OAuth, renew_at
 from cds_service.smart.scopes import Scopes
 from cds_service.smart.servers import caller_for, server_for
 from cds_service.smart.vault import Vault
+from fhir_mapping.client.discovery import Endpoints
+from fhir_mapping.client.oauth import Tokens
 from fhir_mapping.client.rest import Fetched, FhirClient
 
 
@@ -121,7 +122,7 @@ class Launch:
         self._grant = msgspec.structs.replace(
             self._grant,
             access_token=tokens.access_token,
-            renew_at=tokens.renew_at(),
+            renew_at=renew_at(tokens),
             scope=self._grant.scope if tokens.scope is None else tokens.scope,
         )
         self._grant.save(self._vault, tokens.refresh_token or refresh_token)

@@ -1,53 +1,54 @@
-"""The OAuth exchanges with one EHR."""
+"""The OAuth exchanges with one EHR. Each failure becomes a `LaunchError`."""
 
 import time
 from functools import cache
-from typing import Any
 
 import msgspec
-import requests
-from authlib.common.errors import AuthlibBaseError
-from authlib.integrations.requests_client import OAuth2Session
-from authlib.oauth2.rfc7523 import PrivateKeyJWT
+from authlib.oauth2.rfc6749.parameters import prepare_grant_uri
+from authlib.oauth2.rfc7636 import create_s256_code_challenge
 
-from cds_service.fire.signing import Signer, read_key
 from cds_service.settings.smart import SmartServer
-from cds_service.smart.discovery import WAIT_SECONDS, Endpoints
 from cds_service.smart.failures import Failure, LaunchError
+from fhir_mapping.client.discovery import Endpoints, discover, trusted_url
+from fhir_mapping.client.oauth import BadAnswer, ErrorAnswer, Tokens, oauth_error, request_tokens
+from fhir_mapping.client.signing import Signer, read_private_key
+from fhir_mapping.client.transport import TransportError
 
-_ASSERTION_SECONDS = 240  # SMART allows five minutes, by the server's clock.
-
-
-class Tokens(msgspec.Struct, frozen=True):
-    """A token response."""
-
-    access_token: str
-    token_type: str
-    expires_in: float | None = None
-    scope: str | None = None
-    refresh_token: str | None = None
-    id_token: str | None = None
-    patient: str | None = None
-
-    def __repr__(self) -> str:
-        return "Tokens(…)"
-
-    def renew_at(self) -> float | None:
-        """A little before they expire, so that a page's reads do not straddle the moment."""
-        if self.expires_in is None:
-            return None
-        return time.time() + self.expires_in - min(15, self.expires_in / 10)
+WAIT_SECONDS = 10.0
 
 
 class GrantRefused(LaunchError):
     """The EHR said no, so trying the same thing again will not help."""
 
 
+def endpoints_of(base: str) -> Endpoints:
+    """Returns the EHR's endpoints, each of them an absolute URL that is safe to use."""
+    try:
+        found = discover(base, WAIT_SECONDS)
+        if found.authorization_endpoint is None:
+            raise BadAnswer("the server names no authorization endpoint")
+        return msgspec.structs.replace(
+            found,
+            authorization_endpoint=trusted_url(found.authorization_endpoint, base),
+            jwks_uri=found.jwks_uri and trusted_url(found.jwks_uri, base),
+        )
+    except TransportError as error:
+        raise LaunchError(Failure.DISCOVERY, f"SMART discovery at {base}: {error}") from None
+
+
+def renew_at(tokens: Tokens) -> float | None:
+    """Returns a time just before they expire, so that a page's reads do not straddle expiry."""
+    if tokens.lifetime is None:
+        return None
+    return time.time() + tokens.lifetime - min(15, tokens.lifetime / 10)
+
+
 @cache
 def signer_for(server: SmartServer) -> Signer | None:
     if server.private_key_file is None:
         return None
-    return Signer(read_key(server.private_key_file, server.key_id), server.client_id, server.key_id)
+    key = read_private_key(server.private_key_file, server.key_id)
+    return Signer(key, server.client_id, server.key_id)
 
 
 class OAuth:
@@ -55,50 +56,46 @@ class OAuth:
         self._server, self._endpoints = server, endpoints
 
     def authorisation_url(self, state: str, verifier: str, **parameters: str | None) -> str:
-        with self._session() as session:
-            url, _ = session.create_authorization_url(
-                self._endpoints.authorization_endpoint, state, verifier, **parameters
-            )
+        url = prepare_grant_uri(
+            str(self._endpoints.authorization_endpoint),
+            self._server.client_id,
+            "code",
+            state=state,
+            code_challenge=create_s256_code_challenge(verifier),
+            code_challenge_method="S256",
+            **parameters,
+        )
         return str(url)
 
     def exchange(self, code: str, verifier: str, redirect_uri: str) -> Tokens:
         return self._tokens(
-            "authorization_code", code=code, code_verifier=verifier, redirect_uri=redirect_uri
+            grant_type="authorization_code",
+            code=code,
+            code_verifier=verifier,
+            redirect_uri=redirect_uri,
         )
 
     def refresh(self, refresh_token: str) -> Tokens:
-        return self._tokens("refresh_token", refresh_token=refresh_token)
+        return self._tokens(grant_type="refresh_token", refresh_token=refresh_token)
 
-    def _session(self) -> Any:
-        server, method = self._server, None
-        secret: Any = server.client_secret and server.client_secret.get_secret_value()
-        if signer := signer_for(server):
-            secret = signer.key
-            method = PrivateKeyJWT(
-                self._endpoints.token_endpoint,
-                claims={"exp": int(time.time()) + _ASSERTION_SECONDS},
-                headers={**signer.header, "typ": "JWT"},
-                alg=signer.header["alg"],
-            )
-        return OAuth2Session(server.client_id, secret, method, code_challenge_method="S256")
-
-    def _tokens(self, grant_type: str, **form: str) -> Tokens:
+    def _tokens(self, **grant: str) -> Tokens:
+        server, url = self._server, self._endpoints.token_endpoint
+        secret = server.client_secret.get_secret_value() if server.client_secret else None
+        proof = signer_for(server) or secret
         try:
-            with self._session() as session:
-                answer = session.fetch_token(
-                    self._endpoints.token_endpoint,
-                    grant_type=grant_type,
-                    timeout=WAIT_SECONDS,
-                    allow_redirects=False,
-                    **form,
-                )
-            tokens = msgspec.convert(dict(answer), Tokens, strict=False)
-        except AuthlibBaseError as error:
-            raise GrantRefused(Failure.TOKEN, f"The token endpoint said {error}") from None
-        except (requests.ConnectionError, requests.Timeout):
-            raise LaunchError(Failure.TOKEN, "The token endpoint could not be reached") from None
-        except (requests.RequestException, ValueError, TypeError, AttributeError):
-            raise LaunchError(Failure.TOKEN, "The token endpoint sent no usable token") from None
+            tokens = request_tokens(url, server.client_id, proof, grant, WAIT_SECONDS)
+        except TransportError as error:
+            raise _failure(error) from None
         if tokens.token_type.lower() != "bearer":
             raise LaunchError(Failure.TOKEN, "The token is not a bearer token")
         return tokens
+
+
+def _failure(error: TransportError) -> LaunchError:
+    """A server that is busy or broken has not refused: its refresh token may still be good."""
+    if isinstance(error, ErrorAnswer):
+        said = oauth_error(error.body)
+        if said and error.status < 500 and error.status != 429:
+            reason = ": ".join(filter(None, [said.error, said.error_description]))
+            return GrantRefused(Failure.TOKEN, f"The token endpoint said {reason}")
+    return LaunchError(Failure.TOKEN, f"The token endpoint gave no token: {error}")

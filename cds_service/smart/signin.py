@@ -9,13 +9,13 @@ from flask import Response, request
 
 from cds_service.smart import scopes
 from cds_service.smart.addresses import path_to, runtime, url_to
-from cds_service.smart.discovery import Endpoints, discover
 from cds_service.smart.failures import Failure, LaunchError
 from cds_service.smart.identity import signed_in_user
 from cds_service.smart.launch import Grant, patient_of
-from cds_service.smart.oauth import OAuth
+from cds_service.smart.oauth import OAuth, endpoints_of, renew_at
 from cds_service.smart.servers import server_for
 from cds_service.smart.vault import Vault
+from fhir_mapping.client.discovery import Endpoints
 
 _SIGN_IN_SECONDS = 600
 _PATIENT_ID = re.compile(r"(?!\.+$)[A-Za-z0-9._-]{1,1024}")  # Epic's exceed FHIR's limit of 64.
@@ -40,7 +40,7 @@ def begin() -> Response:
     server = server_for(runtime().settings, issuer)
     state, verifier = token_urlsafe(32), token_urlsafe(48)
     vault = Vault(runtime(), state, token_urlsafe(32))
-    endpoints = discover(server.fhir_base)
+    endpoints = endpoints_of(server.fhir_base)
     scope = scopes.wanted(server, endpoints.capabilities or (), from_ehr=bool(handle))
     pending = _Pending(server.fhir_base, endpoints, verifier, scope, standalone=not handle)
     vault.put("pending", msgspec.json.encode(pending), time.time() + _SIGN_IN_SECONDS)
@@ -106,7 +106,7 @@ def _granted(pending: _Pending) -> tuple[Grant, str | None]:
         ends=time.time() + settings.smart.session_minutes * 60,
         scope=scope,
         access_token=tokens.access_token,
-        renew_at=tokens.renew_at(),
+        renew_at=renew_at(tokens),
         renewable=bool(tokens.refresh_token),
     )
     return grant, tokens.refresh_token

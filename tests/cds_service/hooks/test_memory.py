@@ -8,11 +8,11 @@ from sqlalchemy import event, select
 
 from cds_service.advice import RULES_VERSION
 from cds_service.advice.site import Site
-from cds_service.fire.signing import Signer
 from cds_service.hooks import feedback, memory
 from cds_service.hooks.overrides import OVERRIDE_REASONS
 from cds_service.settings.schema import SILENCE_DAYS
 from cds_service.store import database, tables
+from fhir_mapping.client.signing import Signer
 from tests.service import AF, PUBLIC_URL, Ehr, accepted, app_with, overridden, signer, trusting
 
 pytestmark = pytest.mark.usefixtures("scripted")

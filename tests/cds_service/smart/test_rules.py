@@ -4,10 +4,11 @@ import pytest
 from pydantic import ValidationError
 
 from cds_service.settings.schema import Settings
-from cds_service.smart import discovery
 from cds_service.smart.failures import LaunchError
+from cds_service.smart.oauth import endpoints_of
 from cds_service.smart.scopes import Scopes
 from cds_service.smart.servers import server_for
+from fhir_mapping.client import discovery
 
 SERVER = {"fhir_base": "https://ehr.example/r4", "client_id": "app"}
 
@@ -51,13 +52,14 @@ def test_who_may_launch(servers, issuer, allowed):
 
 
 @pytest.mark.parametrize("endpoint", ["http://ehr.example/token", "https://localhost/t", "data:,"])
-def test_a_remote_ehrs_endpoints_must_be_remote_and_https(endpoint, monkeypatch):
+@pytest.mark.parametrize("name", ["token_endpoint", "authorization_endpoint", "jwks_uri"])
+def test_a_remote_ehrs_endpoints_must_be_remote_and_https(name, endpoint, monkeypatch):
     found = {"authorization_endpoint": "https://login.example/a", "token_endpoint": "token"}
-    monkeypatch.setattr(discovery, "get_json", lambda url: found)
-    assert discovery.discover(SERVER["fhir_base"]).token_endpoint == "https://ehr.example/r4/token"
-    found["token_endpoint"] = endpoint
+    monkeypatch.setattr(discovery, "_get", lambda *_: discovery.Endpoints(**found))
+    assert endpoints_of(SERVER["fhir_base"]).token_endpoint == "https://ehr.example/r4/token"
+    found[name] = endpoint
     with pytest.raises(LaunchError, match="DISCOVERY"):
-        discovery.discover(SERVER["fhir_base"])
+        endpoints_of(SERVER["fhir_base"])
 
 
 @pytest.mark.parametrize(
