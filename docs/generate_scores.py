@@ -37,7 +37,9 @@ print(SCORE.rate(points).per_100_years)  # 3.72
 ```
 
 To add a score, write one module with its function and `Score`, and list it in
-`scores/catalogue.py`.
+`scores/catalogue.py`. A points score declares a `PointsTable`, which gives its sum, the table on
+its method page (`/methods/<id>`) and a patient's points by factor (`scores.breakdown.breakdown`).
+Pin one value from an outside source in `tests/scores/test_independent_values.py`.
 
 ## Status and range
 

@@ -10,6 +10,7 @@ from typing import Any, Literal, Protocol
 from msgspec import Struct
 
 from scores.checks import ADULT_AGES
+from scores.points import PointsTable
 
 Span = tuple[float, float]
 """A lowest and a highest value."""
@@ -80,6 +81,8 @@ class Score:
     notice: str | None = None
     """Must be shown wherever the value is."""
     version: str = "1"
+    table: PointsTable | None = None
+    """What `formula` adds up, or `points` if the score has that."""
     points: Callable[..., int] | None = None
     """The paper's points, for a score whose value is a risk. Takes the formula's keywords."""
     points_risks: tuple[int, ...] = ()

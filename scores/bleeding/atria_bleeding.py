@@ -2,6 +2,7 @@
 
 from scores.checks import AdultAge, checked
 from scores.model import Rate, Score
+from scores.points import Bands, Flag, PointsTable
 from scores.populations import HAS_AF
 
 COHORT = "ATRIA cohort on warfarin"
@@ -9,6 +10,14 @@ RATES = (
     Rate(0, 3, 0.76, COHORT, "low"),
     Rate(4, 4, 2.62, COHORT, "intermediate"),
     Rate(5, 10, 5.76, COHORT, "high"),
+)
+
+POINTS = PointsTable(
+    Flag("low_haemoglobin", "Low haemoglobin", 3),
+    Flag("egfr_under_30_or_dialysis", "eGFR under 30 or dialysis", 3),
+    Bands("age", "Age", {0: 0, 75: 2}),
+    Flag("prior_bleeding", "Prior bleeding", 1),
+    Flag("hypertension", "Hypertension", 1),
 )
 
 
@@ -22,13 +31,7 @@ def atria_bleeding(
     hypertension: bool,
 ) -> int:
     """0 to 10 points. Low haemoglobin is under 13 g/dL in men and 12 in women."""
-    return (
-        3 * low_haemoglobin
-        + 3 * egfr_under_30_or_dialysis
-        + 2 * (age >= 75)
-        + 1 * prior_bleeding
-        + 1 * hypertension
-    )
+    return int(POINTS.total(locals()))
 
 
 SCORE = Score(
@@ -37,6 +40,7 @@ SCORE = Score(
     topic="bleeding",
     unit="points",
     formula=atria_bleeding,
+    table=POINTS,
     outcome="Major bleeding, on warfarin",
     horizon_years=1,
     population="9,186 adults with atrial fibrillation in Kaiser Permanente Northern California, "

@@ -2,6 +2,7 @@
 
 from scores.checks import AdultAge, Systolic, checked
 from scores.model import Rate, Score
+from scores.points import Above, Flag, PointsTable
 from scores.populations import HAS_AF
 
 HIGH_SYSTOLIC_MMHG = 160
@@ -15,6 +16,23 @@ RATES = (
     Rate(3, 3, 3.74, COHORT, "high"),
     Rate(4, 4, 8.70, COHORT, "high"),
     Rate(5, 5, 12.50, COHORT, "high"),
+)
+
+POINTS = PointsTable(
+    Above(
+        "systolic_bp",
+        f"Systolic pressure over {HIGH_SYSTOLIC_MMHG} mmHg",
+        1,
+        limit=HIGH_SYSTOLIC_MMHG,
+    ),
+    Flag("severe_kidney_disease", "Severe kidney disease", 1),
+    Flag("liver_disease", "Liver disease", 1),
+    Flag("any_stroke", "Stroke", 1),
+    Flag("bleeding_or_anaemia", "Prior bleeding or anaemia", 1),
+    Flag("labile_inr", "Labile INR", 1),
+    Above("age", "Age over 65", 1, limit=65),
+    Flag("antiplatelet_or_nsaid", "Antiplatelet or NSAID", 1),
+    Flag("alcohol", "Alcohol misuse", 1),
 )
 
 
@@ -37,17 +55,7 @@ def has_bled(
     bilirubin above twice normal together with AST, ALT or ALP above three times. Labile INR: time
     in range under 60%. Alcohol: eight or more drinks a week.
     """
-    return (
-        1 * (systolic_bp > HIGH_SYSTOLIC_MMHG)
-        + 1 * severe_kidney_disease
-        + 1 * liver_disease
-        + 1 * any_stroke
-        + 1 * bleeding_or_anaemia
-        + 1 * labile_inr
-        + 1 * (age > 65)
-        + 1 * antiplatelet_or_nsaid
-        + 1 * alcohol
-    )
+    return int(POINTS.total(locals()))
 
 
 SCORE = Score(
@@ -56,6 +64,7 @@ SCORE = Score(
     topic="bleeding",
     unit="points",
     formula=has_bled,
+    table=POINTS,
     outcome="Major bleeding",
     horizon_years=1,
     population="3,978 people with atrial fibrillation in the Euro Heart Survey",

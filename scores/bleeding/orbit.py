@@ -2,6 +2,7 @@
 
 from scores.checks import AdultAge, checked
 from scores.model import Rate, Score
+from scores.points import Bands, Flag, PointsTable
 from scores.populations import HAS_AF
 
 COHORT = "ORBIT-AF registry"
@@ -16,6 +17,14 @@ RATES = (
     Rate(7, 7, 14.9, COHORT, "high"),
 )
 
+POINTS = PointsTable(
+    Bands("age", "Age", {0: 0, 75: 1}),
+    Flag("anaemia", "Anaemia", 2),
+    Flag("bleeding_history", "Prior bleeding", 2),
+    Flag("egfr_under_60", "eGFR under 60", 1),
+    Flag("antiplatelet", "Antiplatelet", 1),
+)
+
 
 @checked
 def orbit(
@@ -26,9 +35,7 @@ def orbit(
     Anaemia is any of: haemoglobin under 13 g/dL (men) or 12 (women), haematocrit under 40% or 36%,
     or a history of anaemia. Bleeding is gastrointestinal or intracranial.
     """
-    return (
-        1 * (age >= 75) + 2 * anaemia + 2 * bleeding_history + 1 * egfr_under_60 + 1 * antiplatelet
-    )
+    return int(POINTS.total(locals()))
 
 
 SCORE = Score(
@@ -37,6 +44,7 @@ SCORE = Score(
     topic="bleeding",
     unit="points",
     formula=orbit,
+    table=POINTS,
     outcome="Major bleeding, on anticoagulation",
     horizon_years=1,
     population="7,411 people with atrial fibrillation on an oral anticoagulant, at 176 US sites",

@@ -4,12 +4,36 @@ from typing import Literal
 
 from scores.checks import ADULT_AGES, Count, checked
 from scores.model import Score
+from scores.points import Bands, Choice, Flag, PointsTable, Row
 from scores.populations import NO_COPD
 
 CUT_POINT = 2.5
-SMOKING = {"never": 0.0, "ex": 1.55, "current": 2.46, "unrecorded": 0.89}
-INFECTIONS = (0.0, 0.94, 1.46)
-"""None, one, and more than one."""
+
+POINTS = PointsTable(
+    Choice(
+        "smoking_status",
+        "Smoking",
+        {
+            "never": Row("Never smoked", 0),
+            "ex": Row("Ex-smoker", 1.55),
+            "current": Row("Current smoker", 2.46),
+            "unrecorded": Row("Smoking not recorded", 0.89),
+        },
+    ),
+    Flag("asthma", "Asthma", 0.75),
+    Bands(
+        "respiratory_infections",
+        "Chest infections in 3 years",
+        {0: 0, 1: 0.94, 2: 1.46},
+        "{label}: {band}",
+    ),
+    Bands(
+        "salbutamol_prescriptions",
+        "Salbutamol prescriptions in 3 years",
+        {0: 0, 1: 1.93},
+        "{label}: {band}",
+    ),
+)
 
 
 @checked
@@ -21,13 +45,7 @@ def haroon_2015(
     salbutamol_prescriptions: Count,
 ) -> float:
     """0 to 6.6 points. Lower respiratory infections and salbutamol are from the past 3 years."""
-    total = (
-        SMOKING[smoking_status]
-        + 0.75 * asthma
-        + INFECTIONS[min(int(respiratory_infections), 2)]
-        + 1.93 * (salbutamol_prescriptions > 0)
-    )
-    return round(total, 2)  # The weights have two decimals: this removes only float noise.
+    return float(round(POINTS.total(locals()), 2))  # Rounding removes only float noise.
 
 
 SCORE = Score(
@@ -36,6 +54,7 @@ SCORE = Score(
     topic="copd",
     unit="points",
     formula=haroon_2015,
+    table=POINTS,
     outcome="Undiagnosed COPD",
     horizon_years=None,
     population="People in primary care with no diagnosis of COPD",

@@ -2,16 +2,9 @@
 
 from scores.checks import AdultAge, checked
 from scores.model import Score
+from scores.points import Bands, BandsByFlag, Flag, PointsTable
 from scores.populations import HAS_AF
 from scores.stroke import atria_cohort
-
-TABLE_3 = (
-    # from age, points without a prior stroke, points with one
-    (85, 6, 9),
-    (75, 5, 7),
-    (65, 3, 7),
-    (0, 0, 8),
-)
 
 TABLE_4 = (
     # events, person-years, rate
@@ -33,6 +26,21 @@ TABLE_4 = (
     (0, 7, 0.0),  # 15 points
 )
 
+TABLE_3 = PointsTable(
+    BandsByFlag(
+        "prior_stroke",
+        "Age and prior stroke",
+        if_no=Bands("age", "Age", {0: 0, 65: 3, 75: 5, 85: 6}, "Age {band} with no prior stroke"),
+        if_yes=Bands("age", "Age", {0: 8, 65: 7, 75: 7, 85: 9}, "Age {band} with a prior stroke"),
+    ),
+    Flag("female", "Female sex", 1),
+    Flag("diabetes", "Diabetes", 1),
+    Flag("heart_failure", "Heart failure", 1),
+    Flag("hypertension", "Hypertension", 1),
+    Flag("proteinuria", "Proteinuria", 1),
+    Flag("kidney_impairment", "eGFR under 45 or end-stage kidney disease", 1),
+)
+
 
 @checked
 def atria(
@@ -47,13 +55,7 @@ def atria(
     kidney_impairment: bool,
 ) -> int:
     """0 to 15 points. The stroke is ischaemic; kidney impairment is eGFR under 45 or ESRD."""
-    for from_age, without_stroke, with_stroke in TABLE_3:
-        if age >= from_age:
-            points = with_stroke if prior_stroke else without_stroke
-            break
-    return (
-        points + female + diabetes + heart_failure + hypertension + proteinuria + kidney_impairment
-    )
+    return int(TABLE_3.total(locals()))
 
 
 def _band(points: int) -> str:
@@ -66,6 +68,7 @@ SCORE = Score(
     topic="stroke",
     unit="points",
     formula=atria,
+    table=TABLE_3,
     outcome=atria_cohort.OUTCOME,
     horizon_years=1,
     population="10,927 adults with non-valvular atrial fibrillation in Kaiser Permanente Northern "

@@ -1,13 +1,18 @@
 """CHA2DS2-VA (2024 ESC guidelines): CHA2DS2-VASc without its point for sex."""
 
-from inspect import unwrap
-
 from scores.checks import AdultAge, checked
 from scores.model import Score
+from scores.points import Bands, Flag, PointsTable
 from scores.populations import HAS_AF
-from scores.stroke.cha2ds2_vasc import cha2ds2_vasc
 
-_with_sex = unwrap(cha2ds2_vasc)
+POINTS = PointsTable(
+    Flag("heart_failure", "Heart failure or left ventricular dysfunction", 1),
+    Flag("hypertension", "Hypertension", 1),
+    Bands("age", "Age", {0: 0, 65: 1, 75: 2}),
+    Flag("diabetes", "Diabetes", 1),
+    Flag("stroke_tia_or_embolism", "Stroke, TIA or thromboembolism", 2),
+    Flag("vascular_disease", "Vascular or coronary disease", 1),
+)
 
 
 @checked
@@ -21,16 +26,7 @@ def cha2ds2_va(
     vascular_disease: bool,
 ) -> int:
     """0 to 8 points. Vascular disease here includes angina and any coronary disease."""
-    points: int = _with_sex(
-        age=age,
-        female=False,
-        heart_failure=heart_failure,
-        hypertension=hypertension,
-        diabetes=diabetes,
-        stroke_tia_or_embolism=stroke_tia_or_embolism,
-        vascular_disease=vascular_disease,
-    )
-    return points
+    return int(POINTS.total(locals()))
 
 
 SCORE = Score(
@@ -39,6 +35,7 @@ SCORE = Score(
     topic="stroke",
     unit="points",
     formula=cha2ds2_va,
+    table=POINTS,
     outcome="Ischaemic stroke or systemic embolism, without anticoagulation",
     horizon_years=1,
     population="Adults with atrial fibrillation",

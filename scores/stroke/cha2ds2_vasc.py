@@ -2,6 +2,7 @@
 
 from scores.checks import AdultAge, checked
 from scores.model import Score
+from scores.points import Bands, Flag, PointsTable
 from scores.populations import HAS_AF
 from scores.stroke import atria_cohort
 
@@ -19,6 +20,16 @@ TABLE_4 = (
     (5, 30, 16.62),  # 9 points
 )
 
+POINTS = PointsTable(
+    Flag("heart_failure", "Heart failure or left ventricular dysfunction", 1),
+    Flag("hypertension", "Hypertension", 1),
+    Bands("age", "Age", {0: 0, 65: 1, 75: 2}),
+    Flag("diabetes", "Diabetes", 1),
+    Flag("stroke_tia_or_embolism", "Stroke, TIA or thromboembolism", 2),
+    Flag("vascular_disease", "Vascular disease", 1),
+    Flag("female", "Female sex", 1),
+)
+
 
 @checked
 def cha2ds2_vasc(
@@ -32,16 +43,7 @@ def cha2ds2_vasc(
     vascular_disease: bool,
 ) -> int:
     """0 to 9 points. Heart failure includes left ventricular dysfunction."""
-    return (
-        1 * heart_failure
-        + 1 * hypertension
-        + 2 * (age >= 75)
-        + 1 * diabetes
-        + 2 * stroke_tia_or_embolism
-        + 1 * vascular_disease
-        + 1 * (65 <= age < 75)
-        + 1 * female
-    )
+    return int(POINTS.total(locals()))
 
 
 SCORE = Score(
@@ -50,6 +52,7 @@ SCORE = Score(
     topic="stroke",
     unit="points",
     formula=cha2ds2_vasc,
+    table=POINTS,
     outcome=atria_cohort.OUTCOME,
     horizon_years=1,
     population="Adults with non-valvular atrial fibrillation",

@@ -2,6 +2,7 @@
 
 from scores.checks import AdultAge, checked
 from scores.model import Score
+from scores.points import Bands, Flag, PointsTable
 from scores.populations import HAS_AF
 from scores.stroke import atria_cohort
 
@@ -16,13 +17,21 @@ TABLE_4 = (
     (11, 101, 10.84),  # 6 points
 )
 
+POINTS = PointsTable(
+    Flag("heart_failure", "Heart failure", 1),
+    Flag("hypertension", "Hypertension", 1),
+    Bands("age", "Age", {0: 0, 75: 1}),
+    Flag("diabetes", "Diabetes", 1),
+    Flag("stroke_or_tia", "Stroke or TIA", 2),
+)
+
 
 @checked
 def chads2(
     *, age: AdultAge, heart_failure: bool, hypertension: bool, diabetes: bool, stroke_or_tia: bool
 ) -> int:
     """0 to 6 points."""
-    return 1 * heart_failure + 1 * hypertension + 1 * (age >= 75) + 1 * diabetes + 2 * stroke_or_tia
+    return int(POINTS.total(locals()))
 
 
 SCORE = Score(
@@ -31,6 +40,7 @@ SCORE = Score(
     topic="stroke",
     unit="points",
     formula=chads2,
+    table=POINTS,
     outcome=atria_cohort.OUTCOME,
     horizon_years=1,
     population="Adults with non-valvular atrial fibrillation",

@@ -1,35 +1,54 @@
 """Framingham's two 5-year scores for new-onset atrial fibrillation (Wang 2003)."""
 
-from bisect import bisect_right
 from math import exp, pow
 from typing import Annotated
 
 from scores.checks import Systolic, checked, whole
 from scores.model import Requirement, Score
+from scores.points import Bands, Flag, PointsTable
 from scores.populations import HAS_AF
 
 AGES = (55, 94)
 Age = Annotated[int, whole(*AGES)]
 
-# Each "steps" row lists the values at which one more point is earned.
-SYSTOLIC_STEPS_MMHG = (120, 140, 160, 180)
-
 # fmt: off
-FIGURE_1_AGE_STEPS = (60, 63, 67, 72, 75, 78, 82, 86, 91, 94)
+# Each age at which a band starts, and its points.
+FIGURE_1_AGES = {
+    0: 0, 60: 1, 63: 2, 67: 3, 72: 4, 75: 5, 78: 6, 82: 7, 86: 8, 91: 9, 94: 10,
+}
 FIGURE_1_RISKS = (
      5,  5,  6,  6,  7,  8,  9,  9, 11, 12, 13, 14, 16, 18, 19, 21,  # 0-15 points
     24, 26, 28, 31, 34, 37, 41, 44, 48, 51, 55, 59, 63, 67, 71, 75,  # 16-31
 )
-FIGURE_2_AGE_STEPS = (
-    56, 57, 58, 60, 61, 62, 63, 64, 66, 67, 68, 69, 70, 72, 73, 74, 75,  # 1-17 points
-    76, 78, 79, 80, 81, 82, 84, 85, 86, 87, 88, 89, 90, 92, 93, 94,  # 18-33
-)
-FIGURE_2_SYSTOLIC_POINTS = (0, 1, 2, 3, 5)
+FIGURE_2_AGES = {
+    0: 0, 56: 1, 57: 2, 58: 3, 60: 4, 61: 5, 62: 6, 63: 7, 64: 8, 66: 9, 67: 10,
+    68: 11, 69: 12, 70: 13, 72: 14, 73: 15, 74: 16, 75: 17, 76: 18, 78: 19, 79: 20, 80: 21,
+    81: 22, 82: 23, 84: 24, 85: 25, 86: 26, 87: 27, 88: 28, 89: 29, 90: 30, 92: 31, 93: 32,
+    94: 33,
+}
 FIGURE_2_RISKS = (
      8,  9, 10, 10, 11, 12, 13, 15, 16, 17, 19, 20, 22, 24, 26, 28,  # 0-15 points
     30, 32, 35, 37, 40, 43, 46, 49, 52, 55, 58, 61, 65, 68, 71, 75, 78,  # 16-32; then over 80%
 )
 # fmt: on
+
+_IN_MMHG = "{label} {band} (mmHg)"
+FIGURE_1 = PointsTable(
+    Bands("age", "Age", FIGURE_1_AGES),
+    Flag("female", "Female sex", 6),
+    Bands("systolic_bp", "Systolic pressure", {0: 0, 120: 1, 140: 2, 160: 3, 180: 4}, _IN_MMHG),
+    Flag("diabetes", "Diabetes", 5),
+    Flag("stroke_or_tia", "Stroke or TIA", 6),
+)
+FIGURE_2 = PointsTable(
+    Bands("age", "Age", FIGURE_2_AGES),
+    Bands("systolic_bp", "Systolic pressure", {0: 0, 120: 1, 140: 2, 160: 3, 180: 5}, _IN_MMHG),
+    Flag("diabetes", "Diabetes", 4),
+    Flag("current_smoker", "Current smoker", 5),
+    Flag("heart_failure_or_infarction", "Heart failure or myocardial infarction", 6),
+    Flag("heart_murmur", "Significant heart murmur", 4),
+    Flag("lvh", "Left ventricular hypertrophy on ECG", 2),
+)
 
 
 @checked
@@ -52,13 +71,7 @@ def stroke_points(
     *, age: Age, female: bool, systolic_bp: Systolic, diabetes: bool, stroke_or_tia: bool
 ) -> int:
     """0 to 31 points, by Figure 1."""
-    return (
-        bisect_right(FIGURE_1_AGE_STEPS, age)
-        + 6 * female
-        + bisect_right(SYSTOLIC_STEPS_MMHG, systolic_bp)
-        + 5 * diabetes
-        + 6 * stroke_or_tia
-    )
+    return int(FIGURE_1.total(locals()))
 
 
 @checked
@@ -97,15 +110,7 @@ def stroke_or_death_points(
     lvh: bool,
 ) -> int:
     """0 to 59 points, by Figure 2."""
-    return (
-        bisect_right(FIGURE_2_AGE_STEPS, age)
-        + FIGURE_2_SYSTOLIC_POINTS[bisect_right(SYSTOLIC_STEPS_MMHG, systolic_bp)]
-        + 4 * diabetes
-        + 5 * current_smoker
-        + 6 * heart_failure_or_infarction
-        + 4 * heart_murmur
-        + 2 * lvh
-    )
+    return int(FIGURE_2.total(locals()))
 
 
 _POPULATION = (
@@ -153,6 +158,7 @@ STROKE = Score(
     limits=(*_LIMITS, "It rests on 83 strokes."),
     ages=AGES,
     requires=_REQUIRES,
+    table=FIGURE_1,
     points=stroke_points,
     points_risks=FIGURE_1_RISKS,
 )
@@ -178,6 +184,7 @@ STROKE_OR_DEATH = Score(
     ),
     ages=AGES,
     requires=_REQUIRES,
+    table=FIGURE_2,
     points=stroke_or_death_points,
     points_risks=FIGURE_2_RISKS,
 )

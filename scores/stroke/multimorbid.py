@@ -1,12 +1,8 @@
 """The multi-morbid index (Lip 2021)."""
 
-from bisect import bisect_right
-
 from scores.checks import AdultAge, checked
 from scores.model import Rate, Score
-
-AGE_STEPS = (55, 65, 75)
-"""Each is worth 4 points."""
+from scores.points import Bands, Flag, PointsTable
 
 WITH_AF = "US claims cohort with AF"
 WITHOUT_AF = "US claims cohort without AF"
@@ -17,6 +13,25 @@ TABLE_2 = (
     Rate(0, 0, 0.14, WITHOUT_AF, "low", with_af=False),
     Rate(1, 4, 0.24, WITHOUT_AF, "medium", with_af=False),
     Rate(5, 47, 1.86, WITHOUT_AF, "high", with_af=False),
+)
+
+POINTS = PointsTable(
+    Bands("age", "Age", {0: 0, 55: 4, 65: 8, 75: 12}),
+    Flag("female", "Female sex", 1),
+    Flag("prior_stroke", "Stroke or TIA", 19),
+    Flag("hypertension", "Hypertension", 2),
+    Flag("diabetes", "Diabetes", 2),
+    Flag("heart_failure", "Heart failure", 1),
+    Flag("vascular_disease", "Vascular disease", 1),
+    Flag("valvular_disease", "Valvular disease", 1),
+    Flag("coronary_heart_disease", "Coronary heart disease", 1),
+    Flag("chronic_kidney_disease", "Chronic kidney disease", 1),
+    Flag("sleep_apnoea", "Sleep apnoea", 1),
+    Flag("copd_or_bronchiectasis", "COPD or bronchiectasis", 1),
+    Flag("alcohol_misuse", "Alcohol misuse", 1),
+    Flag("major_bleeding", "Major bleeding", 1),
+    Flag("inflammatory_disease", "Inflammatory disease", 1),
+    Flag("lipid_disorder", "Lipid disorder", 1),
 )
 
 
@@ -41,24 +56,7 @@ def multimorbid_index(
     lipid_disorder: bool,
 ) -> int:
     """0 to 47 points."""
-    return (
-        4 * bisect_right(AGE_STEPS, age)
-        + 1 * female
-        + 19 * prior_stroke
-        + 2 * hypertension
-        + 2 * diabetes
-        + 1 * heart_failure
-        + 1 * vascular_disease
-        + 1 * valvular_disease
-        + 1 * coronary_heart_disease
-        + 1 * chronic_kidney_disease
-        + 1 * sleep_apnoea
-        + 1 * copd_or_bronchiectasis
-        + 1 * alcohol_misuse
-        + 1 * major_bleeding
-        + 1 * inflammatory_disease
-        + 1 * lipid_disorder
-    )
+    return int(POINTS.total(locals()))
 
 
 SCORE = Score(
@@ -67,6 +65,7 @@ SCORE = Score(
     topic="stroke",
     unit="points",
     formula=multimorbid_index,
+    table=POINTS,
     outcome="Stroke recorded in insurance claims, without anticoagulation",
     horizon_years=1,
     population="6.5 million adults in two US health plans, with or without atrial fibrillation, "

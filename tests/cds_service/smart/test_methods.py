@@ -1,3 +1,4 @@
+import re
 from dataclasses import replace
 from html import unescape
 from types import SimpleNamespace
@@ -27,6 +28,26 @@ def test_every_score_has_a_page_of_what_it_declares(app):
         assert "default-src 'none'" in reply.headers["Content-Security-Policy"]
         declared = (score.population, score.citation, score.c_statistic, score.notice or "")
         assert all(text in unescape(reply.text) for text in (*declared, *score.limits))
+
+
+def test_a_points_score_shows_its_table(app):
+    def table(score_id):
+        page = app.test_client().get(f"/methods/{score_id}").text
+        points = page.partition('id="points"')[2].partition("</table>")[0]
+        return dict(re.findall('<th scope="row">(.*?)</th><td>(.*?)</td>', points))
+
+    assert table("chads2") == {
+        "Heart failure": "1",
+        "Hypertension": "1",
+        "Age under 75": "0",
+        "Age 75 or more": "1",
+        "Diabetes": "1",
+        "Stroke or TIA": "2",
+    }
+    assert table("atria")["Age 65–74 with a prior stroke"] == "7"
+    assert table("framingham_af_stroke")["Age 72–74"] == "4"
+    assert all(table(score.id) for score in SCORES if score.unit == "points")
+    assert table("qstroke") == {}
 
 
 def test_an_unknown_score_gets_the_list(app):
