@@ -8,7 +8,7 @@ from msgspec import msgpack
 from msgspec.structs import replace
 
 from fhir_mapping.dates import NEVER, parse_when
-from fhir_mapping.drugs import ANTICOAGULANTS, UNIDENTIFIED
+from fhir_mapping.drugs import ANTICOAGULANTS, SUBCLASSES, UNIDENTIFIED
 from fhir_mapping.facts.codes import (
     NONE,
     category_codes,
@@ -82,6 +82,9 @@ def product_of(
         negated = not drugs.isdisjoint(ANTICOAGULANTS) and any(map(_NEGATION.search, names))
         if negated or not (drugs or identified or any(map(_is_a_name, names))):
             drugs, by_name = UNKNOWN_PRODUCT.concepts, False
+    for subclass, whole in SUBCLASSES.items():
+        if whole in drugs and any(subclass in terminology.medicine_named(name) for name in names):
+            drugs |= {subclass}
     return Product(drugs, tuple(dict.fromkeys(names)), by_name and bool(drugs), strength_mg)
 
 

@@ -41,7 +41,7 @@ _ALWAYS_SYSTEMIC = frozenset(
     for name in (
         *("warfarin", "acenocoumarol", "phenindione", "phenprocoumon", "lmwh", "fondaparinux"),
         *("apixaban", "rivaroxaban", "edoxaban", "dabigatran"),
-        *("aspirin", "antiplatelet_other", "salbutamol"),
+        *("aspirin", "antiplatelet_other", "salbutamol", "miconazole_oral"),
     )
 )
 

@@ -138,6 +138,9 @@ def test_no_code_that_the_reference_excludes_is_mapped():
     # The reference files MRC grades and a history of TIA in lists of their own, which we merge.
     wanted = re.compile(r"grade [1-5]|(History of|H/O).* (TIA|transient|amaurosis)|regime", re.I)
     for row in read(REFERENCE / "_meta" / "excluded.csv"):
+        # Its clarithromycin list is of chest antibiotics. An H. pylori pack interacts all the same.
+        if row["concept"] == "drug_clarithromycin" and "prazole" in row["display"]:
+            continue
         if row["concept"] in TERMINOLOGY.concepts(row["system"], row["code"]):
             assert row["concept"] in ("dyspnoea", "tia", "kidney_transplant"), row
             assert wanted.search(row["display"]), row
