@@ -10,6 +10,12 @@ from pathlib import Path
 from typing import Any, NamedTuple, TypeVar
 
 from fhir_mapping.memo import Memo
+from fhir_mapping.terminology.equivalents import (
+    NATIONAL_ATC,
+    NATIONAL_ICD10,
+    equivalents,
+    national_edition,
+)
 from fhir_mapping.terminology.names import Phrases, medicines_in, name_key, words
 from fhir_mapping.terminology.systems import (
     HIERARCHICAL,
@@ -72,15 +78,20 @@ class Terminology:
             lambda text: medicines_in(text, self._medicine_names)
         )
         self._identified = self._by_coding(self._identifies)
-        self._standard = self._by_coding(is_standard_code)
+        self._standard = self._by_coding(_is_standard)
 
     def _by_coding(
         self, compute: Callable[[str, str], _Value]
     ) -> Memo[str | None, Memo[str, _Value]]:
         """Remembers answers by system, then code. Unknown systems share one table."""
-        systems = {*URIS, *self._listed, *self._unlisted, ""}
+        systems = {*URIS, *self._listed, *self._unlisted, NATIONAL_ICD10, NATIONAL_ATC, ""}
         tables = {system: Memo[str, _Value](partial(compute, system)) for system in systems}
-        return Memo(lambda uri: tables.get(self._system[uri], tables[""]))
+
+        def table_of(uri: str | None) -> Memo[str, _Value]:
+            system = self._system[uri]
+            return tables[system if system in tables else national_edition(system) or ""]
+
+        return Memo(table_of)
 
     def __reduce__(self) -> tuple[Any, ...]:
         return Terminology, (self._maps, self._excluded, self._aliases)
@@ -113,14 +124,17 @@ class Terminology:
     def knows_system(self, system: str | None) -> bool:
         """Whether any map, ours or the site's, has codes of this system."""
         name = _table_name(self._system[system])
-        return name in self._listed or name in self._unlisted
+        return name in self._listed or name in self._unlisted or bool(national_edition(name))
 
     def display(self, system: str | None, code: str) -> str | None:
         """The listed name of a code, or of the nearest category. WHO's systems have none."""
-        name = self._system[system]
-        keys = reversed(_keys(name, code))
-        displays = self._displays.get(_table_name(name), {})
-        return next(filter(None, map(displays.get, keys)), None)
+        given = self._system[system]
+        for name, each in ((given, code), *equivalents(given, code)):
+            displays = self._displays.get(_table_name(name), {})
+            for key in reversed(_keys(name, each)):
+                if key in displays:
+                    return displays[key]
+        return None
 
     def codes(self, concept: str) -> Sequence[Entry]:
         """A map's codes, without its names. A code that ends in `*` is a whole category."""
@@ -156,7 +170,8 @@ class Terminology:
     def _find(self, system: str, code: str) -> frozenset[str]:
         found = self._in_table(system, code)
         if system != "icd10":
-            return found
+            others = (self._in_table(*each) for each in equivalents(system, code))
+            return found or _NONE.union(*others)
         # Oracle sends ICD-10-CM under WHO's URI. WHO's own codes stop at four characters, and
         # the maps list no shorter ICD-10-CM code that means something else to WHO.
         if not found or len(code_key(system, code)) > 4:
@@ -175,7 +190,7 @@ class Terminology:
         return frozenset({REMOVED}) if removed and not found else found
 
     def _identifies(self, system: str, code: str) -> bool:
-        return is_medicine_code(system, code) or any(
+        return any(is_medicine_code(*each) for each in equivalents(system, code)) or any(
             concept == OTHER_MEDICINE or is_drug(concept) for concept in self._find(system, code)
         )
 
@@ -206,6 +221,10 @@ class Terminology:
         return Phrases(names)
 
 
+def _is_standard(system: str, code: str) -> bool:
+    return any(is_standard_code(*each) for each in equivalents(system, code))
+
+
 def is_drug(concept: str) -> bool:
     return concept.startswith("drug_")
 
@@ -224,8 +243,8 @@ def _short_name(system: str) -> str:
 
 
 def _table_name(system: str) -> str:
-    """dm+d ids are SNOMED CT ids, and UK servers send them under either URI."""
-    return "snomed" if system == "dmd" else system
+    """dm+d ids are SNOMED CT ids, and CPT is part of HCPCS. Servers send either URI for both."""
+    return {"dmd": "snomed", "hcpcs": "cpt"}.get(system, system)
 
 
 def _tables(maps: Maps) -> tuple[dict[str, _Table], dict[str, dict[str, str]]]:

@@ -1,13 +1,14 @@
 """Code systems: their URIs, the ways that records spell them, and the form of their codes."""
 
 import re
+from collections.abc import Callable
 
 NAME = "name"
 """The pseudo-system of map rows that hold a name in place of a code."""
 
 _HL7_OID = "2.16.840.1.113883."
 
-# The canonical URI comes first. The last five are standard, but no map covers them.
+# The canonical URI comes first.
 _SPELLINGS = {
     "snomed": ("http://snomed.info/sct", _HL7_OID + "6.96", "snomed.info", "snomed-ct", "sct"),
     "dmd": ("https://dmd.nhs.uk", "dm+d"),
@@ -34,14 +35,26 @@ _SPELLINGS = {
         "https://fhir.hl7.org.uk/CodeSystem/UKCore-EthnicCategory",
     ),
     "cpt": ("http://www.ama-assn.org/go/cpt", _HL7_OID + "6.12"),
-    "ctv3": ("http://read.info/ctv3",),
-    "icd11": ("http://id.who.int/icd/release/11/mms",),
+    "hcpcs": (
+        "http://www.cms.gov/Medicare/Coding/HCPCSReleaseCodeSets",
+        _HL7_OID + "6.285",
+        _HL7_OID + "6.14",
+    ),
+    "opcs4": (
+        "https://fhir.hl7.org.uk/Id/opcs-4",
+        "https://fhir.hl7.org.uk/CodeSystem/OPCS-4",
+        "http://fhir.hl7.org.uk/R4/CodeSystem/OPCS-4",
+        "opcs-4",
+    ),
     "ndc": ("http://hl7.org/fhir/sid/ndc", _HL7_OID + "6.69"),
-    "readv2": ("http://read.info/readv2",),
+    "din": ("http://hl7.org/fhir/NamingSystem/ca-hc-din",),
+    "readv2": ("http://read.info/readv2", _HL7_OID + "2.1.6.2"),
+    "ctv3": ("http://read.info/ctv3", _HL7_OID + "2.1.3.2.4.14"),
+    "icd11": ("http://id.who.int/icd/release/11/mms",),
 }
 
 URIS = {name: spellings[0] for name, spellings in _SPELLINGS.items()}
-HIERARCHICAL = frozenset({"icd10cm", "icd10", "icd9cm", "icd10pcs", "atc"})
+HIERARCHICAL = frozenset({"icd10cm", "icd10", "icd9cm", "icd10pcs", "opcs4", "atc"})
 """Systems whose codes start with their category, so that a map may list `I48*`."""
 
 _SCHEME = re.compile(r"^(?:https?:/*|urn:oid:)?(?:www\.)?")
@@ -62,10 +75,33 @@ def _bare(system: str) -> str:
 _SHORT_NAMES = {_bare(each): name for name, spellings in _SPELLINGS.items() for each in spellings}
 
 
+def _ndc_key(code: str) -> str:
+    """Pads the labeler, product and package of a hyphenated NDC to 5, 4 and 2 digits."""
+    parts = code.split("-")
+    if len(parts) not in (2, 3):
+        return code
+    return "".join(part.zfill(width) for part, width in zip(parts, (5, 4, 2), strict=False))
+
+
+def _read_key(code: str) -> str:
+    """A Read code has five characters, padded with dots. Two more digits choose a synonym."""
+    has_term = len(code) == 7 and code[5:].isdigit()
+    return code[:5] if has_term else code.ljust(5, ".")
+
+
+_KEYS: dict[str, Callable[[str], str]] = {
+    **dict.fromkeys(("loinc", "ukethnic", "cpt", "hcpcs"), str.upper),
+    **dict.fromkeys(("readv2", "ctv3"), _read_key),
+    "ndc": _ndc_key,
+    "din": lambda code: code.zfill(8),
+}
+
+
 def code_key(system: str, code: str) -> str:
     """What the spellings of one code share. Local and Read codes keep their case and dots."""
     if system not in HIERARCHICAL:
-        return code.strip().upper() if system in ("loinc", "ukethnic") else code.strip()
+        spell = _KEYS.get(system)
+        return spell(code.strip()) if spell else code.strip()
     code = "".join(code.upper().split()).rstrip("†")
     # ICD-9-CM procedures share the URI of its diagnoses. Without its dot, 41.01 (a marrow
     # transplant) would read as 410.1 (an infarction).
@@ -145,7 +181,7 @@ def is_placeholder(system: str, code: str) -> bool:
 
 
 def is_standard_code(system: str, code: str) -> bool:
-    """Whether it is a real code of a system that the shipped maps cover, unlike Read or CPT."""
+    """Whether it is a real code of a system that the maps cover in full, unlike Read or CPT."""
     return system in _FORMS and not is_placeholder(system, code)
 
 
