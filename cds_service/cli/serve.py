@@ -18,10 +18,11 @@ def serve(
     config: Config = None,
 ) -> None:
     """Run the CDS Hooks service."""
+    from cds_service.app import create_app
     from cds_service.serving import server
 
     try:
-        server.serve(load_settings(config), host, port, workers, as_of)
+        server.serve(create_app, load_settings(config), host, port, workers, as_of)
     except SettingsError as error:
         fail(str(error))
     except OSError as error:

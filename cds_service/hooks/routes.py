@@ -9,7 +9,6 @@ from cds_service.hooks.feedback import receive
 from cds_service.hooks.memory import fate_without_memory, remember
 from cds_service.hooks.model import Reply
 from cds_service.hooks.services import SERVICES, Service, discovery
-from cds_service.smart.servers import is_local
 from cds_service.store.database import REST_SECONDS, StoreDown
 from cds_service.store.history import Fate
 from cds_service.trust.clients import Caller
@@ -27,7 +26,7 @@ MAX_FEEDBACK_MB = 4
 def hooks_blueprint(runtime: Runtime) -> Blueprint:
     blueprint = Blueprint("hooks", __name__, url_prefix="/cds-services")
     metrics, settings = runtime.metrics, runtime.settings
-    has_app = settings.store and (bool(settings.smart.servers) or is_local(settings))
+    has_app = settings.store and (bool(settings.smart.servers) or settings.is_local)
     replays = ReplayGuard(runtime.store, lambda: metrics.without_store("replay").inc())
     verifier = Verifier(runtime.clients, runtime.keyring, replays)
 

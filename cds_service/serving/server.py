@@ -9,6 +9,7 @@ import signal
 import socket
 import tempfile
 import threading
+from collections.abc import Callable
 from datetime import date
 from functools import partial
 
@@ -18,7 +19,6 @@ from granian.log import LogLevels
 from granian.server import Server
 from pydantic import SecretStr
 
-from cds_service.app import create_app
 from cds_service.settings import SettingsError
 from cds_service.settings.schema import Settings
 from cds_service.web.guards import url_of
@@ -26,13 +26,22 @@ from cds_service.web.logs import log_config
 from cds_service.web.runtime import start
 from fhir_mapping.client.bases import is_loopback
 
+AppFactory = Callable[[Settings, date | None], Flask]
+
 _DRAIN_SECONDS = 10
 _REFUSED_UNREAD = frozenset({401, 403, 404, 405, 413, 415})
 
 log = logging.getLogger(__name__)
 
 
-def serve(settings: Settings, host: str, port: int, workers: int, as_of: date | None) -> None:
+def serve(
+    create_app: AppFactory,
+    settings: Settings,
+    host: str,
+    port: int,
+    workers: int,
+    as_of: date | None,
+) -> None:
     """Until SIGTERM or SIGINT. Raises `SettingsError`, or `OSError` if the address is no good."""
     if not settings.issuers and not is_loopback(url_of(host)):
         raise SettingsError(
@@ -64,7 +73,7 @@ def serve(settings: Settings, host: str, port: int, workers: int, as_of: date | 
         log.warning("every patient is assessed as of %s", as_of)
     with tempfile.TemporaryDirectory(prefix="riskcards-metrics-") as folder:
         os.environ["PROMETHEUS_MULTIPROC_DIR"] = folder
-        server.serve(target_loader=partial(_worker, settings, as_of), wrap_loader=False)
+        server.serve(target_loader=partial(_worker, create_app, settings, as_of), wrap_loader=False)
     log.info("stopped")
 
 
@@ -76,7 +85,7 @@ def _free_address(host: str, port: int) -> tuple[str, int]:
     return address, port
 
 
-def _worker(settings: Settings, as_of: date | None) -> Flask:
+def _worker(create_app: AppFactory, settings: Settings, as_of: date | None) -> Flask:
     threading.Thread(target=_stop_with_parent, daemon=True).start()
     app = create_app(settings, as_of)
     app.after_request(_announce_close)

@@ -9,9 +9,8 @@ from cds_service.settings.schema import Settings
 from cds_service.settings.smart import SmartServer
 from cds_service.smart import scopes
 from cds_service.smart.servers import LOCAL_CLIENT_ID, caller_for
-from cds_service.trust.clients import Caller, load_clients
+from cds_service.trust.clients import Caller, Clients, load_clients
 from cds_service.trust.tokens import ALGORITHMS
-from fhir_mapping.needs import RESOURCE_TYPES
 
 _LOCAL_URL = "http://127.0.0.1:8080"
 
@@ -57,9 +56,9 @@ def sheets(settings: Settings, only_issuer: str | None = None) -> str:
     for server in servers:
         lines += _heading(f"SMART app at {server.fhir_base}")
         lines += _values(("Client id", server.client_id), *_credential(server, base))
-        lines += _app_scopes(server)
+        lines += _app_scopes(server, clients)
     if not servers:
-        lines += _app_scopes(SmartServer(fhir_base=base, client_id=LOCAL_CLIENT_ID))
+        lines += _app_scopes(SmartServer(fhir_base=base, client_id=LOCAL_CLIENT_ID), clients)
         lines.append("Then add the FHIR base and the client id to [[smart.servers]].")
     return "\n".join(lines).lstrip()
 
@@ -70,12 +69,13 @@ def _credential(server: SmartServer, base: str) -> list[tuple[str, str]]:
     return [("Client type", "confidential, by secret" if server.client_secret else "public")]
 
 
-def _app_scopes(server: SmartServer) -> list[str]:
+def _app_scopes(server: SmartServer, clients: Clients) -> list[str]:
     """What a launch asks for, in each syntax that the settings leave open."""
-    asked = [
-        (f"App scopes, SMART {syntax}", scopes.wanted(server, [f"permission-{syntax}"], True))
-        for syntax in ([server.scope_syntax] if server.scope_syntax else ["v1", "v2"])
-    ]
+    types = scopes.types_read(caller_for(clients, server).site)
+    asked = []
+    for syntax in [server.scope_syntax] if server.scope_syntax else ["v1", "v2"]:
+        wanted = scopes.wanted(server, types, [f"permission-{syntax}"], from_ehr=True)
+        asked.append((f"App scopes, SMART {syntax}", wanted))
     return _values(*asked, ("If the EHR offers it", "online_access"))
 
 
@@ -98,7 +98,7 @@ def _services(caller: Caller, base: str) -> Iterator[str]:
         yield "Prefetch, as key and template"
         for key, template in service.prefetch(caller.site).items():
             yield f"  {their_keys.get(key, key):<21} {template}"
-    kinds = [kind for kind in RESOURCE_TYPES if kind not in caller.site.unsupported_resources]
+    kinds = scopes.types_read(caller.site)
     yield from _heading("FHIR access (R4), for data that prefetch leaves out")
     yield from _values(
         ("Hook scopes, SMART v1", " ".join(f"patient/{kind}.read" for kind in kinds)),

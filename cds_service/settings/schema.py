@@ -148,6 +148,11 @@ class Settings(SiteSettings):
     log_level: Literal["debug", "info", "warning", "error"] = "info"
     threads: Annotated[int, Field(ge=1, le=64)] = 4
 
+    @property
+    def is_local(self) -> bool:
+        """Whether this is someone trying the app out on their own machine."""
+        return not self.smart.servers and not self.public_url
+
     def of(self, issuer: Issuer) -> SiteSettings:
         """The top-level site settings, with each key that the issuer sets replaced whole."""
         own = issuer.model_fields_set

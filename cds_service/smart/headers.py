@@ -5,7 +5,6 @@ from collections.abc import Callable
 from flask import Response
 
 from cds_service.settings.schema import Settings
-from cds_service.smart.servers import is_local
 
 _LOCAL_PAGES = ("http://localhost:*", "http://127.0.0.1:*")
 
@@ -13,7 +12,7 @@ _LOCAL_PAGES = ("http://localhost:*", "http://127.0.0.1:*")
 def protection(settings: Settings) -> Callable[[Response], Response]:
     """For a blueprint's `after_request`."""
     ancestors = settings.smart.frame_ancestors or (
-        _LOCAL_PAGES if is_local(settings) else ["'none'"]
+        _LOCAL_PAGES if settings.is_local else ["'none'"]
     )
     policy = (
         "default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self' data:; "

@@ -14,12 +14,13 @@ from flask.typing import ResponseReturnValue
 from cds_service.smart.addresses import path_to, runtime
 from cds_service.smart.failures import Failure, LaunchError
 from cds_service.smart.oauth import WAIT_SECONDS, GrantRefused, OAuth, renew_at
-from cds_service.smart.scopes import Scopes
+from cds_service.smart.scopes import Scopes, types_read
 from cds_service.smart.servers import caller_for, server_for
 from cds_service.smart.vault import Vault
 from fhir_mapping.client.discovery import Endpoints
 from fhir_mapping.client.oauth import Tokens
-from fhir_mapping.client.rest import Fetched, FhirClient
+from fhir_mapping.client.rest import Created, Fetched, FhirClient
+from fhir_mapping.client.transport import BadStatus
 
 
 class Grant(msgspec.Struct, frozen=True, kw_only=True):
@@ -61,7 +62,7 @@ class Launch:
 
     @property
     def scopes(self) -> Scopes:
-        return Scopes(self._grant.scope)
+        return Scopes(self._grant.scope, types_read(self.site))
 
     @property
     def can_save(self) -> bool:
@@ -146,8 +147,7 @@ class _LaunchClient(FhirClient):
         found = super().fetch(urls)
         # Some servers answer 401 for a type that is out of scope, so one success rules expiry out.
         if found and not self._accepted and all(each.status == 401 for each in found.values()):
-            self._launch.renew()
-            self._token = self._launch.access_token
+            self._renew()
             found = super().fetch(urls)
         self._accepted |= any(each.pages for each in found.values())
         withheld = self._launch.scopes.withheld
@@ -157,6 +157,21 @@ class _LaunchClient(FhirClient):
             if kind in withheld and not found[key].failure:
                 found[key] = replace(found[key], failure="the EHR withheld permission")
         return found
+
+    def create(self, resource_type: str, body: bytes) -> Created:
+        """A 401 means that nothing was written, so it is safe to send the resource again."""
+        created = super().create(resource_type, body)
+        if created.failure != str(BadStatus(401)):
+            return created
+        try:
+            self._renew()
+        except LaunchError as error:
+            return Created(failure=f"{error.failure.title}. {error.failure.remedy}")
+        return super().create(resource_type, body)
+
+    def _renew(self) -> None:
+        self._launch.renew()
+        self._token = self._launch.access_token
 
 
 def patient_of(tokens: Tokens) -> str | None:

@@ -1,11 +1,25 @@
 """The scopes that the app asks for, and what a grant allows."""
 
 import re
-from collections.abc import Collection
+from collections.abc import Collection, Iterable
 from dataclasses import dataclass
 
+from cds_service.advice.site import Site
 from cds_service.settings.smart import SmartServer
 from fhir_mapping.needs import RESOURCE_TYPES
+
+CORE_TYPES = (
+    "Patient",
+    "Condition",
+    "Procedure",
+    "MedicationRequest",
+    "MedicationStatement",
+    "AllergyIntolerance",
+    "FamilyMemberHistory",
+    "Observation",
+    "Medication",
+)
+"""What every registration of the app covers. An EHR may refuse any other type."""
 
 _READ_BY_ID = ("Patient", "Medication")
 _SCOPE = re.compile(r"(?:patient|user|system)/(\w+|\*)\.([A-Za-z]+|\*)(\?.*)?")
@@ -13,14 +27,20 @@ _SCOPE = re.compile(r"(?:patient|user|system)/(\w+|\*)\.([A-Za-z]+|\*)(\?.*)?")
 _WORDS = {"read": "rs", "write": "cud", "*": "cruds", "search": "s", "create": "c"}
 
 
-def wanted(server: SmartServer, capabilities: Collection[str], from_ehr: bool) -> str:
+def types_read(site: Site) -> list[str]:
+    return [kind for kind in RESOURCE_TYPES if kind not in site.unsupported_resources]
+
+
+def wanted(
+    server: SmartServer, types: Iterable[str], capabilities: Collection[str], from_ehr: bool
+) -> str:
     v2 = server.scope_syntax == "v2" or (
         not server.scope_syntax and "permission-v2" in capabilities
     )
     scopes = ["launch" if from_ehr else "launch/patient", "openid", "fhirUser"]
     if "permission-online" in capabilities:
         scopes.append("online_access")
-    for kind in RESOURCE_TYPES:
+    for kind in types:
         scopes.append(f"{server.scope_context}/{kind}.{'rs' if v2 else 'read'}")
     if server.save_assessments:
         scopes.append(f"{server.scope_context}/RiskAssessment.{'c' if v2 else 'write'}")
@@ -34,6 +54,7 @@ def _reading(kind: str) -> str:
 @dataclass(frozen=True)
 class Scopes:
     granted: str
+    needed: Collection[str] = RESOURCE_TYPES
 
     def allows(self, kind: str, permission: str) -> bool:
         """Whether one letter of `cruds` is granted for the whole type.
@@ -50,4 +71,4 @@ class Scopes:
     @property
     def withheld(self) -> tuple[str, ...]:
         """The resource types that the app needs and may not read in full."""
-        return tuple(kind for kind in RESOURCE_TYPES if not self.allows(kind, _reading(kind)))
+        return tuple(kind for kind in self.needed if not self.allows(kind, _reading(kind)))

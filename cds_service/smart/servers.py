@@ -1,5 +1,7 @@
 """Which EHRs may launch the app, and whose site settings each one gets."""
 
+import re
+
 from cds_service.settings.schema import Settings
 from cds_service.settings.smart import SmartServer
 from cds_service.smart.failures import Failure, LaunchError
@@ -8,20 +10,24 @@ from fhir_mapping.client.bases import is_loopback, is_within
 
 LOCAL_CLIENT_ID = "riskcards"
 
-
-def is_local(settings: Settings) -> bool:
-    """Whether this is someone trying the app out on their own machine."""
-    return not settings.smart.servers and not settings.public_url
+# SMART's launcher puts the options of a standalone launch in its base: /v/r4/sim/OPTIONS/fhir.
+_LAUNCHER_OPTIONS = re.compile(r"(?<=/v/r4)/sim/[A-Za-z0-9_=-]+(?=/fhir/?\Z)")
 
 
 def server_for(settings: Settings, issuer: str) -> SmartServer:
     """Nothing may be fetched from an issuer until it has passed this."""
-    for server in settings.smart.servers:
-        if is_within(issuer, server.fhir_base) and is_within(server.fhir_base, issuer):
-            return server
-    if is_local(settings) and is_loopback(issuer) and is_within(issuer, issuer):
+    for base in (issuer, _LAUNCHER_OPTIONS.sub("", issuer)):
+        for server in settings.smart.servers:
+            if is_within(base, server.fhir_base) and is_within(server.fhir_base, base):
+                return server
+    if settings.is_local and is_loopback(issuer) and is_within(issuer, issuer):
         return SmartServer(fhir_base=issuer, client_id=LOCAL_CLIENT_ID)
     raise LaunchError(Failure.UNLISTED, f"No entry of [[smart.servers]] has the fhir_base {issuer}")
+
+
+def base_for(server: SmartServer, issuer: str) -> str:
+    """Returns the FHIR base to use: the listed one, unless the issuer carries launcher options."""
+    return issuer.rstrip("/") if _LAUNCHER_OPTIONS.search(issuer) else server.fhir_base
 
 
 def caller_for(clients: Clients, server: SmartServer) -> Caller:

@@ -13,7 +13,7 @@ from cds_service.smart.failures import Failure, LaunchError
 from cds_service.smart.identity import signed_in_user
 from cds_service.smart.launch import Grant, patient_of
 from cds_service.smart.oauth import OAuth, endpoints_of, renew_at
-from cds_service.smart.servers import server_for
+from cds_service.smart.servers import base_for, caller_for, server_for
 from cds_service.smart.vault import Vault
 from fhir_mapping.client.discovery import Endpoints
 
@@ -27,6 +27,8 @@ class _Pending(msgspec.Struct):
     verifier: str
     scope: str
     standalone: bool
+    second_try: tuple[str, str | None] | None = None
+    """The issuer and launch handle, if there are scopes that could be left out."""
 
 
 def _redirect(url: str) -> Response:
@@ -37,12 +39,21 @@ def begin() -> Response:
     issuer, handle = request.args.get("iss"), request.args.get("launch") or None
     if not issuer:
         raise LaunchError(Failure.NO_ISSUER)
+    return _sign_in(issuer, handle, core_only=False)
+
+
+def _sign_in(issuer: str, handle: str | None, *, core_only: bool) -> Response:
     server = server_for(runtime().settings, issuer)
+    base = base_for(server, issuer)
     state, verifier = token_urlsafe(32), token_urlsafe(48)
     vault = Vault(runtime(), state, token_urlsafe(32))
-    endpoints = endpoints_of(server.fhir_base)
-    scope = scopes.wanted(server, endpoints.capabilities or (), from_ehr=bool(handle))
-    pending = _Pending(server.fhir_base, endpoints, verifier, scope, standalone=not handle)
+    endpoints = endpoints_of(base)
+    read = scopes.types_read(caller_for(runtime().clients, server).site)
+    core = [kind for kind in read if kind in scopes.CORE_TYPES]
+    types = core if core_only else read
+    scope = scopes.wanted(server, types, endpoints.capabilities or (), from_ehr=bool(handle))
+    second_try = None if types == core else (issuer, handle)
+    pending = _Pending(base, endpoints, verifier, scope, not handle, second_try)
     vault.put("pending", msgspec.json.encode(pending), time.time() + _SIGN_IN_SECONDS)
     response = _redirect(
         OAuth(server, endpoints).authorisation_url(
@@ -59,6 +70,11 @@ def finish() -> Response:
     if stored is None:
         raise LaunchError(Failure.STATE)
     pending = msgspec.json.decode(stored, type=_Pending)
+    if pending.second_try and request.args.get("error") == "invalid_scope":
+        # Some EHRs refuse the whole launch over one scope that they have not registered.
+        response = _sign_in(*pending.second_try, core_only=True)
+        before.set_cookie(response, path_to("callback"), 0)
+        return response
     try:
         grant, refresh_token = _granted(pending)
     except LaunchError as error:

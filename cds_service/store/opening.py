@@ -13,7 +13,6 @@ from cds_service.store.engines import cause, insert_new, sqlite_file
 from cds_service.store.history import History
 from cds_service.store.launches import Launches
 from cds_service.store.tables import facts, tokens
-from cds_service.trust.keyring import Keyring
 
 log = logging.getLogger(__name__)
 
@@ -39,14 +38,14 @@ class Store:
         return False
 
 
-def open_store(settings: Settings, keyring: Keyring) -> Store:
-    """Create or upgrade the schema.
+def open_store(settings: Settings, fingerprint: str) -> Store:
+    """Create or upgrade the schema. `fingerprint` identifies the secret key.
 
     A PostgreSQL that cannot be reached is no reason to withhold cards: it is prepared when it
     comes back. A SQLite file that cannot be used is a mistake in the settings.
     """
     url = settings.database_url.get_secret_value()
-    database = Database(url, keyring.fingerprint, settings.retention_days)
+    database = Database(url, fingerprint, settings.retention_days)
     file = sqlite_file(url)
     try:
         if file and not file.exists():

@@ -38,5 +38,5 @@ def start(settings: Settings, as_of: date | None) -> Runtime:
     """Raises `SettingsError`."""
     clients = load_clients(settings)
     keyring = load_keyring(settings)
-    store = open_store(settings, keyring) if settings.store else None
+    store = open_store(settings, keyring.fingerprint) if settings.store else None
     return Runtime(settings, as_of, clients, keyring, store, Metrics())

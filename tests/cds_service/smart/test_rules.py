@@ -11,6 +11,7 @@ from cds_service.smart.servers import server_for
 from fhir_mapping.client import discovery
 
 SERVER = {"fhir_base": "https://ehr.example/r4", "client_id": "app"}
+LAUNCHER = {"fhir_base": "https://launcher.example/v/r4/fhir", "client_id": "app"}
 
 
 @pytest.mark.parametrize(
@@ -39,6 +40,11 @@ def test_what_a_grant_allows(granted, letters):
         ([SERVER], "https://EHR.example:443/r4/", True),
         ([SERVER], "https://ehr.example/r4/tenant", False),
         ([SERVER], "https://ehr.example/r4x", False),
+        ([SERVER], "https://ehr.example/sim/e30/r4", False),
+        ([LAUNCHER], "https://launcher.example/v/r4/sim/WzIsIiJd/fhir", True),
+        ([LAUNCHER], "https://launcher.example/v/r4/sim/../fhir", False),
+        ([LAUNCHER], "https://launcher.example/v/r4/sim/a/b/fhir", False),
+        ([LAUNCHER], "https://other.example/v/r4/sim/WzIsIiJd/fhir", False),
         ([SERVER], "http://localhost:8000/fhir", False),
     ],
 )

@@ -29,7 +29,7 @@ NOW = int(time.time())
 
 
 def opened(url, secret="k" * 32):
-    return open_store(Settings(database_url=url), Keyring(secret))
+    return open_store(Settings(database_url=url), Keyring(secret).fingerprint)
 
 
 @pytest.fixture
@@ -197,7 +197,7 @@ def test_processes_can_start_together_on_an_empty_database(database_url):
 
     def start():
         together.wait()
-        store = open_store(settings, load_keyring(settings))
+        store = open_store(settings, load_keyring(settings).fingerprint)
         assert store.database._prepared
 
     processes = [context.Process(target=start) for _ in range(4)]
@@ -214,14 +214,14 @@ def test_a_new_sqlite_store_waits_for_another_process_that_is_setting_it_up(tmp_
     other = sqlite3.connect(tmp_path / "store.db", check_same_thread=False)
     other.execute("BEGIN IMMEDIATE")
     threading.Timer(0.3, other.close).start()
-    with closing(open_store(settings, keyring).database) as database:
+    with closing(open_store(settings, keyring.fingerprint).database) as database:
         assert database._prepared
 
 
 def test_with_sqlite_the_key_is_made_once_for_its_owner_alone(tmp_path):
     settings = Settings(database_url=f"sqlite:///{tmp_path}/new/store.db")
     keyring = load_keyring(settings)
-    open_store(settings, keyring).database.close()
+    open_store(settings, keyring.fingerprint).database.close()
     key, file = tmp_path / "new/store.db.key", tmp_path / "new/store.db"
     assert load_keyring(settings).derive("a") == keyring.derive("a") != keyring.derive("b")
     assert key.stat().st_mode & 0o777 == file.stat().st_mode & 0o777 == 0o600
