@@ -21,6 +21,8 @@ class Search:
     filter: str = ""
     also: tuple[str, ...] = ()
     """Observation concepts to ask for, beside the measures that name this search."""
+    optional: bool = False
+    """It only adds evidence. It is not prefetched, and a source without it is not incomplete."""
 
 
 # UK records give the state itself as the Observation's code.
@@ -58,6 +60,12 @@ SEARCHES = {
         ),
         Search("blood", "Observation", "blood counts and INRs"),
         Search("liver", "Observation", "liver results"),
+        Search("encounters", "Encounter", "encounters", optional=True),
+        Search("dispenses", "MedicationDispense", "dispensed medicines", optional=True),
+        Search("administrations", "MedicationAdministration", "doses given", optional=True),
+        Search("devices", "Device", "implanted devices", optional=True),
+        Search("serviceRequests", "ServiceRequest", "orders for care and tests", optional=True),
+        Search("codedObservations", "Observation", "coded findings", optional=True),
     )
 }
 CONDITION_CATEGORIES = {"problems": "problem-list-item", "diagnoses": "encounter-diagnosis"}
@@ -69,21 +77,27 @@ EVERYTHING = frozenset(SEARCHES)
 ONLY = {name: frozenset({name}) for name in SEARCHES}
 PATIENT, CONDITIONS, PROCEDURES = ONLY["patient"], ONLY["conditions"], ONLY["procedures"]
 MEDICINES = frozenset({"medicationRequests", "medicationStatements"})
+OPTIONAL = frozenset(search.id for search in SEARCHES.values() if search.optional)
+CODED_OBSERVATIONS = ONLY["codedObservations"]
+"""Diagnoses coded as Observations. They count as `CONDITIONS`, so no predictor names this."""
 
 
 @lru_cache(maxsize=64)
 def searches_for_type(resource_type: str) -> frozenset[str]:
     if resource_type == "Bundle":
         return EVERYTHING
-    return frozenset(s.id for s in SEARCHES.values() if s.resource_type == resource_type)
+    of_type = frozenset(s.id for s in SEARCHES.values() if s.resource_type == resource_type)
+    return of_type - CODED_OBSERVATIONS
 
 
 OBSERVATIONS = searches_for_type("Observation")
+OPTIONAL_TYPES = frozenset(SEARCHES[name].resource_type for name in OPTIONAL - CODED_OBSERVATIONS)
+"""A server, export or token that lacks one of these resource types leaves nothing incomplete."""
 
 
 def described(searches: frozenset[str]) -> str:
     """In words, for "Could not read the …"."""
-    if searches >= EVERYTHING - PATIENT:
+    if searches >= EVERYTHING - PATIENT - OPTIONAL:
         return "data"
     words = [
         "test results"
@@ -104,6 +118,8 @@ def listed(words: Iterable[str], joiner: str = "and") -> str:
 def templates(search_id: str, terminology: Terminology) -> dict[str, str]:
     """A search's prefetch keys and templates. A long list of codes takes several keys."""
     search = SEARCHES[search_id]
+    if search.optional:
+        return {}
     if search.resource_type == "Patient":
         return {search.id: f"Patient/{PATIENT_TOKEN}"}
     query = f"{search.resource_type}?patient={PATIENT_TOKEN}{search.filter}"

@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterable
 from fhir_mapping.dates import When
 from fhir_mapping.facts.model import Diagnosis, Fact
 from fhir_mapping.predictors.diagnoses import EITHER_SOURCE
-from fhir_mapping.predictors.model import NO, UNKNOWN, Basis, Predictor, Value, flag
+from fhir_mapping.predictors.model import NO, UNKNOWN, Basis, Need, Predictor, Value, flag
 from fhir_mapping.searches import CONDITIONS
 from fhir_mapping.timeline import Timeline, is_since, may_be_since, newest_first
 
@@ -259,7 +259,14 @@ PREDICTORS = (
     ),
     _years_since("years_since_af", "Time since AF began", "atrial_fibrillation", min),
     _years_since("years_since_stroke", "Time since the last stroke or TIA", "stroke_or_tia", max),
-    Predictor("pregnancy", "Pregnancy", _pregnancy, _PREGNANCY_SOURCES, concepts=("pregnancy",)),
+    Predictor(
+        "pregnancy",
+        "Pregnancy",
+        _pregnancy,
+        _PREGNANCY_SOURCES,
+        concepts=("pregnancy",),
+        needs=(Need("obs_pregnancy_status", PREGNANCY_MONTHS),),
+    ),
     Predictor(
         "respiratory_infections",
         "Chest infections within 3 years",

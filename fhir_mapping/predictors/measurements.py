@@ -8,7 +8,7 @@ from msgspec.structs import replace
 from fhir_mapping.dates import age_on
 from fhir_mapping.facts.model import Measurement
 from fhir_mapping.facts.units import LOOK_BACK_MONTHS, MEASURES
-from fhir_mapping.predictors.model import Basis, Predictor, Value
+from fhir_mapping.predictors.model import Basis, Need, Predictor, Value
 from fhir_mapping.timeline import Timeline, latest, newest_first
 from scores.kidney import ckd_epi_2021, cockcroft_gault
 
@@ -107,6 +107,7 @@ def measured(
         measure.unit,
         measure.possible,
         concepts=(concept,),
+        needs=(Need(concept, months, latest=1),),
     )
 
 

@@ -14,7 +14,7 @@ from fhir_mapping.facts.model import Fact, Measurement, Medicine
 from fhir_mapping.predictors import taking
 from fhir_mapping.predictors.events import COPD_LOOK_BACK_MONTHS
 from fhir_mapping.predictors.measurements import results
-from fhir_mapping.predictors.model import EITHER, Basis, Predictor, Value, flag
+from fhir_mapping.predictors.model import EITHER, Basis, Need, Predictor, Value, flag
 from fhir_mapping.searches import CONDITIONS, MEDICINES, ONLY
 from fhir_mapping.timeline import Timeline, latest, may_be_since, newest_first
 from scores.time_in_range import rosendaal
@@ -199,6 +199,7 @@ PREDICTORS = (
         _treatment_elsewhere,
         MEDICINES | _BLOOD,
         ("long_term_anticoagulant", "held_anticoagulant"),
+        needs=(Need("obs_inr", months=12),),
     ),
     Predictor(
         "time_in_range",
@@ -209,6 +210,7 @@ PREDICTORS = (
         "number",
         "%",
         (0, 100),
+        needs=(Need("obs_inr", TIME_IN_RANGE_MONTHS),),
     ),
     _takes("antiplatelet", "Antiplatelet", *ANTIPLATELETS),
     _takes("nsaid", "NSAID", *NSAIDS),

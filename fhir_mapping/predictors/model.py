@@ -47,6 +47,21 @@ Read = Callable[["Timeline"], Value]
 
 
 @dataclass(frozen=True)
+class Need:
+    """How much of one Observation concept a predictor reads. A live search stops there.
+
+    `Need("obs_inr", months=12)` is every INR of the last year, and `Need("obs_weight", months=60,
+    latest=1)` is the newest usable weight of the last five.
+    """
+
+    concept: str
+    months: int | None = None
+    """How far back it looks. None is for ever."""
+    latest: int | None = None
+    """How many of the newest usable results are enough. None is all of them."""
+
+
+@dataclass(frozen=True)
 class Predictor:
     id: str
     label: str
@@ -61,6 +76,11 @@ class Predictor:
     choices: tuple[str, ...] = ()
     concepts: tuple[str, ...] = ()
     """All that it looks for in its sources, if it gives one value to everybody who has none."""
+    needs: tuple[Need, ...] = ()
+    """What it reads of the Observation searches among its sources.
+
+    A search of which it names no concept is read whole, which is safe but slow on a long record.
+    """
 
 
 def flag(

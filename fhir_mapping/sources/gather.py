@@ -75,6 +75,8 @@ class Gathering:
         self._failures: set[tuple[str, str]] = set()
         """Searches, each with a reason why it is not whole."""
         self._caveats: list[Gap] = []
+        self._still_to_come: dict[str, int] = {}
+        """By key: how many more matches its Bundle's `total` promised than have been read."""
         self._conditions_seen = self._conditions_withheld = False
 
     def take(self, prefetch: Mapping[str, Resource | None], aliases: Mapping[str, str]) -> None:
@@ -83,7 +85,7 @@ class Gathering:
             key = aliases.get(given, given)
             if search := self._search_of.get(key):
                 self._owed.pop(key, None)
-                if (link := self._read(search, value)) is not None:
+                if (link := self._read(key, search, value)) is not None:
                     self._owed[key] = (search, link)
             elif value is not None and not isinstance(value, OperationOutcome | Unreadable):
                 self._reader.add(value, frozenset())
@@ -113,7 +115,7 @@ class Gathering:
             results |= client.fetch(split)
         for key, fetched in results.items():
             search, link = owed[key]
-            self._read_fetched(search, fetched, begun=link is not None)
+            self._read_fetched(key, search, fetched, begun=link is not None)
         for key in owed:
             del self._owed[key]
 
@@ -151,7 +153,7 @@ class Gathering:
     def record(
         self, searches: frozenset[str] = EVERYTHING, unfetched: str = "they were not sent"
     ) -> Record:
-        """For what rests on these searches alone. `unfetched` is why some have not been made."""
+        """Other searches than these are unknown. `unfetched` is why some of these were not made."""
         causes = self._failures | {
             (search, unfetched if link is None else "only the first page was sent")
             for search, link in self._owed.values()
@@ -163,6 +165,8 @@ class Gathering:
             if search in searches:
                 by_cause.setdefault(cause, set()).add(search)
         gaps = [_unread(frozenset(failed), cause) for cause, failed in by_cause.items()]
+        if unasked := frozenset(search for search, _ in causes) - searches:
+            gaps.append(_unread(unasked, "they were not asked for"))
         return Record(self.patient_id, [*self._own(), *self._strangers(), *self._caveats, *gaps])
 
     def _ids(self) -> set[str]:
@@ -189,17 +193,19 @@ class Gathering:
     def _url(self, template: str) -> str:
         return template.replace(PATIENT_TOKEN, quote(self.patient_id, safe=""))
 
-    def _read_fetched(self, search: str, fetched: "Fetched", begun: bool) -> None:
+    def _read_fetched(self, key: str, search: str, fetched: "Fetched", begun: bool) -> None:
         """`begun` means that the first page came with the prefetch."""
         for page in fetched.pages:
-            self._read(search, decode(page), first=not begun)
+            self._read(key, search, decode(page), first=not begun)
             begun = True
         # Oracle and some Epic sites have no such resource; see `_fault_in`.
         none_kept = search == _STATEMENTS and fetched.status == 404 and not begun
         if fetched.failure and not none_kept:
             self._failures.add((search, fetched.failure))
 
-    def _read(self, search: str, value: Resource | None, first: bool = True) -> str | None:
+    def _read(
+        self, key: str, search: str, value: Resource | None, first: bool = True
+    ) -> str | None:
         """Returns the address of the next page, if there is one."""
         if value is None or (
             type(value) is Bundle and not (value.entry or value.total or value.link)
@@ -212,6 +218,11 @@ class Gathering:
         if not isinstance(value, Bundle):
             return None
         self._reader.add_entries(value.entry, ONLY[search], patient=self.patient_id)
+        matches = sum(_is_a_match(search, entry) for entry in value.entry)
+        promised = (value.total or 0) if first else self._still_to_come.get(key, 0)
+        self._still_to_come[key] = promised - matches
+        if value.next_url is None and promised > matches and not fault:
+            self._failures.add((search, "fewer were sent than the search found"))
         if search == "conditions":
             for found in (entry.resource for entry in value.entry):
                 if type(found) is OperationOutcome:
@@ -227,6 +238,11 @@ class Gathering:
             if ids and ids.isdisjoint((self.patient_id, None)):
                 return "the Patient sent is not the one in the context"
         return None
+
+
+def _is_a_match(search: str, entry: Entry) -> bool:
+    """A Bundle's `total` leaves out included resources and notices."""
+    return type(entry.resource).__name__ in (SEARCHES[search].resource_type, "Unreadable")
 
 
 def _fault_in(search: str, value: Resource, first: bool) -> str | None:

@@ -8,7 +8,7 @@ from fhir_mapping.chart import Chart
 from fhir_mapping.facts.units import MEASURES
 from fhir_mapping.needs import searches_for
 from fhir_mapping.predictors import PREDICTORS
-from fhir_mapping.searches import MEDICINES, SEARCHES
+from fhir_mapping.searches import MEDICINES, OPTIONAL, SEARCHES
 from fhir_mapping.terminology import default_terminology
 from tests.fhir_mapping.random_records import random_record
 from tests.records import ROOT, TODAY, record_of
@@ -94,7 +94,7 @@ def test_every_map_is_used(concepts_read):
     assert not MAPS - used
 
 
-@pytest.mark.parametrize("search", SEARCHES)
+@pytest.mark.parametrize("search", sorted(SEARCHES.keys() - OPTIONAL))
 def test_with_a_search_unread_nothing_that_it_could_hold_is_absent(search):
     record = record_of()
     record.incomplete = frozenset({search})

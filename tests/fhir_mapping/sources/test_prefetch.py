@@ -14,6 +14,7 @@ from tests.records import (
     cards_for,
     condition,
     hook_request,
+    medication,
     medicine,
     operation_outcome,
     outcomes,
@@ -36,6 +37,10 @@ FAILED = {
     "first page, in capitals": bundle(link=[{"relation": "NEXT", "url": "http://127.0.0.1:9/2"}]),
     "next with no address": bundle(link=[{"relation": "next"}]),
     "count without entries": bundle(total=3),
+    "short of its total": bundle(medicine("860975"), total=2),
+    "short, with an included resource": bundle(
+        medicine("860975"), medication("m", "860975"), total=2
+    ),
     "another type": {"resourceType": "Encounter"},
     "Bundle of another type": bundle({"resourceType": "Encounter"}),
     "wrapped error": {"response": {"status": "404 Not Found"}},
