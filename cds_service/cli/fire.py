@@ -36,6 +36,13 @@ def fire(
     user: Annotated[str | None, _option("Call", "TYPE/ID", "The user who is signed in.")] = None,
     encounter: Annotated[str | None, _option("Call", "ID", "The current encounter.")] = None,
     ehr: Annotated[Ehr, Option(help="The EHR to imitate.")] = Ehr.standard,
+    server: Annotated[
+        str | None,
+        _option("Call", "KIND", "Page and delay as a kind of FHIR server does, such as ordinary."),
+    ] = None,
+    no_delay: Annotated[
+        bool, Option("--no-delay", help="That server answers at once.", rich_help_panel="Call")
+    ] = False,
     prefetch: Annotated[
         list[str] | None, _option("Call", "KEY=QUERY", "Add or replace a prefetch template.")
     ] = None,
@@ -86,7 +93,8 @@ def fire(
     def record(subject: str, call: Call) -> None:
         results.add(subject, call)
         if as_json:
-            typer.echo(json.dumps({"subject": subject, **vars(call)}))
+            fetches = [fetch._asdict() for fetch in call.fetches]
+            typer.echo(json.dumps({"subject": subject, **vars(call), "fetches": fetches}))
         else:
             report.show(console, subject, call, cards=not quiet)
 
@@ -97,6 +105,8 @@ def fire(
         with Harness(
             url,
             ehr=ehr.value,  # type: ignore[arg-type]
+            server=server,
+            delay=not no_delay,
             signer=signer,
             discovery_url=discovery,
             prefetch=templates,

@@ -1,12 +1,23 @@
 """What came of a hook call, and whether that is what was expected."""
 
 from dataclasses import dataclass, field
-from typing import Any
+from typing import Any, NamedTuple
 
 from cds_service.fire.records import FireError, Json, at
 
 OUTCOME_EXTENSION = "org.riskcards.outcome"
 NO_CARD, ANY_CARD, NEEDS_DATA = "no-card", "card", "412"
+
+
+class Fetch(NamedTuple):
+    """One request to the harness's FHIR server."""
+
+    query: str
+    """Relative to the base, as it was sent."""
+    status: int
+    resources: int
+    started: float
+    """By `time.monotonic`."""
 
 
 @dataclass
@@ -20,6 +31,8 @@ class Call:
     seconds: float = 0.0
     problems: list[str] = field(default_factory=list)
     notes: list[str] = field(default_factory=list)
+    fetches: list[Fetch] = field(default_factory=list, repr=False)
+    """What the service asked of the harness's FHIR server."""
 
     @property
     def ok(self) -> bool:

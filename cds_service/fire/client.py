@@ -2,7 +2,7 @@
 
 import time
 from collections.abc import Sequence
-from contextlib import ExitStack
+from contextlib import ExitStack, nullcontext
 from functools import cached_property
 from secrets import token_urlsafe
 from typing import Any, Self
@@ -12,12 +12,13 @@ import msgspec
 from werkzeug.test import Client
 
 from cds_service.fire import calls
+from cds_service.fire.behaviour import Behaviour, behaviour
 from cds_service.fire.calls import Call
 from cds_service.fire.checks import check_discovery, check_reply, is_callable
-from cds_service.fire.ehr import Chart, Ehr, fires
+from cds_service.fire.ehr import Ehr, fires
 from cds_service.fire.records import FireError, Json, at, parse
 from cds_service.fire.request import CLIENT_ID, ORDER_HOOKS, as_chart, build_request
-from cds_service.fire.server import records_app, serving
+from cds_service.fire.rest import FhirServer
 from fhir_mapping.client.bases import is_loopback
 from fhir_mapping.client.signing import Signer
 from fhir_mapping.client.transport import TransportError, exchange, read_body
@@ -29,8 +30,9 @@ _SLOW_SECONDS = 0.5
 class Harness:
     """An EHR that calls one CDS service: a URL, a WSGI app or a Flask test client.
 
-    Close it, or use it in a `with`, to stop the FHIR server that a vendor's `ehr` or a
-    `fhir_port` starts. Without those it listens on no socket.
+    Close it, or use it in a `with`, to stop the FHIR server that a vendor's `ehr`, a `server`
+    or a `fhir_port` starts. Without those it listens on no socket. `server` is a name in `SERVERS`
+    or a `Behaviour`. It shapes the prefetch too, and `delay=False` makes it answer at once.
     """
 
     def __init__(
@@ -38,6 +40,8 @@ class Harness:
         target: Any,
         *,
         ehr: Ehr = "standard",
+        server: str | Behaviour | None = None,
+        delay: bool = True,
         signer: Signer | None = None,
         base_url: str = "http://localhost",
         discovery_url: str | None = None,
@@ -57,7 +61,10 @@ class Harness:
         self._discovery_url = discovery_url or self.url
         self._prefetch = prefetch or {}
         self._fhir_port, self._fhir_url = fhir_port, fhir_url
-        self._open_charts: dict[str, Chart] = {}
+        self._behaviour = behaviour(server) if server else None
+        if self._behaviour and not delay:
+            self._behaviour = self._behaviour.instant()
+        self._needs_server = ehr != "standard" or server is not None
 
     def __enter__(self) -> Self:
         return self
@@ -110,19 +117,19 @@ class Harness:
         if isinstance(service, str):
             service = self.select([service], hook, context.get("draft_orders") is not None)[0]
         service = {**service, "prefetch": (service.get("prefetch") or {}) | self._prefetch}
-        chart, token = as_chart(records, self.ehr), token_urlsafe()
+        chart, token = as_chart(records, self.ehr, self._behaviour), token_urlsafe()
         call = Call(service["id"], service["hook"], {})
+        server = None
         if "fhir_server" not in context:
-            context |= {"fhir_server": self._fhir_server, "access_token": token}
-            if not self._fhir_server and self.ehr != "standard":
+            server = self._fhir_server
+            base = server.url if server else self._fhir_url
+            context |= {"fhir_server": base, "access_token": token}
+            if not base and self._needs_server:
                 call.notes.append("No fhirServer was sent: the service cannot reach this machine.")
         call.request = build_request(service, chart, notes=call.notes, **context)
-        self._open_charts[token] = chart
-        try:
+        with server.opened(token, chart, call.fetches) if server else nullcontext():
             if self._exchange(call, self._service_url(call.service), call.request):
                 call.problems += check_reply(call.reply, self.ehr)
-        finally:
-            del self._open_charts[token]
         if call.status and call.seconds > _SLOW_SECONDS:
             call.notes.append("The spec asks for an answer in about 500 ms.")
         if expect:
@@ -139,13 +146,12 @@ class Harness:
         return f"{self.url}/{quote(service)}"
 
     @cached_property
-    def _fhir_server(self) -> str | None:
+    def _fhir_server(self) -> FhirServer | None:
         local = self._in_process or is_loopback(self.url)
-        if self._fhir_port is None and (self.ehr == "standard" or not local):
-            return self._fhir_url
-        app = records_app(self._open_charts, lambda: self._fhir_server or "")
-        port = self._closing.enter_context(serving(app, self._fhir_port or 0))
-        return self._fhir_url or f"http://127.0.0.1:{port}/fhir"
+        if self._fhir_port is None and not (self._needs_server and local):
+            return None
+        server = FhirServer(self._fhir_port or 0, self._fhir_url)
+        return self._closing.enter_context(server.running())
 
     def _exchange(self, call: Call, url: str, body: Json | None, needs_json: bool = True) -> bool:
         """Fill in the call's answer. True if it is a JSON 200, ready to be checked."""

@@ -3,9 +3,12 @@
 import re
 from typing import Literal, get_args
 from urllib.parse import parse_qsl
+from uuid import uuid4
 
+from cds_service.fire.behaviour import Behaviour
+from cds_service.fire.criteria import Parameters, SearchRefused, UnsupportedSearch
 from cds_service.fire.records import Entry, FireError, Json, Records, at
-from cds_service.fire.search import NO_SERVER, Parameters, UnsupportedSearch, search
+from cds_service.fire.search import NO_SERVER, search
 
 Ehr = Literal["standard", "epic", "oracle", "minimal"]
 
@@ -16,10 +19,6 @@ _ORACLE_LACKS = {
     "Observation": {"_sort", "_count"},
 }
 _ORACLE_PAGE, _ORACLE_LARGEST_PAGE = 50, 200
-
-
-class SearchRefused(UnsupportedSearch):
-    """A search that the imitated EHR answers with an error."""
 
 
 def outcome(severity: str, code: str, text: str, **details: object) -> Json:
@@ -36,10 +35,12 @@ def fires(ehr: Ehr, hook: str) -> bool:
 class Chart:
     """Records as one kind of EHR would hold them and answer for them."""
 
-    def __init__(self, records: Records, ehr: Ehr = "standard") -> None:
+    def __init__(
+        self, records: Records, ehr: Ehr = "standard", server: Behaviour | None = None
+    ) -> None:
         if ehr not in get_args(Ehr):
             raise FireError(f"{ehr!r} is not one of {', '.join(get_args(Ehr))}.")
-        self.ehr = ehr
+        self.ehr, self.server = ehr, server
         self.records = records
         if ehr in ("epic", "oracle"):
             reshape = _as_epic if ehr == "epic" else _as_oracle
@@ -52,6 +53,8 @@ class Chart:
     def get(self, query: str, base: str = NO_SERVER) -> Json | None:
         """The answer to a relative FHIR URL. None is a read that found nothing."""
         path, _, text = query.lstrip("/").partition("?")
+        if self.server:
+            text = self.server.received(path.partition("/")[0], text)
         parameters = [pair for pair in parse_qsl(text, True) if pair[0] != "_format"]
         if re.fullmatch(r"[A-Z][A-Za-z]+/[^/$]+", path) and not parameters:
             entry = self.records.resolve(path)
@@ -59,10 +62,28 @@ class Chart:
         if not re.fullmatch(r"[A-Z][A-Za-z]+", path):
             raise UnsupportedSearch(f"{path} is neither a plain read nor a search of one type")
         if self.ehr == "epic":
-            return _epic_search(self.records, path, parameters, base)
+            return _epic_search(self, path, parameters, base)
         if self.ehr == "oracle":
             parameters = _oracle_parameters(path, parameters)
-        return search(self.records, path, parameters, base)
+        return search(self.records, path, parameters, base, self.server)
+
+    def answer(self, query: str, base: str) -> tuple[int, Json]:
+        """The HTTP status and body with which a server answers a relative FHIR URL."""
+        try:
+            found = self.get(query, base)
+        except UnsupportedSearch as error:
+            return error.status, outcome("error", error.code, str(error))
+        return (200, found) if found else (404, outcome("error", "not-found", "No such resource."))
+
+    def create(self, kind: str, resource: object) -> Json:
+        """File a resource under a new id, so that later searches find it, and return it."""
+        if not isinstance(resource, dict) or resource.get("resourceType") != kind:
+            raise FireError(f"it is not a {kind}")
+        if self.server and kind in self.server.lacks:
+            raise FireError(f"this server does not hold {kind} resources")
+        created = {**resource, "id": str(uuid4())}
+        self.records.add(created)
+        return created
 
 
 def with_contained_medication(order: Json, records: Records) -> Json:
@@ -118,10 +139,13 @@ def _as_oracle(resource: Json, records: Records) -> list[Json]:
     return [resource]
 
 
-def _epic_search(records: Records, kind: str, parameters: Parameters, base: str) -> Json:
+def _epic_search(chart: Chart, kind: str, parameters: Parameters, base: str) -> Json:
     if kind == "Observation" and not {"category", "code"} & dict(parameters).keys():
-        raise SearchRefused("Epic refuses an Observation search without category or code")
-    bundle = search(records, kind, [pair for pair in parameters if pair[0] != "_include"], base)
+        raise SearchRefused(
+            "Epic refuses an Observation search without category or code", code="required"
+        )
+    parameters = [pair for pair in parameters if pair[0] != "_include"]
+    bundle = search(chart.records, kind, parameters, base, chart.server)
     listed = bundle.setdefault("entry", [])
     bundle["total"] = len(listed)
     code, issue, text = (

@@ -3,7 +3,7 @@
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any
 from uuid import uuid4
 
@@ -22,6 +22,8 @@ class FireError(Exception):
 class Entry:
     resource: Json
     full_url: str | None = None
+    indexed: dict[str, Any] = field(default_factory=dict, compare=False, repr=False)
+    """What each search parameter has found in the resource."""
 
     @property
     def reference(self) -> str:
@@ -114,8 +116,8 @@ class Records:
         resource = entry.resource
         if resource["resourceType"] == "Patient":
             return resource["id"], entry
-        for field in ("subject", "patient"):
-            link = resource.get(field)
+        for name in ("subject", "patient"):
+            link = resource.get(name)
             if not isinstance(link, dict) or not isinstance(link.get("reference"), str):
                 continue
             kind, _, patient_id = self._relative(link["reference"]).rpartition("/")
@@ -123,7 +125,7 @@ class Records:
                 # A Patient read by id comes with no fullUrl, so only this form can resolve.
                 patient_id = patient_id.removeprefix("urn:uuid:")
                 link = {**link, "reference": f"Patient/{patient_id}"}
-                return patient_id, Entry({**resource, field: link}, entry.full_url)
+                return patient_id, Entry({**resource, name: link}, entry.full_url)
         return None, entry
 
     def _relative(self, reference: str) -> str:
@@ -134,9 +136,10 @@ class Records:
         """The entry for a relative, absolute or `urn:uuid:` reference."""
         return self._by_reference.get(self._relative(reference))
 
-    def about(self, patient_id: str | None) -> list[Entry]:
+    def about(self, patient_id: str | None, kind: str | None = None) -> list[Entry]:
         """One patient's entries or, for None, those of no patient, such as Medications."""
-        return list(self._by_patient.get(patient_id, {}).values())
+        found = list(self._by_patient.get(patient_id, {}).values())
+        return [e for e in found if e.resource["resourceType"] == kind] if kind else found
 
     def patient_ids(self) -> list[str]:
         return [e.resource["id"] for e in self if e.resource["resourceType"] == "Patient"]

@@ -32,6 +32,9 @@ def show(console: Console, subject: str, call: Call, cards: bool = True) -> None
     facts = [subject, _name(call), f"{call.seconds * 1000:.0f} ms"]
     if call.hook and call.status == 200:
         facts.append({0: "no card", 1: "1 card"}.get(count, f"{count} cards"))
+    if call.fetches:
+        resources = sum(fetch.resources for fetch in call.fetches)
+        facts.append(f"fetched {resources} resources in {len(call.fetches)} requests")
     verdict = Text("PASS ", "bold green") if call.ok else Text("FAIL ", "bold red")
     console.print(Text.assemble(verdict, _line(" · ".join(facts))), soft_wrap=True)
     for card in call.cards if cards else ():

@@ -5,9 +5,11 @@ from typing import Any
 from urllib.parse import quote
 from uuid import uuid4
 
-from cds_service.fire.ehr import Chart, Ehr, SearchRefused, outcome, with_contained_medication
+from cds_service.fire.behaviour import Behaviour
+from cds_service.fire.criteria import SearchRefused, UnsupportedSearch
+from cds_service.fire.ehr import Chart, Ehr, outcome, with_contained_medication
 from cds_service.fire.records import Entry, FireError, Json, Records
-from cds_service.fire.search import NO_SERVER, UnsupportedSearch
+from cds_service.fire.search import NO_SERVER
 
 ORDER_HOOKS = ("order-select", "order-sign")
 CLIENT_ID = "riskcards-fire"
@@ -66,7 +68,7 @@ def build_request(
         try:
             value = chart.get(_filled(template, context), fhir_server or NO_SERVER)
         except SearchRefused as error:
-            value = outcome("error", "required", str(error))
+            value = outcome("error", error.code, str(error))
         except UnsupportedSearch as error:
             if notes is not None:
                 notes.append(f"Prefetch key {key} was left out: {error}.")
@@ -75,10 +77,10 @@ def build_request(
     return request
 
 
-def as_chart(records: Any, ehr: Ehr) -> Chart:
+def as_chart(records: Any, ehr: Ehr, server: Behaviour | None = None) -> Chart:
     if isinstance(records, Chart):
         return records
-    return Chart(records if isinstance(records, Records) else Records(records), ehr)
+    return Chart(records if isinstance(records, Records) else Records(records), ehr, server)
 
 
 def _filled(template: str, context: Json) -> str:

@@ -1,88 +1,67 @@
-"""A small FHIR R4 search: the subset that CDS Hooks asks prefetch templates to keep to."""
+"""A small FHIR R4 search: matching, sorting, paging and `_include`."""
 
-import re
-from collections.abc import Callable
-from datetime import UTC, datetime, timedelta
-from typing import Any
 from urllib.parse import urlencode
 
-from cds_service.fire.records import Entry, FireError, Json, Records, at
-
-Parameters = list[tuple[str, str]]
-Span = tuple[datetime, datetime]
+from cds_service.fire.behaviour import Behaviour
+from cds_service.fire.criteria import (
+    DATES,
+    Parameters,
+    UnsupportedSearch,
+    criterion,
+    dated,
+    whole_number,
+)
+from cds_service.fire.records import Entry, Json, Records, at
 
 NO_SERVER = "https://ehr.invalid/fhir"
 """The base of paging links when no server stands behind a search."""
 
-_TOKENS = {
-    "_id": ("id",),
-    "code": ("code", "medicationCodeableConcept"),
-    "category": ("category",),
-    "status": ("status",),
-    "intent": ("intent",),
-    "clinical-status": ("clinicalStatus",),
-    "verification-status": ("verificationStatus",),
-}
-_EFFECTIVE = ("effectiveDateTime", "effectiveInstant", "effectivePeriod")
-_DATES = {
-    "date": (
-        *_EFFECTIVE,
-        *("performedDateTime", "performedPeriod", "occurrenceDateTime"),
-        *("period", "date", "recordedDate", "authoredOn"),
-    ),
-    "effective": _EFFECTIVE,
-    "authored": ("authoredOn",),
-    "authoredon": ("authoredOn",),
-    "onset-date": ("onsetDateTime", "onsetPeriod"),
-    "recorded-date": ("recordedDate",),
-}
-_PREFIXES: dict[str, Callable[[Span, Span], bool]] = {
-    "eq": lambda have, want: want[0] <= have[0] and have[1] <= want[1],
-    "lt": lambda have, want: have[0] < want[0],
-    "le": lambda have, want: have[0] < want[1],
-    "gt": lambda have, want: have[1] > want[1],
-    "ge": lambda have, want: have[1] > want[0],
-}
+_NOT_CRITERIA = ("patient", "subject", "_count", "_offset", "_sort", "_include", "_total")
 _INCLUDES = {
     "medication": "medicationReference",
     "patient": "subject",
     "subject": "subject",
     "encounter": "encounter",
+    "context": "context",
     "requester": "requester",
+    "request": "request",
+    "prescription": "authorizingPrescription",
     "has-member": "hasMember",
     "result": "result",
 }
-_PROBLEM = {
-    "system": "http://terminology.hl7.org/CodeSystem/condition-category",
-    "code": "problem-list-item",
-}
-_EVER = (datetime.min.replace(tzinfo=UTC), datetime.max.replace(tzinfo=UTC))
 
 
-class UnsupportedSearch(FireError):
-    """A query that cannot be run as written. It is never run in part."""
+def search(
+    records: Records,
+    kind: str,
+    parameters: Parameters,
+    base: str = NO_SERVER,
+    server: Behaviour | None = None,
+) -> Json:
+    """One page of a type-level search, as a searchset Bundle.
 
-
-def search(records: Records, kind: str, parameters: Parameters, base: str = NO_SERVER) -> Json:
-    """One page of a type-level search, as a searchset Bundle."""
+    Without a `server`, resources keep the order of the files, and only `_count` ends a page.
+    """
+    if server:
+        parameters = server.obeyed(kind, parameters)
     given = dict(parameters)
-    patient = given.get("patient", given.get("subject"))
-    owners = dict.fromkeys(map(_bare_id, (patient or "").split(",")))
-    pool = records if patient is None else [e for owner in owners for e in records.about(owner)]
-    found = [entry for entry in pool if entry.resource["resourceType"] == kind]
-    for name, value in parameters:
-        if name not in ("_count", "_offset", "_sort", "_include"):
-            matches = _criterion(name, value)
-            found = [entry for entry in found if matches(entry.resource)]
+    found = _matches(records, kind, parameters)
+    if server:
+        found = _sorted(found, "-date" if server.newest_first else "date")
     if "_sort" in given:
         found = _sorted(found, given["_sort"])
 
-    start = _number("_offset", given.get("_offset", "0"))
-    end = start + _number("_count", given.get("_count", str(len(found))))
+    if server:
+        size = server.page_size(parameters)
+    else:
+        size = whole_number("_count", given["_count"]) if "_count" in given else len(found)
+    start = whole_number("_offset", given["_offset"]) if "_offset" in given else 0
+    end = start + size
     page = found[start:end]
     includes = [value for name, value in parameters if name == "_include"]
     listed = [_listed(entry, "match", base) for entry in page]
-    listed += [_listed(entry, "include", base) for entry in _included(records, page, includes)]
+    if includes:
+        listed += [_listed(entry, "include", base) for entry in _included(records, page, includes)]
 
     bundle: Json = {"resourceType": "Bundle", "type": "searchset", "total": len(found)}
     if start < end < len(found):
@@ -91,14 +70,21 @@ def search(records: Records, kind: str, parameters: Parameters, base: str = NO_S
     return {**bundle, "entry": listed} if listed else bundle
 
 
-def _bare_id(reference: str) -> str:
-    return reference.rpartition("/")[2]
-
-
-def _number(name: str, value: str) -> int:
-    if not re.fullmatch(r"[0-9]{1,9}", value):
-        raise UnsupportedSearch(f"{name}={value} is not a whole number")
-    return int(value)
+def _matches(records: Records, kind: str, parameters: Parameters) -> list[Entry]:
+    owners = [
+        [reference.rpartition("/")[2] for reference in value.split(",")]
+        for name, value in parameters
+        if name in ("patient", "subject")
+    ]
+    if owners:
+        named_by_all = [p for p in dict.fromkeys(owners[0]) if all(p in ids for ids in owners)]
+        found = [entry for owner in named_by_all for entry in records.about(owner, kind)]
+    else:
+        found = [entry for entry in records if entry.resource["resourceType"] == kind]
+    for name, value in parameters:
+        if name not in _NOT_CRITERIA:
+            found = list(filter(criterion(name, value), found))
+    return found
 
 
 def _listed(entry: Entry, mode: str, base: str) -> Json:
@@ -106,80 +92,17 @@ def _listed(entry: Entry, mode: str, base: str) -> Json:
     return {"fullUrl": full_url, "resource": entry.resource, "search": {"mode": mode}}
 
 
-def _criterion(name: str, value: str) -> Callable[[Json], bool]:
-    choices = value.split(",")
-    if name in ("patient", "subject"):
-        owners = {f"Patient/{_bare_id(choice)}" for choice in choices}
-        return lambda resource: any(
-            str(link) in owners
-            for field in ("subject", "patient")
-            for link in at(resource, field, "reference")
-        )
-    if name in _TOKENS:
-        wanted = set(choices)
-        return lambda resource: not wanted.isdisjoint(_tokens(resource, name))
-    if name in _DATES:
-        tests = [_date_test(name, choice) for choice in choices]
-        return lambda resource: (
-            (span := _dated(resource, name)) is not None
-            and any(compare(span, want) for compare, want in tests)
-        )
-    raise UnsupportedSearch(f"the search parameter {name} is not supported")
-
-
-def _tokens(resource: Json, name: str) -> set[str]:
-    """Every way of writing a token that this resource matches."""
-    values = [value for field in _TOKENS[name] for value in at(resource, field)]
-    codings = at(values, "coding")
-    if name == "category" and resource["resourceType"] == "Condition" and not values:
-        codings = [_PROBLEM]  # Older Synthea writes none, and an EHR files each under some heading.
-    tokens = {value for value in values if isinstance(value, str)}
-    for coding in codings:
-        if isinstance(coding, dict):
-            system, code = coding.get("system", ""), coding.get("code")
-            tokens |= {f"{code}", f"{system}|{code}", f"{system}|"}
-    return tokens
-
-
-def _date_test(name: str, text: str) -> tuple[Callable[[Span, Span], bool], Span]:
-    prefix, moment = (text[:2], text[2:]) if text[:1].isalpha() else ("eq", text)
-    span = _span(moment.replace(" ", "+"))
-    if prefix not in _PREFIXES or span is None:
-        raise UnsupportedSearch(f"{name}={text} is not a date after eq, lt, le, gt or ge")
-    return _PREFIXES[prefix], span
-
-
-def _dated(resource: Json, name: str) -> Span | None:
-    return next((_span(resource[field]) for field in _DATES[name] if field in resource), None)
-
-
-def _span(value: Any) -> Span | None:
-    """From the first moment that a date or Period covers to just after its last."""
-    if isinstance(value, dict):
-        start, end = _span(value.get("start")), _span(value.get("end"))
-        return ((start or _EVER)[0], (end or _EVER)[1]) if start or end else None
-    try:
-        low = datetime.fromisoformat(value + {4: "-01-01", 7: "-01"}.get(len(value), ""))
-        low = low.replace(tzinfo=low.tzinfo or UTC)
-        if len(value) == 4:
-            return low, low.replace(year=low.year + 1)
-        if len(value) == 7:
-            return low, (low + timedelta(days=31)).replace(day=1)
-        return low, low + (timedelta(days=1) if len(value) == 10 else timedelta(seconds=1))
-    except (TypeError, ValueError, OverflowError):
-        return None
-
-
 def _sorted(found: list[Entry], keys: str) -> list[Entry]:
+    """Resources with no date come last, whichever the direction."""
     for key in reversed(keys.split(",")):
         name, descending = key.removeprefix("-"), key.startswith("-")
         if name == "_id":
             found = sorted(found, key=lambda entry: entry.resource["id"], reverse=descending)
-        elif name in _DATES:
-            spans = [(_dated(entry.resource, name), entry) for entry in found]
-            dated = [(span, entry) for span, entry in spans if span]
-            dated.sort(key=lambda pair: pair[0], reverse=descending)
-            found = [entry for _, entry in dated] + [entry for span, entry in spans if not span]
+        elif name in DATES:
+            spans = [(dated(entry, name), entry) for entry in found]
+            known = [(span, entry) for span, entry in spans if span]
+            known.sort(key=lambda pair: pair[0], reverse=descending)
+            found = [entry for _, entry in known] + [entry for span, entry in spans if not span]
         else:
             raise UnsupportedSearch(f"_sort={key} is not supported")
     return found

@@ -1,21 +1,19 @@
-"""Serving records over FHIR REST on loopback, for services that fetch what was not prefetched."""
+"""Running a WSGI app on loopback, and answering FHIR requests from a Flask view."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from contextlib import contextmanager
 from os import strerror
-from secrets import compare_digest
 from socket import create_server
 from threading import Thread
 from typing import Any
 from urllib.parse import urlencode
 
 import msgspec
-from flask import Flask, Response, request
+from flask import Response, request
 from werkzeug.serving import WSGIRequestHandler, make_server
 
 from cds_service.fire.ehr import Chart, outcome
 from cds_service.fire.records import FireError, Json
-from cds_service.fire.search import UnsupportedSearch
 
 
 def fhir_response(body: Json, status: int = 200) -> Response:
@@ -29,27 +27,8 @@ def fhir_error(status: int, code: str, text: str) -> Response:
 def answer(chart: Chart, path: str, base: str) -> Response:
     """The reply to the current Flask request, which is a read or search of `path`."""
     parameters = urlencode(list(request.values.items(multi=True)))
-    try:
-        found = chart.get(f"{path.removesuffix('/_search')}?{parameters}", base)
-    except UnsupportedSearch as error:
-        return fhir_error(400, "not-supported", str(error))
-    return fhir_response(found) if found else fhir_error(404, "not-found", "No such resource.")
-
-
-def records_app(charts: dict[str, Chart], base: Callable[[], str]) -> Flask:
-    """A read-only FHIR server under /fhir. `charts` maps each live token to what it opens."""
-    app = Flask(__name__)
-
-    @app.get("/fhir/<path:path>")
-    @app.post("/fhir/<string:path>/_search")
-    def read(path: str) -> Response:
-        sent = request.headers.get("Authorization", "").encode()
-        for token, chart in list(charts.items()):
-            if compare_digest(sent, f"Bearer {token}".encode()):
-                return answer(chart, path, base())
-        return fhir_error(401, "login", "Send the access token of a call that is in progress.")
-
-    return app
+    status, body = chart.answer(f"{path.removesuffix('/_search')}?{parameters}", base)
+    return fhir_response(body, status)
 
 
 class _Quiet(WSGIRequestHandler):
