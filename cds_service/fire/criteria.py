@@ -56,7 +56,8 @@ _IN_R4 = {
     "MedicationDispense": "code type status whenhandedover whenprepared subject",
     "MedicationRequest": "code category status intent authoredon subject",
     "MedicationStatement": "code category status effective subject",
-    "Observation": "code component-code combo-code value-concept category status date subject",
+    "Observation": "code component-code combo-code value-concept value-quantity "
+    "category status date subject",
     "Procedure": "code category status date subject",
     "ServiceRequest": "code category status intent authored occurrence subject",
 }
@@ -112,9 +113,13 @@ def criterion(parameter: str, value: str) -> Callable[[Entry], bool]:
             (span := dated(entry, name)) is not None
             and any(compare(span, want) for compare, want in tests)
         )
-    if modifier == "missing" and value in ("true", "false") and name in (*_TOKENS, *DATES):
-        read = dated if name in DATES else _tokens
-        return lambda entry: bool(read(entry, name)) is (value == "false")
+    if modifier == "missing" and value in ("true", "false"):
+        present = value == "false"
+        if name == "value-quantity":
+            return lambda entry: ("valueQuantity" in entry.resource) is present
+        if name in _TOKENS or name in DATES:
+            read = dated if name in DATES else _tokens
+            return lambda entry: bool(read(entry, name)) is present
     raise UnsupportedSearch(f"the search parameter {parameter} is not supported")
 
 

@@ -92,6 +92,7 @@ def test_a_refusal_names_its_cause(kind, query, status, cause):
         (f"Observation?patient=p1&component-code={LOINC}|8480-6&date=ge2026-05-02", 1),
         ("Observation?patient=p1&combo-code=8480-6,29463-7&date=ge2026-05-02", 2),
         ("Observation?patient=p1&date:missing=true", 0),
+        ("Observation?patient=p1&code=8302-2,72166-2&value-quantity:missing=true", 12),
         ("Encounter?patient=p1&class=IMP&date=ge2026-03-20&date=le2026-03-20", 1),
         ("Encounter?patient=p1&class:not=IMP", 48),
         ("Encounter?_id=p1-1,nothing", 1),
