@@ -134,8 +134,9 @@ def _credentials(
 
 
 def _show(finished: "Finished", out: Path) -> None:
-    from cds_service.cohort.outputs import REPORT, RUN
+    from cds_service.cohort.outputs import REPORT
     from cds_service.cohort.worklists import WORKLISTS
+    from fhir_mapping.sources.earlier_results import RUN
 
     census = finished.written.census
     typer.echo(

@@ -22,6 +22,7 @@ def lines(
     inputs: Mapping[str, Any],
     problems: list[str],
     skipped: int,
+    files: list[str],
 ) -> Iterator[bytes]:
     """The skipped lines are streamed, since there can be one for every line of the input."""
     site = cohort.site
@@ -32,6 +33,7 @@ def lines(
         "as_of": as_of,
         "finished": datetime.now(UTC).replace(microsecond=0),
         "inputs": inputs,
+        "files": files,
         "counts": {
             "resources": dict(sorted(cohort.tally.counts.items())),
             "patients": census["patients",],

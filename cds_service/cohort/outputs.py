@@ -15,13 +15,14 @@ from cds_service.cohort.assessing import RISK_ASSESSMENTS, SCORES, Assessing
 from cds_service.cohort.cells import line
 from cds_service.cohort.census import Census
 from cds_service.cohort.ordering import merged
-from cds_service.cohort.out_folder import publish
+from cds_service.cohort.out_folder import replace_results
 from cds_service.cohort.pipeline import Cohort
 from cds_service.cohort.worklists import WORKLISTS
 from fhir_mapping.facts.model import Gap
+from fhir_mapping.sources.earlier_results import RUN
 from scores.catalogue import SCORES as PUBLISHED
 
-REPORT, RUN = "report.html", "run.json"
+REPORT = "report.html"
 FILES = (*(worklist.file for worklist in WORKLISTS), SCORES, RISK_ASSESSMENTS, REPORT, RUN)
 
 
@@ -56,9 +57,10 @@ def write_outputs(
     if risk_assessments:
         contents[RISK_ASSESSMENTS] = merged(runs[RISK_ASSESSMENTS])
     contents[REPORT] = [report.page(census, cohort.site, as_of, general, skipped).encode()]
-    contents[RUN] = manifest.lines(cohort, census, as_of, inputs, general, skipped)
-    # An earlier run.json goes first and the new one comes last, so two runs never mix.
-    publish(out, contents, reversed(FILES), cohort.progress)
+    contents[RUN] = manifest.lines(
+        cohort, census, as_of, inputs, general, skipped, [*contents, RUN]
+    )
+    replace_results(out, contents, cohort.progress)
     return Written(census, len(general) + skipped)
 
 

@@ -1,6 +1,8 @@
 """One run from start to finish, leaving nothing behind but its outputs however it ends."""
 
 import shutil
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
 from datetime import date
 from itertools import islice
@@ -8,7 +10,8 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from cds_service.advice.site import Site
-from cds_service.cohort.out_folder import claimed
+from cds_service.cohort.assessing import RISK_ASSESSMENTS
+from cds_service.cohort.out_folder import check_free, claimed, locked, own_files
 from cds_service.cohort.outputs import FILES, Written, write_outputs
 from cds_service.cohort.pipeline import Cohort, open_cohort
 from cds_service.cohort.progress import shown_progress
@@ -43,15 +46,10 @@ class Finished:
 
 
 def on_files(job: Job, source: Path) -> Finished:
-    # The results may be in a folder beneath the source, and are no part of it.
-    files = [
-        file
-        for file in files_in([source])
-        if file.name not in FILES or file.parent.resolve() != job.out.resolve()
-    ]
+    files = files_in([source])
     with (
         start_workers(job.workers, job.scheduler) as workers,
-        claimed(job.out),
+        _claimed(job),
         shown_progress() as progress,
         open_cohort(str(source), job.site, workers, job.out, progress, job.as_of) as cohort,
     ):
@@ -63,7 +61,9 @@ def on_server(job: Job, server: "Server", keep: bool) -> Finished:
     """Unless told to `keep` the download, it stays only while it could be resumed."""
     from fhir_mapping.client.bulk import BulkError
 
-    with start_workers(job.workers, job.scheduler) as workers, claimed(job.out):
+    with start_workers(job.workers, job.scheduler) as workers, _claimed(job), ExitStack() as stack:
+        if keep and server.folder.resolve() != job.out.resolve():
+            stack.enter_context(locked(server.folder))
         try:
             export = server.export(job.site.unsupported_resources)
             inputs = {
@@ -89,11 +89,22 @@ def on_server(job: Job, server: "Server", keep: bool) -> Finished:
                 shutil.rmtree(server.folder, ignore_errors=True)
 
 
+@contextmanager
+def _claimed(job: Job) -> Iterator[None]:
+    """Refuse a folder with somebody else's files in the way now, rather than after hours."""
+    with claimed(job.out):
+        check_free(job.out, (f for f in FILES if job.risk_assessments or f != RISK_ASSESSMENTS))
+        yield
+
+
 def _listed(files: list[Path]) -> list[dict[str, Any]]:
     return [{"file": str(file.absolute()), "bytes": size_of(file)} for file in files]
 
 
 def _finish(job: Job, cohort: Cohort, inputs: dict[str, Any], warnings: list[str]) -> Finished:
+    if not cohort.tally.known and own_files(job.out):
+        causes = "".join(f"\n{each}" for each in islice(cohort.problems(), MOST_PROBLEMS_SHOWN))
+        raise CohortError(f"nobody was read, so the results in {job.out} were kept.{causes}")
     written = write_outputs(cohort, job.out, job.as_of, job.now, job.risk_assessments, inputs)
     if missing := cohort.unidentified_medications():
         warnings.append(

@@ -6,14 +6,22 @@ import signal
 import threading
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
-from concurrent.futures import BrokenExecutor, Executor, Future, ProcessPoolExecutor
+from concurrent.futures import (
+    BrokenExecutor,
+    CancelledError,
+    Executor,
+    Future,
+    ProcessPoolExecutor,
+    wait,
+)
 from contextlib import contextmanager
 from dataclasses import dataclass
 from importlib import import_module
 from typing import TypeVar
 
 SCHEDULER_SECONDS = 30
-"""How long to wait for a scheduler, and then for its first worker."""
+"""How long to wait for a scheduler, and for a worker whenever it has none."""
+_SECONDS_BETWEEN_CHECKS = 2
 
 Task = TypeVar("Task")
 Result = TypeVar("Result")
@@ -28,6 +36,8 @@ class Workers:
     count: int = 1
     executor: Executor | None = None
     """None runs the tasks in this process."""
+    check_alive: Callable[[], None] = lambda: None
+    """Called while a result is awaited. It raises if nothing is left to produce one."""
 
     def map(
         self, function: Callable[[Task], Result], tasks: Iterable[Task], ahead: int
@@ -40,9 +50,14 @@ class Workers:
         for task in tasks:
             waiting.append(self.executor.submit(function, task))
             if len(waiting) > ahead:
-                yield waiting.popleft().result()
+                yield self._result(waiting.popleft())
         while waiting:
-            yield waiting.popleft().result()
+            yield self._result(waiting.popleft())
+
+    def _result(self, future: Future[Result]) -> Result:
+        while not (future.cancelled() or wait([future], _SECONDS_BETWEEN_CHECKS).done):
+            self.check_alive()
+        return future.result()
 
 
 def available_cores() -> int:
@@ -95,13 +110,26 @@ def _cluster(address: str) -> Iterator[Workers]:
         client = distributed.Client(address, timeout=SCHEDULER_SECONDS, set_as_default=False)
     except (OSError, ValueError) as error:
         raise CohortError(f"could not reach the scheduler at {address}: {error}") from None
-    with client:
+    lost_touch = CohortError(f"lost touch with the scheduler at {address}.")
+
+    def await_a_worker() -> None:
         try:
             client.wait_for_workers(1, timeout=SCHEDULER_SECONDS)
         except TimeoutError:
-            raise CohortError(f"the scheduler at {address} has no workers.") from None
+            raise CohortError(
+                f"the scheduler at {address} has no workers, and none came in "
+                f"{SCHEDULER_SECONDS} seconds."
+            ) from None
+        except (OSError, AttributeError):  # a client that has given up has no `scheduler`
+            raise lost_touch from None
+
+    with client:
+        await_a_worker()
         try:
-            yield Workers(sum(client.nthreads().values()), client.get_executor(pure=False))
+            threads = sum(client.nthreads().values())
+            yield Workers(threads, client.get_executor(pure=False), await_a_worker)
+        except CancelledError:
+            raise lost_touch from None
         except distributed.KilledWorker:
             raise CohortError(
                 "one task killed several workers, perhaps for lack of memory."

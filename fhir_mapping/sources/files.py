@@ -11,6 +11,7 @@ from io import BufferedIOBase, BufferedReader, BytesIO, FileIO
 from pathlib import Path
 from typing import NamedTuple
 
+from fhir_mapping.sources.earlier_results import results_among
 from fhir_mapping.sources.wrong_formats import wrong_format
 
 MAX_DOCUMENT_BYTES = 512 * 2**20
@@ -101,12 +102,14 @@ def _files_under(root: Path) -> list[Path]:
             continue
         seen.add(real)
         folders[:] = sorted(name for name in folders if not name.startswith("."))
+        results = results_among(Path(folder), names)
         found += [
             Path(folder, name)
             for name in names
             if _plain_name(name).endswith(_SUFFIXES)
             and _plain_name(name) not in _EXPORT_METADATA
             and not name.startswith(".")
+            and name not in results
         ]
     return found + [Path(error.filename) for error in errors]
 

@@ -243,7 +243,7 @@ def test_a_link_to_nothing_and_an_empty_folder(cohort, export_of, tmp_path):
     (folder / "MedicationStatement.ndjson").symlink_to(tmp_path / "nowhere")
     assert cohort(folder).outcomes() == [("untreated", "verify-record")]
     (tmp_path / "empty").mkdir()
-    assert is_incomplete(cohort(tmp_path / "empty"))
+    assert is_incomplete(cohort(tmp_path / "empty", out=tmp_path / "new"))
 
 
 def test_a_byte_order_mark_and_blank_lines_change_nothing(cohort, export_of):

@@ -2,13 +2,14 @@ import os
 import signal
 import subprocess
 import sys
+import threading
 import time
 from contextlib import contextmanager
 from pathlib import Path
 
 import pytest
 
-from cds_service.cohort import running, spill
+from cds_service.cohort import running, spill, workers
 from cds_service.cohort.workers import CohortError, start_workers
 
 
@@ -40,8 +41,8 @@ def test_what_a_killed_run_left_is_removed_by_the_next(cohort, generated, tmp_pa
 
 
 def test_a_killed_process_is_a_plain_error():
-    with pytest.raises(CohortError, match="was killed"), start_workers(2) as workers:
-        list(workers.map(os._exit, [1], 1))
+    with pytest.raises(CohortError, match="was killed"), start_workers(2) as pool:
+        list(pool.map(os._exit, [1], 1))
 
 
 def test_a_cluster_that_loses_one_of_two_workers(cohort, generated, tmp_path, monkeypatch):
@@ -73,6 +74,31 @@ def test_a_cluster_that_loses_one_of_two_workers(cohort, generated, tmp_path, mo
     assert killed
     assert (run.status, run.results) == (0, expected)
     assert not list(run.out.glob(".*"))
+
+
+@pytest.mark.parametrize(("lost", "said"), [("workers", "no workers"), ("all", "lost touch")])
+def test_a_cluster_with_nothing_left_gives_up(tmp_path, monkeypatch, lost, said):
+    distributed = pytest.importorskip("distributed")
+    monkeypatch.setattr(workers, "SCHEDULER_SECONDS", 2)
+    with (
+        distributed.LocalCluster(
+            n_workers=1,
+            processes=False,
+            protocol="tcp",
+            host="127.0.0.1",
+            dashboard_address="127.0.0.1:0",
+            local_directory=str(tmp_path),
+        ) as cluster,
+        pytest.raises(CohortError, match=said),
+        start_workers(scheduler=cluster.scheduler_address) as pool,
+    ):
+        assert list(pool.map(abs, [-1], 1)) == [1]
+        cluster.scale(0)
+        while cluster.workers:
+            time.sleep(0.02)
+        if lost == "all":
+            threading.Timer(0.3, cluster.close).start()
+        list(pool.map(abs, [-2], 1))
 
 
 @pytest.mark.parametrize("address", ["nothing://127.0.0.1:1", "127.0.0.1:port"])
