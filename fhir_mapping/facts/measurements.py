@@ -45,6 +45,8 @@ def read_value(
         concepts = coded(answer, terminology) if answer else NONE
         if reading := read_dipstick(measure, concepts, words.strip()):
             return reading
+    if answer and measure.concept == "obs_child_pugh" and coded(answer, terminology):
+        return None  # A coded class is a finding, not a number.
     return _from_text(measure, words, _NO_UNIT)
 
 

@@ -24,7 +24,9 @@ _DIPSTICK_CONCEPTS = frozenset({_DIPSTICK.concept})
 _QUESTIONS = {"obs_smoking_status": "smoking_", "obs_pregnancy_status": "pregnancy"}
 # An answer says something about the patient only under the right question: "diabetes" may be the
 # answer to one about a relative. These hold under any question.
-_TRUE_OF_THE_PATIENT = ("dyspnoea", "ethnicity_")
+_TRUE_OF_THE_PATIENT = ("dyspnoea", "ethnicity_", "child_pugh_")
+_VOLUMES = ("obs_fev1", "obs_fvc")
+_SPIROMETRY = frozenset({"spirometry"})
 
 
 def observation_reader(as_of: date | None) -> Read:
@@ -77,6 +79,8 @@ def _read_result(
     if measure and reading:
         when, sources = parse_when(dated), ONLY[measure.source]
         out.append(Measurement(concepts, reference, measure.name, when, *reading))
+        if measure.concept in _VOLUMES:
+            out.append(Diagnosis(_SPIROMETRY, reference, label_of(result.code, terminology), when))
     else:
         stated, code, by_name = _statement(found, result, concepts, terminology)
         if not stated:

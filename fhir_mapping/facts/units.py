@@ -47,6 +47,8 @@ _PER_CREATININE = _same("mg/g", "ug/mg", "mg/gcreat", "ug/mgcreat", "mg/gcr") | 
 _RATIO = _same("", "1", "ratio")
 _PERCENT = _RATIO | _same("%", "percent", "l/l")
 _ENZYME = _same("u/l", "iu/l", "unit/l", "units/l") | {"ukat/l": 60}
+_LITRES = _same("l", "litres", "liters") | {"ml": 0.001}
+_POINTS = _same("", "1", "score", "points")
 _A_DAY = _same("", "1", "/d", "1/d", "/day", "perday", "/24h")
 
 # fmt: off
@@ -79,6 +81,8 @@ MEASURES = {m.concept: m for m in (
             {"mg/dl": 1, "g/l": 100, "mg/l": 0.1}, "urine", 1),
     Measure("obs_lvef", "LVEF", "%", (5, 95), _PERCENT, "heart", -1, fraction_up_to=1),
     Measure("obs_fev1_fvc", "FEV1/FVC", "%", (10, 100), _PERCENT, "lungs", -1, fraction_up_to=1),
+    Measure("obs_fev1", "FEV1", "L", (0.1, 10), _LITRES, "lungs", -1),
+    Measure("obs_fvc", "FVC", "L", (0.2, 12), _LITRES, "lungs", 1),
     Measure("obs_cigarettes_per_day", "Cigarettes", "a day", (0, 200),
             _A_DAY | _same("cigarettes/day", "cigs/day"), "smoking", 1, lasting=True),
     Measure("obs_packs_per_day", "Packs of cigarettes", "a day", (0, 10),
@@ -95,6 +99,13 @@ MEASURES = {m.concept: m for m in (
             "liver", 1),
     Measure("obs_alt", "ALT", "U/L", (0, 30_000), _ENZYME, "liver", 1),
     Measure("obs_ast", "AST", "U/L", (0, 30_000), _ENZYME, "liver", 1),
+    Measure("obs_child_pugh", "Child-Pugh score", "", (5, 15), _POINTS, "liver", 1),
+    Measure("obs_cha2ds2_vasc", "Recorded CHA2DS2-VASc", "", (0, 9), _POINTS | _same("/9"),
+            "heart", 1, lasting=True),
+    Measure("obs_chads2", "Recorded CHADS2", "", (0, 6), _POINTS | _same("/6"), "heart", 1,
+            lasting=True),
+    Measure("obs_time_in_range", "Recorded time in range", "%", (0, 100), _PERCENT, "heart", -1,
+            fraction_up_to=1),
 )}
 # fmt: on
 

@@ -1,17 +1,20 @@
 """Every predictor, by id."""
 
 from fhir_mapping.predictors import (
+    cautions,
     combined,
     diagnoses,
     events,
+    liver,
     measurements,
     medicines,
     person,
+    recorded_care,
     smoking,
 )
 
-PREDICTORS = {
-    predictor.id: predictor
-    for module in (person, diagnoses, events, measurements, smoking, medicines, combined)
-    for predictor in module.PREDICTORS
-}
+_MODULES = (
+    *(person, diagnoses, events, measurements, smoking, medicines, combined),
+    *(cautions, liver, recorded_care),
+)
+PREDICTORS = {predictor.id: predictor for module in _MODULES for predictor in module.PREDICTORS}

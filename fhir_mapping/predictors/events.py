@@ -120,9 +120,9 @@ def _on_dialysis(chart: Timeline) -> Value:
     transplants = chart["kidney_transplant"].evidence
     after_transplant = max((f.when.last + 1 for f in transplants if f.when), default=0)
     facts: list[Fact] = []
-    for fact in chart["dialysis"].evidence:
+    for fact in chart["dialysis"].evidence + chart["dialysis_session"].evidence:
         since = after_transplant
-        if fact.reference.startswith("Procedure"):
+        if fact.reference.startswith("Procedure") or "dialysis_session" in fact.concepts:
             since = max(since, chart.today - RECENT_DIALYSIS_DAYS)
         over = isinstance(fact, Diagnosis) and is_over(chart, fact)
         if not over and (not since or may_be_since(chart.last_noted(fact), since)):
@@ -255,7 +255,10 @@ PREDICTORS = (
         parts=("atrial_fibrillation", "heart_surgery"),
     ),
     Predictor(
-        "on_dialysis", "Current dialysis", _on_dialysis, parts=("dialysis", "kidney_transplant")
+        "on_dialysis",
+        "Current dialysis",
+        _on_dialysis,
+        parts=("dialysis", "dialysis_session", "kidney_transplant"),
     ),
     _years_since("years_since_af", "Time since AF began", "atrial_fibrillation", min),
     _years_since("years_since_stroke", "Time since the last stroke or TIA", "stroke_or_tia", max),

@@ -193,7 +193,7 @@ def _fev1_fvc(chart: Timeline) -> Value:
 
 
 def is_post_bronchodilator(fact: Measurement) -> bool:
-    return "obs_fev1_fvc_post" in fact.concepts
+    return not fact.concepts.isdisjoint(("obs_fev1_fvc_post", "obs_fev1_post", "obs_fvc_post"))
 
 
 _CLEARANCE_PARTS = ("age", "female", "weight", "creatinine")
@@ -217,6 +217,8 @@ PREDICTORS = (
     measured("creatinine", "obs_creatinine"),
     measured("egfr", "obs_egfr", derive=_egfr, parts=("creatinine", "age", "female")),
     measured("lvef", "obs_lvef"),
+    measured("fev1", "obs_fev1"),
+    measured("fvc", "obs_fvc"),
     measured("haemoglobin", "obs_haemoglobin"),
     measured("haematocrit", "obs_haematocrit"),
     measured("platelets", "obs_platelets", months=DOSING_MONTHS),

@@ -22,6 +22,8 @@ from fhir_mapping.terminology.tables import SiteFileError
 __all__ = ["WIDER", "SiteFileError", "load_terminology"]
 
 WIDER = {
+    "anticoagulation_not_indicated": "anticoagulation_declined",
+    "cirrhosis": "liver_disease",
     "ckd_stage3b": "ckd_any",
     "ckd_stage4": "ckd_any",
     "ckd_stage5": "ckd_any",
@@ -31,6 +33,8 @@ WIDER = {
     "mitral_stenosis_significant": "mitral_stenosis",
     "myocardial_infarction": "coronary_heart_disease",
     "obs_fev1_fvc_post": "obs_fev1_fvc",
+    "obs_fev1_post": "obs_fev1",
+    "obs_fvc_post": "obs_fvc",
     "smoking_heavy": "smoking_current",
     "smoking_light": "smoking_current",
     "smoking_moderate": "smoking_current",

@@ -47,7 +47,6 @@ _SPELLINGS = {
         "opcs-4",
     ),
     "ndc": ("http://hl7.org/fhir/sid/ndc", _HL7_OID + "6.69"),
-    "din": ("http://hl7.org/fhir/NamingSystem/ca-hc-din",),
     "readv2": ("http://read.info/readv2", _HL7_OID + "2.1.6.2"),
     "ctv3": ("http://read.info/ctv3", _HL7_OID + "2.1.3.2.4.14"),
     "icd11": ("http://id.who.int/icd/release/11/mms",),
@@ -93,7 +92,6 @@ _KEYS: dict[str, Callable[[str], str]] = {
     **dict.fromkeys(("loinc", "ukethnic", "cpt", "hcpcs"), str.upper),
     **dict.fromkeys(("readv2", "ctv3"), _read_key),
     "ndc": _ndc_key,
-    "din": lambda code: code.zfill(8),
 }
 
 

@@ -181,7 +181,7 @@ def test_one_active_renewal_outweighs_many_stopped_ones():
 
 
 def ndc(name, system="https://ehr.example/medication-name"):
-    return medication("m1", "00056017275", NDC, identifier=[{"system": system, "value": name}])
+    return medication("m1", "99999017275", NDC, identifier=[{"system": system, "value": name}])
 
 
 NAMELESS = resource("Medication", id="m1", subject=None)

@@ -63,7 +63,7 @@ def test_system_and_code_match_together_however_they_are_spelt(system, code, cou
         (concept("195662009") | {"text": "AFib"}, False),  # a standard code says otherwise
         (concept("196411000000103") | {"text": "AFib"}, True),  # degraded in a transfer
         (concept("0") | {"text": "AFib"}, True),
-        (concept("G5730", "http://read.info/readv2") | {"text": "AFib"}, True),
+        (concept("G57y.", "http://read.info/readv2") | {"text": "AFib"}, True),
         ({"text": "No atrial fibrillation"}, False),
         ({"text": "Family history of atrial fibrillation"}, False),
         ({"text": "Screening for atrial fibrillation"}, False),

@@ -84,7 +84,7 @@ def test_system_names():
         (ATC, "N02BE01", True),
         (ATC, "B01A", False),
         (ATC, "B01AA12", False),  # a vitamin K antagonist that no map lists
-        ("http://hl7.org/fhir/sid/ndc", "00056017275", False),
+        ("http://hl7.org/fhir/sid/ndc", "99999017275", False),
         (None, "313782", False),
     ],
 )
