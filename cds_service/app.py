@@ -12,7 +12,7 @@ from cds_service.smart.methods.routes import methods_blueprint
 from cds_service.smart.routes import smart_blueprint
 from cds_service.web.access import Observed, RoutedRequest
 from cds_service.web.errors import handle_errors
-from cds_service.web.guards import allow_origins, local_only
+from cds_service.web.guards import allow_origins, local_only, raise_refusal
 from cds_service.web.runtime import start
 
 
@@ -27,6 +27,7 @@ def create_app(settings: Settings, as_of: date | None = None) -> Flask:
     handle_errors(app)
     if not settings.issuers:
         app.before_request(local_only(settings.cors_origins))
+    app.before_request(raise_refusal)
     if settings.cors_origins:
         allow_origins(app, settings.cors_origins)
     app.register_blueprint(hooks_blueprint(runtime))

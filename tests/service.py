@@ -50,7 +50,7 @@ def alert(topic="af", rank=2, factors=("age",), indicator="warning", silenceable
     return Alert(card, topic, "recommend-review", rank, frozenset(factors), silenceable, kinds)
 
 
-def scripted_answer(service, body, site, as_of, base_url, has_app):
+def scripted_answer(service, body, site, as_of, base_url, has_app, arrived):
     """Makes the alerts that the body asks for."""
     call = json.loads(body)
     alerts = [alert(**wanted) for wanted in call["alerts"]]

@@ -13,10 +13,10 @@ from io import BytesIO
 from uuid import uuid4
 
 from cds_service.fire.records import Entry, Json, Records, at, entries, parse
-from cds_service.hooks.routes import MAX_CALL_MB
+from cds_service.web.guards import MAX_BODY_MB
 from fhir_mapping.needs import RESOURCE_TYPES
 
-LARGEST_MB = MAX_CALL_MB
+LARGEST_MB = MAX_BODY_MB
 MOST_PATIENTS = 50
 TOO_LARGE = f"It is over the limit of {LARGEST_MB} MB, which applies after unzipping too."
 _OF_A_PATIENT = frozenset(RESOURCE_TYPES) - {"Patient", "Medication"}

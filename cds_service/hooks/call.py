@@ -1,6 +1,7 @@
 """One hook call, from the request's bytes to its cards."""
 
 import re
+import time
 from collections.abc import Callable
 from dataclasses import dataclass
 from datetime import date
@@ -37,10 +38,15 @@ def answer(
     as_of: date,
     base_url: str | None,
     has_app: bool = True,
+    arrived: float | None = None,
 ) -> Reply:
-    """Raises CallError: 400 for a bad request, 412 if missing data could hide who is in scope."""
+    """Raises CallError: 400 for a bad request, 412 if missing data could hide who is in scope.
+
+    The deadline for fetching runs from `arrived`, on the monotonic clock, or else from now.
+    """
+    expiry = (arrived or time.monotonic()) + site.fetch_deadline
     request, context = _checked(service, body)
-    call = _Call(service.searches, request, site, as_of, base_url, has_app)
+    call = _Call(service.searches, request, site, as_of, base_url, has_app, expiry)
     if _NOT_A_CLINICIAN.search(context.user_id or ""):
         alerts = []
     elif service is services.ORDER_CHECK:
@@ -76,6 +82,7 @@ class _Call:
     as_of: date
     base_url: str | None
     has_app: bool
+    expiry: float
 
     @cached_property
     def gathering(self) -> Gathering:
@@ -88,12 +95,11 @@ class _Call:
 
     @cached_property
     def client(self) -> FhirClient | None:
-        """Its deadline starts when it is first needed."""
         server, authorization = self.request.fhir_server, self.request.fhir_authorization
         if not server or not is_allowed(server, self.site.fhir_bases):
             return None
         token = authorization.access_token if authorization else None
-        return FhirClient(server, token, self.site.fetch_deadline)
+        return FhirClient(server, token, self.expiry - time.monotonic())
 
     def _assess(self, record: Record) -> Assessment:
         return assess_live(record, self.as_of, self.site)

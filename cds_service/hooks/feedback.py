@@ -13,10 +13,13 @@ from typing import Any, Literal
 import msgspec
 from msgspec import Struct
 
+from cds_service.hooks.memory import late_uuid
 from cds_service.hooks.overrides import OVERRIDE_REASONS
 from cds_service.settings.schema import SILENCE_DAYS
+from cds_service.store.database import StoreDown
 from cds_service.store.history import CardRow, FeedbackRow, History
 from cds_service.trust.clients import Caller
+from cds_service.trust.keyring import Keyring
 from cds_service.web.errors import CallError
 
 MAX_ITEMS = 10_000
@@ -59,8 +62,11 @@ class Receipt:
     """An issue code and a message for each item that was not recorded."""
 
 
-def receive(history: History, caller: Caller, body: bytes) -> Receipt:
-    """Record every good item, whatever is wrong with the others. Raises `StoreDown`."""
+def receive(history: History, keyring: Keyring, caller: Caller, body: bytes) -> Receipt:
+    """Record every good item, whatever is wrong with the others.
+
+    Raises `StoreDown`, also when a card is still in the backlog of another worker.
+    """
     receipt = Receipt([], [])
     items: dict[int, _Item] = {}
     for index, sent in enumerate(_batch(body)):
@@ -80,6 +86,8 @@ def receive(history: History, caller: Caller, body: bytes) -> Receipt:
             receipt.problems.append(("not-found", message))
     if rows:
         history.add_feedback(rows)
+    if any(uuid == late_uuid(uuid, keyring, caller) for uuid in uuids - cards.keys()):
+        raise StoreDown
     return receipt
 
 

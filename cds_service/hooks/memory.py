@@ -4,6 +4,7 @@ import time
 
 from cds_service.advice import RULES_VERSION
 from cds_service.hooks.model import Alert, Reply
+from cds_service.store.database import StoreDown
 from cds_service.store.history import CardRow, Fate, History, Silence
 from cds_service.trust.clients import Caller
 from cds_service.trust.keyring import Keyring
@@ -16,7 +17,10 @@ def fate_without_memory(caller: Caller) -> Fate:
 def remember(
     history: History, keyring: Keyring, caller: Caller, service_id: str, reply: Reply
 ) -> list[Fate]:
-    """The fate of each alert, in order. Time is the real clock's. Raises `StoreDown`."""
+    """The fate of each alert, in order. Time is the real clock's.
+
+    Raises `StoreDown`. The cards are then recorded later, each under a new uuid that says so.
+    """
     now = int(time.time())
     base = (reply.fhir_server or "").rstrip("/")
     patient = keyring.pseudonym("patient", caller.issuer, caller.tenant, base, reply.patient_id)
@@ -44,6 +48,29 @@ def remember(
         )
         for alert in reply.alerts
     ]
+    try:
+        return _record(history, rows, patient, viewer, now)
+    except StoreDown:
+        for index, alert in enumerate(reply.alerts):
+            alert.card.uuid = late_uuid(alert.card.uuid, keyring, caller)
+            rows[index] = rows[index]._replace(uuid=alert.card.uuid)
+        history.backlog.add(rows)
+        raise
+
+
+def late_uuid(uuid: str, keyring: Keyring, caller: Caller) -> str:
+    """Returns the uuid with a keyed mark as its last group.
+
+    By the mark, every worker and node can tell a card that is not recorded yet from an unknown one.
+    """
+    start = uuid[:24]
+    return start + keyring.pseudonym("late", caller.issuer, caller.tenant, start)[:6].hex()
+
+
+def _record(
+    history: History, made: list[CardRow], patient: bytes, viewer: bytes | None, now: int
+) -> list[Fate]:
+    rows = list(made)
     silences = history.silences(patient, now) if any(row.silenceable for row in rows) else []
     outgrown = set()
     for index, row in enumerate(rows):

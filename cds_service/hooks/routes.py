@@ -14,12 +14,11 @@ from cds_service.store.history import Fate
 from cds_service.trust.clients import Caller
 from cds_service.trust.replay import ReplayGuard
 from cds_service.trust.tokens import TokenRejected, Verifier
-from cds_service.web.access import log_fields
+from cds_service.web.access import arrival, log_fields
 from cds_service.web.errors import CallError, bare_401, json_response, outcome
-from cds_service.web.guards import json_body
+from cds_service.web.guards import MAX_BODY_MB, json_body
 from cds_service.web.runtime import Runtime
 
-MAX_CALL_MB = 32
 MAX_FEEDBACK_MB = 4
 
 
@@ -60,8 +59,10 @@ def hooks_blueprint(runtime: Runtime) -> Blueprint:
         service = _service(service_id)
         if service.id in caller.settings.disabled_services:
             raise CallError(404, "not-found", f"{service.id} is switched off for this site.")
-        body = json_body(MAX_CALL_MB)
-        reply = answer(service, body, caller.site, runtime.today(), runtime.base_url(), has_app)
+        body = json_body(MAX_BODY_MB)
+        reply = answer(
+            service, body, caller.site, runtime.today(), runtime.base_url(), has_app, arrival()
+        )
         cards = []
         for alert, fate in zip(reply.alerts, _fates(runtime, caller, service, reply), strict=True):
             metrics.cards(alert.topic, alert.outcome, fate).inc()
@@ -97,7 +98,7 @@ def _take_feedback(runtime: Runtime, caller: Caller, body: bytes) -> Response:
     if runtime.store is None:
         raise CallError(501, "not-supported", "The store is switched off, so feedback is not kept.")
     try:
-        receipt = receive(runtime.store.history, caller, body)
+        receipt = receive(runtime.store.history, runtime.keyring, caller, body)
     except StoreDown:
         runtime.metrics.without_store("feedback").inc()
         response = outcome(503, [("error", "no-store", "The store is down. Send this again.")])

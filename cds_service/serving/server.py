@@ -19,6 +19,7 @@ from granian.log import LogLevels
 from granian.server import Server
 from pydantic import SecretStr
 
+from cds_service.serving.gateway import Gateway
 from cds_service.settings import SettingsError
 from cds_service.settings.schema import Settings
 from cds_service.web.guards import url_of
@@ -29,7 +30,7 @@ from fhir_mapping.client.bases import is_loopback
 AppFactory = Callable[[Settings, date | None], Flask]
 
 _DRAIN_SECONDS = 10
-_REFUSED_UNREAD = frozenset({401, 403, 404, 405, 413, 415})
+_REFUSED_UNREAD = frozenset({403, 408, 413})
 
 log = logging.getLogger(__name__)
 
@@ -58,10 +59,9 @@ def serve(
         "riskcards",
         address=address,
         port=port,
-        interface=Interfaces.WSGI,
+        interface=Interfaces.ASGINL,
         websockets=False,
         workers=workers,
-        blocking_threads=settings.threads,
         respawn_failed_workers=True,
         workers_kill_timeout=_DRAIN_SECONDS,
         log_level=LogLevels.warning,
@@ -85,13 +85,13 @@ def _free_address(host: str, port: int) -> tuple[str, int]:
     return address, port
 
 
-def _worker(create_app: AppFactory, settings: Settings, as_of: date | None) -> Flask:
+def _worker(create_app: AppFactory, settings: Settings, as_of: date | None) -> Gateway:
     threading.Thread(target=_stop_with_parent, daemon=True).start()
     app = create_app(settings, as_of)
     app.after_request(_announce_close)
     gc.freeze()  # so that no collection walks the code lists and the libraries again
     log.info("worker started", extra={"fields": {"pid": os.getpid()}})
-    return app
+    return Gateway(app, settings.threads)
 
 
 def _announce_close(response: Response) -> Response:

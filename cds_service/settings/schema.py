@@ -146,7 +146,7 @@ class Settings(SiteSettings):
     retention_days: Annotated[int, Field(ge=1, le=36500)] = 400
     metrics_token: Secret | None = None
     log_level: Literal["debug", "info", "warning", "error"] = "info"
-    threads: Annotated[int, Field(ge=1, le=64)] = 4
+    threads: Annotated[int, Field(ge=1, le=256)] = 64
 
     @property
     def is_local(self) -> bool:

@@ -101,6 +101,7 @@ class Failure(Enum):
         "It cannot reach its own database.",
         f"Try again in a minute. {_TELL}",
     )
+    BUSY = (503, "The app is busy", "It has too many requests just now.", "Try again in a moment.")
     REQUEST = (
         400,
         "There is no such page",

@@ -63,7 +63,8 @@ def _error_page(raised: Exception) -> Response:
     elif isinstance(raised, HTTPException):
         error, status = LaunchError(Failure.REQUEST, raised.name), raised.code
     elif isinstance(raised, CallError):
-        error, status = LaunchError(Failure.REFUSED, str(raised)), raised.status
+        kind = {403: Failure.REFUSED, 503: Failure.BUSY}.get(raised.status, Failure.REQUEST)
+        error, status = LaunchError(kind, str(raised)), raised.status
     else:
         error = LaunchError(Failure.INTERNAL)
         log_fields().update(describe(raised))

@@ -7,19 +7,7 @@ from dataclasses import dataclass
 from cds_service.advice.site import Site
 from cds_service.settings.smart import SmartServer
 from fhir_mapping.needs import RESOURCE_TYPES
-
-CORE_TYPES = (
-    "Patient",
-    "Condition",
-    "Procedure",
-    "MedicationRequest",
-    "MedicationStatement",
-    "AllergyIntolerance",
-    "FamilyMemberHistory",
-    "Observation",
-    "Medication",
-)
-"""What every registration of the app covers. An EHR may refuse any other type."""
+from fhir_mapping.searches import OPTIONAL_TYPES
 
 _READ_BY_ID = ("Patient", "Medication")
 _SCOPE = re.compile(r"(?:patient|user|system)/(\w+|\*)\.([A-Za-z]+|\*)(\?.*)?")
@@ -71,4 +59,5 @@ class Scopes:
     @property
     def withheld(self) -> tuple[str, ...]:
         """The resource types that the app needs and may not read in full."""
-        return tuple(kind for kind in self.needed if not self.allows(kind, _reading(kind)))
+        required = (kind for kind in self.needed if kind not in OPTIONAL_TYPES)
+        return tuple(kind for kind in required if not self.allows(kind, _reading(kind)))

@@ -16,6 +16,7 @@ from cds_service.smart.oauth import OAuth, endpoints_of, renew_at
 from cds_service.smart.servers import base_for, caller_for, server_for
 from cds_service.smart.vault import Vault
 from fhir_mapping.client.discovery import Endpoints
+from fhir_mapping.searches import OPTIONAL_TYPES
 
 _SIGN_IN_SECONDS = 600
 _PATIENT_ID = re.compile(r"(?!\.+$)[A-Za-z0-9._-]{1,1024}")  # Epic's exceed FHIR's limit of 64.
@@ -49,7 +50,7 @@ def _sign_in(issuer: str, handle: str | None, *, core_only: bool) -> Response:
     vault = Vault(runtime(), state, token_urlsafe(32))
     endpoints = endpoints_of(base)
     read = scopes.types_read(caller_for(runtime().clients, server).site)
-    core = [kind for kind in read if kind in scopes.CORE_TYPES]
+    core = [kind for kind in read if kind not in OPTIONAL_TYPES]
     types = core if core_only else read
     scope = scopes.wanted(server, types, endpoints.capabilities or (), from_ehr=bool(handle))
     second_try = None if types == core else (issuer, handle)

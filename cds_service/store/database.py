@@ -31,6 +31,7 @@ class Database:
         self._upgrading = durable_engine(url)
         self._fingerprint = fingerprint
         self._retention_days = retention_days
+        self.closed = threading.Event()
         self._prepared = False
         self._preparing = threading.Lock()
         self._rest_until = 0.0
@@ -62,6 +63,7 @@ class Database:
             yield connection
 
     def close(self) -> None:
+        self.closed.set()
         self.engine.dispose()
         self._durable.dispose()
         self._upgrading.dispose()

@@ -13,6 +13,9 @@ from cds_service.settings import SettingsError
 # A card must not wait long for the store. Feedback may.
 QUICK_SECONDS = 1.0
 DURABLE_SECONDS = 5.0
+# However many threads a worker has, it stays well within PostgreSQL's usual 100 connections.
+_QUICK_CONNECTIONS = 8
+_DURABLE_CONNECTIONS = 2
 _QUICK = {"sqlite": "PRAGMA synchronous=NORMAL", "postgresql": "SET synchronous_commit=off"}
 _DURABLE = {"sqlite": "PRAGMA synchronous=FULL"}
 
@@ -27,13 +30,18 @@ def quick_engine(url: str) -> Engine:
     SQLite's write lock is then never held while a thread waits for the interpreter.
     """
     return _engine(
-        url, _QUICK, QUICK_SECONDS, isolation_level="AUTOCOMMIT", pool_reset_on_return=None
+        url,
+        _QUICK,
+        QUICK_SECONDS,
+        pool_size=_QUICK_CONNECTIONS,
+        isolation_level="AUTOCOMMIT",
+        pool_reset_on_return=None,
     )
 
 
 def durable_engine(url: str, patience: float | None = None) -> Engine:
     """Transactions, on disk once committed. `patience` is the longest wait for one statement."""
-    return _engine(url, _DURABLE, patience, pool_pre_ping=True)
+    return _engine(url, _DURABLE, patience, pool_size=_DURABLE_CONNECTIONS, pool_pre_ping=True)
 
 
 def upsert(engine: Engine, table: Table) -> sqlite.Insert | postgresql.Insert:
@@ -61,7 +69,9 @@ def _engine(url: str, set_up: Mapping[str, str], patience: float | None, **optio
         else:
             address = make_url(url)
             address = address.set(query={"connect_timeout": "2", **address.query})
-        engine = create_engine(address, hide_parameters=True, max_overflow=-1, **options)
+        engine = create_engine(
+            address, hide_parameters=True, max_overflow=0, pool_timeout=patience or 60, **options
+        )
     except (ArgumentError, ValueError):
         raise SettingsError(
             "database_url: cannot be read; percent-encode any @, : or / in the password"

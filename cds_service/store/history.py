@@ -5,6 +5,7 @@ from typing import Literal, NamedTuple
 
 from sqlalchemy import bindparam, select, update
 
+from cds_service.store.backlog import Backlog
 from cds_service.store.database import Database
 from cds_service.store.engines import insert_new
 from cds_service.store.tables import cards, feedback
@@ -66,6 +67,7 @@ class History:
         self._database = database
         self._add_cards = insert_new(database.engine, cards)
         self._add_feedback = insert_new(database.engine, feedback)
+        self.backlog = Backlog(self._add_late_cards, database.closed)
 
     def silences(self, patient: bytes, now: int) -> list[Silence]:
         with self._database.quick() as connection:
@@ -81,8 +83,13 @@ class History:
         with self._database.quick() as connection:
             connection.execute(self._add_cards, [row._asdict() for row in rows])
 
+    def _add_late_cards(self, rows: Sequence[CardRow]) -> None:
+        with self._database.durable() as connection:
+            connection.execute(self._add_cards, [row._asdict() for row in rows])
+
     def shown(self, uuids: Collection[str], issuer: str, tenant: str) -> dict[str, CardRow]:
         """Those of the cards that were shown at this site. Another site's are not found."""
+        self.backlog.flush()
         query = _SHOWN.where(cards.c.issuer == issuer, cards.c.tenant == tenant)
         with self._database.durable() as connection:
             rows = connection.execute(query, {"uuids": list(uuids)})

@@ -1,9 +1,10 @@
 """Opens the store that the settings name."""
 
 import logging
-from contextlib import suppress
+import os
+from uuid import uuid4
 
-from sqlalchemy import select
+from sqlalchemy import delete, insert
 from sqlalchemy.exc import SQLAlchemyError
 
 from cds_service.settings import SettingsError
@@ -12,7 +13,9 @@ from cds_service.store.database import Database, StoreDown
 from cds_service.store.engines import cause, insert_new, sqlite_file
 from cds_service.store.history import History
 from cds_service.store.launches import Launches
-from cds_service.store.tables import facts, tokens
+from cds_service.store.tables import launches, tokens
+
+_PROBE_BYTES = 32 * 1024  # More than a card needs, and random so that it is not compressed.
 
 log = logging.getLogger(__name__)
 
@@ -33,9 +36,16 @@ class Store:
             return added.rowcount == 1
 
     def is_up(self) -> bool:
-        with suppress(StoreDown), self.database.quick() as connection:
-            return connection.scalar(select(facts.c.name)) is not None
-        return False
+        """Whether cards can be recorded. It writes, since a full disk can still be read."""
+        probe = {"key": f"readiness/{uuid4()}", "data": os.urandom(_PROBE_BYTES), "expires": 0}
+        try:
+            with self.database.quick() as connection:
+                connection.execute(insert(launches), probe)
+                connection.execute(delete(launches).where(launches.c.key == probe["key"]))
+            self.history.backlog.flush()
+        except StoreDown:
+            return False
+        return True
 
 
 def open_store(settings: Settings, fingerprint: str) -> Store:

@@ -25,6 +25,10 @@ _MIN_RSA_BITS = 2048
 log = logging.getLogger(__name__)
 
 
+class NoKeys(ValueError):
+    """The document is a key set, but it holds no key that can be used."""
+
+
 def read_keys(document: bytes) -> dict[str, PublicKey]:
     """By key id. A key of another kind is passed over, as RFC 7517 section 5 asks."""
     try:
@@ -41,9 +45,7 @@ def read_keys(document: bytes) -> dict[str, PublicKey]:
             if strong and entry.get("use", "sig") == "sig":
                 keys[entry["kid"]] = key
     if not keys:
-        raise ValueError(
-            f"has no whole signing key: EC, or RSA of {_MIN_RSA_BITS} bits, with a kid"
-        )
+        raise NoKeys(f"has no whole signing key: EC, or RSA of {_MIN_RSA_BITS} bits, with a kid")
     return keys
 
 
@@ -90,6 +92,8 @@ class PublishedKeys:
             self._fetched = time.monotonic()
         except ValueError as error:
             log.warning("the key set at %s %s", self._url, str(error))
+            if isinstance(error, NoKeys):  # The issuer has answered, and withdrawn them all.
+                self._keys = {}
         if self._within(FRESH_SECONDS, kid) is None:
             # Made-up key ids must not turn into a flood of requests to the issuer.
             self._next_try = time.monotonic() + RETRY_SECONDS

@@ -13,10 +13,11 @@ from flask import Request, request
 from cds_service.web.logs import request_id
 from cds_service.web.metrics import Metrics
 
+ARRIVED = "riskcards.arrived"
 _FIELDS = "riskcards.log"
 _PROXY_ID = re.compile(r"[0-9a-fA-F-]{32,36}")
 _METHODS = frozenset({"GET", "HEAD", "POST", "PUT", "PATCH", "DELETE", "OPTIONS"})
-_POLLED = frozenset({"/healthz", "/readyz", "/metrics"})
+POLLED = frozenset({"/healthz", "/readyz", "/metrics"})
 
 log = logging.getLogger(__name__)
 
@@ -25,6 +26,12 @@ def log_fields() -> dict[str, Any]:
     """What is added here goes in the current request's log line. Never patient data."""
     fields: dict[str, Any] = request.environ[_FIELDS]
     return fields
+
+
+def arrival() -> float:
+    """Returns when the current request arrived, before any queue, on the monotonic clock."""
+    arrived: float = request.environ[ARRIVED]
+    return arrived
 
 
 class RoutedRequest(Request):
@@ -42,7 +49,7 @@ class Observed:
         self._metrics = metrics
 
     def __call__(self, environ: WSGIEnvironment, start_response: StartResponse) -> Iterable[bytes]:
-        started = time.perf_counter()
+        started = environ.setdefault(ARRIVED, time.monotonic())
         given = environ.get("HTTP_X_REQUEST_ID", "")
         identifier = given if _PROXY_ID.fullmatch(given) else random.randbytes(16).hex()
         method = environ["REQUEST_METHOD"]
@@ -64,7 +71,7 @@ class Observed:
                 if hasattr(body, "close"):
                     body.close()
         finally:
-            self._record(fields, time.perf_counter() - started)
+            self._record(fields, time.monotonic() - started)
             request_id.reset(outer)
 
     def _record(self, fields: dict[str, Any], seconds: float) -> None:
@@ -75,6 +82,6 @@ class Observed:
         if status >= 400:
             level = logging.ERROR if status >= 500 else logging.WARNING
         else:
-            level = logging.DEBUG if route in _POLLED else logging.INFO
+            level = logging.DEBUG if route in POLLED else logging.INFO
         fields["ms"] = round(seconds * 1000, 2)
         log.log(level, "request", extra={"fields": fields})

@@ -42,7 +42,10 @@ def handle_errors(app: Flask) -> None:
     @app.errorhandler(CallError)
     def refused(error: CallError) -> Response:
         log_fields()["issue"] = error.issue_code
-        return outcome(error.status, [("error", error.issue_code, str(error))])
+        response = outcome(error.status, [("error", error.issue_code, str(error))])
+        if error.status == 503:
+            response.headers["Retry-After"] = "1"
+        return response
 
     @app.errorhandler(HTTPException)
     def http_error(error: HTTPException) -> Response:

@@ -28,7 +28,9 @@ _FORWARDING = frozenset(
         "X-Real-IP",
     )
 )
-_CHUNK = 1024 * 1024
+MEGABYTE = 1024 * 1024
+MAX_BODY_MB = 32
+REFUSAL = "riskcards.refusal"
 
 
 def local_only(origins: Collection[str]) -> Callable[[], None]:
@@ -85,15 +87,29 @@ def json_body(megabytes: int) -> bytes:
         raise CallError(415, "not-supported", "Send the body as Content-Type: application/json.")
     if request.environ.get("HTTP_CONTENT_ENCODING", "identity") != "identity":
         raise CallError(415, "not-supported", "Send the body without a Content-Encoding.")
-    room, chunks = megabytes * 1024 * 1024, []
-    at_once = request.content_length or _CHUNK  # one piece needs no joining
+    room, chunks = megabytes * MEGABYTE, []
+    at_once = request.content_length or MEGABYTE  # one piece needs no joining
     if at_once <= room:
         try:
             while room >= 0 and (chunk := request.stream.read(at_once)):
                 chunks.append(chunk)
                 room -= len(chunk)
         except (OSError, RuntimeError, ClientDisconnected):
-            raise CallError(400, "incomplete", "The body was cut short.") from None
+            raise body_cut_short() from None
         if room >= 0:
             return b"".join(chunks)
-    raise CallError(413, "too-long", f"The body is over the limit of {megabytes} MB.")
+    raise body_too_long(megabytes)
+
+
+def body_cut_short() -> CallError:
+    return CallError(400, "incomplete", "The body was cut short.")
+
+
+def body_too_long(megabytes: int) -> CallError:
+    return CallError(413, "too-long", f"The body is over the limit of {megabytes} MB.")
+
+
+def raise_refusal() -> None:
+    """A check for every route. It answers a request that the gateway has turned away."""
+    if refusal := request.environ.get(REFUSAL):
+        raise refusal

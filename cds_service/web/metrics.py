@@ -37,7 +37,7 @@ class Metrics:
         ).labels
         self._store_up = Gauge(
             "riskcards_store_up",
-            "1 if the store answered during this scrape, else 0.",
+            "1 if the store could be written during this scrape, else 0.",
             ("database",),
             multiprocess_mode="mostrecent",
             registry=registry,

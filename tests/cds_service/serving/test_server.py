@@ -5,7 +5,9 @@ import json
 import socket
 import subprocess
 import sys
+import threading
 import time
+from concurrent.futures import ThreadPoolExecutor
 from urllib.parse import urlsplit
 
 import pytest
@@ -13,7 +15,8 @@ import requests
 
 from benchmarks.load import load_test
 from benchmarks.load_calls import AS_OF, PLACEHOLDER, bodies
-from tests.servers import serve
+from cds_service.web.access import ARRIVED
+from tests.servers import Reply, serve
 from tests.service import AF, METRICS, PUBLIC_URL, SECRET, app_with, overridden, signer, trusting
 from tests.serving import COMMAND, serving
 
@@ -69,7 +72,7 @@ def test_no_marker_reaches_logs_metrics_or_database_and_workers_count_together(t
             reason = {"reason": {"code": "MARKERreason"}, "userComment": "MARKERcomment"}
             item = overridden(card, None, overrideReason=reason)
             assert post(server, f"{AF}/feedback", {"feedback": [item]}).ok
-            assert post(server, AF, request, token).headers["Connection"] == "close"
+            assert post(server, AF, request, token).status_code == 401
             assert post(server, AF, request | {"hook": "MARKERhook"}).status_code == 400
             for _ in range(19):
                 post(server, AF, request, token)
@@ -116,6 +119,40 @@ def test_a_port_in_use_is_refused_and_a_call_in_progress_outlives_sigterm(call):
         assert server.process.wait(20) == 0
         with pytest.raises(ConnectionRefusedError):
             socket.create_connection(("127.0.0.1", port))
+
+
+def test_time_spent_queued_counts_against_the_deadline(call):
+    request = call()
+    del request["prefetch"]
+    with serve() as fhir:
+        request["fhirServer"] = fhir.url
+        client = app_with(AS_OF).test_client()
+        late = client.post(AF, json=request, environ_base={ARRIVED: time.monotonic() - 2})
+    assert (late.status_code, "timed out" in late.text, fhir.connections) == (412, True, 0)
+
+
+def test_sigterm_drops_no_call_that_has_arrived(call):
+    request, count = call(), 20
+    del request["prefetch"]["procedures"]
+    arrived, finish = threading.Semaphore(0), threading.Event()
+
+    def held(_):
+        arrived.release()
+        finish.wait(30)
+        return Reply({"resourceType": "Bundle", "type": "searchset"})
+
+    with (
+        serve({"/Procedure": held}) as fhir,
+        serving(store=False, fetch_deadline=30) as server,
+        ThreadPoolExecutor(count) as pool,
+    ):
+        request["fhirServer"] = fhir.url
+        calls = [pool.submit(post, server, AF, request) for _ in range(count)]
+        assert all(arrived.acquire(timeout=20) for _ in range(count))
+        server.process.terminate()
+        time.sleep(0.3)
+        finish.set()
+        assert {each.result().status_code for each in calls} == {200}
 
 
 @pytest.mark.skipif(sys.platform != "linux", reason="The load test reads /proc")

@@ -71,11 +71,11 @@ def test_an_unsupported_type_is_neither_asked_for_nor_called_withheld(start, new
     assert OPENED in page and "withheld" not in page
 
 
-@pytest.mark.parametrize(("refused", "words"), [("Procedure", OPENED), ("Patient", "not allow")])
+@pytest.mark.parametrize(("refused", "words"), [("Encounter", OPENED), ("Patient", "not allow")])
 def test_a_refused_scope_is_left_out_once_unless_it_is_a_core_one(
     refused, words, start, new_app, monkeypatch
 ):
-    monkeypatch.setattr(scopes, "CORE_TYPES", set(scopes.CORE_TYPES) - {"Procedure"})
+    monkeypatch.setattr(scopes, "RESOURCE_TYPES", ("Patient", "Encounter"))
     with serve(routes(refuses=refused)) as server:
         assert words in launch(start(new_app()), f"{server.url}/fhir", launch="x")
     assert [each["launch"] for each in asked_for(server)] == ["x", "x"]

@@ -139,6 +139,15 @@ def test_keys_are_cached_and_a_rotation_works_at_once():
         assert len(server.received) == 3
 
 
+@pytest.mark.parametrize("left", [[], [{"kty": "oct", "kid": "a", "k": "AAAA"}]])
+def test_a_withdrawn_key_stops_working_even_if_it_was_the_last(left, monkeypatch):
+    with serve({"/jwks": [Reply(NORTH.jwks()), Reply({"keys": left})]}) as server:
+        app = publishing(server)
+        assert discover(app, NORTH.token(DISCOVERY)).status_code == 200
+        monkeypatch.setattr(keys, "FRESH_SECONDS", 0)
+        assert discover(app, NORTH.token(DISCOVERY)).status_code == 401
+
+
 def test_old_keys_serve_for_a_while_when_the_issuer_is_down(monkeypatch):
     with serve({"/jwks": [Reply(NORTH.jwks()), Reply(status=500)]}) as server:
         app = publishing(server)
