@@ -1,5 +1,6 @@
 """The fire and keygen commands."""
 
+import gc
 import json
 import os
 from collections.abc import Iterator
@@ -88,6 +89,7 @@ def fire(
         raise BadParameter("--prefetch is written KEY=QUERY.")
     templates = dict(pair.split("=", 1) for pair in prefetch or ())
 
+    gc.set_threshold(50_000)  # JSON has no cycles, and looking for them took a fifth of a run.
     console, results = Console(), report.JUnit()
 
     def record(subject: str, call: Call) -> None:

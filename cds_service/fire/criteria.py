@@ -1,8 +1,10 @@
 """FHIR R4 search parameters: which elements each one reads, and which resources it matches."""
 
 import re
+from collections import defaultdict
 from collections.abc import Callable
 from datetime import UTC, datetime, timedelta
+from functools import lru_cache
 from typing import Any
 
 from cds_service.fire.records import Entry, FireError, Json, at
@@ -10,20 +12,24 @@ from cds_service.fire.records import Entry, FireError, Json, at
 Parameters = list[tuple[str, str]]
 Span = tuple[datetime, datetime]
 
-_CODE = ("code", "medicationCodeableConcept", "reaction.substance", "condition.code")
-_TOKENS = {
-    "_id": ("id",),
-    "code": _CODE,
-    "component-code": ("component.code",),
-    "combo-code": ("code", "component.code"),
-    "value-concept": ("valueCodeableConcept",),
-    "category": ("category",),
-    "class": ("class",),
-    "type": ("type",),
-    "status": ("status",),
-    "intent": ("intent",),
-    "clinical-status": ("clinicalStatus",),
-    "verification-status": ("verificationStatus",),
+_TOKENS: dict[str, list[tuple[str, ...]]] = {
+    "_id": [("id",)],
+    "code": [
+        ("code",),
+        ("medicationCodeableConcept",),
+        ("reaction", "substance"),
+        ("condition", "code"),
+    ],
+    "component-code": [("component", "code")],
+    "combo-code": [("code",), ("component", "code")],
+    "value-concept": [("valueCodeableConcept",)],
+    "category": [("category",)],
+    "class": [("class",)],
+    "type": [("type",)],
+    "status": [("status",)],
+    "intent": [("intent",)],
+    "clinical-status": [("clinicalStatus",)],
+    "verification-status": [("verificationStatus",)],
 }
 _EFFECTIVE = ("effectiveDateTime", "effectiveInstant", "effectivePeriod")
 DATES = {
@@ -101,47 +107,79 @@ def whole_number(name: str, value: str) -> int:
     return int(value)
 
 
-def criterion(parameter: str, value: str) -> Callable[[Entry], bool]:
-    """The test that one token or date parameter puts to each resource."""
-    name, _, modifier = parameter.partition(":")
-    if name in _TOKENS and modifier in ("", "not"):
-        wanted, negated = set(value.split(",")), modifier == "not"
-        return lambda entry: wanted.isdisjoint(_tokens(entry, name)) is negated
-    if name in DATES and not modifier:
-        tests = [_date_test(name, choice) for choice in value.split(",")]
-        return lambda entry: (
-            (span := dated(entry, name)) is not None
-            and any(compare(span, want) for compare, want in tests)
-        )
-    if modifier == "missing" and value in ("true", "false"):
-        present = value == "false"
+class Shelf:
+    """The resources of one type that a search chooses from, known by their positions.
+
+    Each parameter is indexed when it is first used.
+    """
+
+    def __init__(self, entries: list[Entry]) -> None:
+        self.entries = entries
+        self._tokens: dict[str, dict[str, list[int]]] = {}
+        self._spans: dict[str, list[Span | None]] = {}
+
+    def matching(self, parameter: str, value: str) -> set[int]:
+        name, _, modifier = parameter.partition(":")
+        everything = range(len(self.entries))
+        if name in _TOKENS and modifier in ("", "not"):
+            index = self._token_index(name)
+            found = set().union(*(index[token] for token in index.keys() & value.split(",")))
+            return set(everything) - found if modifier else found
+        if name in DATES and not modifier:
+            tests = [_date_test(name, choice) for choice in value.split(",")]
+            spans = list(enumerate(self.spans(name)))
+            return {n for meets, want in tests for n, span in spans if span and meets(span, want)}
+        if modifier == "missing" and value in ("true", "false"):
+            present = self._having(name)
+            return present if value == "false" else set(everything) - present
+        raise UnsupportedSearch(f"the search parameter {parameter} is not supported")
+
+    def spans(self, name: str) -> list[Span | None]:
+        """The time that a date parameter finds in each resource, or None where it finds none."""
+        if name not in self._spans:
+            self._spans[name] = [_dated(entry.resource, DATES[name]) for entry in self.entries]
+        return self._spans[name]
+
+    def _having(self, name: str) -> set[int]:
+        if name in _TOKENS:
+            return set().union(*self._token_index(name).values())
+        if name in DATES:
+            return {n for n, span in enumerate(self.spans(name)) if span}
         if name == "value-quantity":
-            return lambda entry: ("valueQuantity" in entry.resource) is present
-        if name in _TOKENS or name in DATES:
-            read = dated if name in DATES else _tokens
-            return lambda entry: bool(read(entry, name)) is present
-    raise UnsupportedSearch(f"the search parameter {parameter} is not supported")
+            return {n for n, entry in enumerate(self.entries) if "valueQuantity" in entry.resource}
+        raise UnsupportedSearch(f"the search parameter {name}:missing is not supported")
+
+    def _token_index(self, name: str) -> dict[str, list[int]]:
+        """The positions that match each way of writing a token."""
+        if name not in self._tokens:
+            by_coding = defaultdict(list)
+            for position, entry in enumerate(self.entries):
+                for coding in _codings(entry.resource, name):
+                    by_coding[f"{coding.get('system', '')}|{coding.get('code')}"].append(position)
+            index = defaultdict(list)
+            for token, positions in by_coding.items():
+                system, _, code = token.partition("|")
+                for form in (token, code, f"{system}|"):
+                    index[form] += positions
+            self._tokens[name] = index
+        return self._tokens[name]
 
 
-def _tokens(entry: Entry, name: str) -> set[str]:
-    """Every way of writing a token that this resource matches."""
-    tokens: set[str] | None = entry.indexed.get(name)
-    if tokens is None:
-        tokens = entry.indexed[name] = _read_tokens(entry.resource, name)
-    return tokens
-
-
-def _read_tokens(resource: Json, name: str) -> set[str]:
-    values = [value for path in _TOKENS[name] for value in at(resource, *path.split("."))]
-    codings = values if name == "class" else at(values, "coding")
-    if name == "category" and resource["resourceType"] == "Condition" and not values:
-        codings = [_PROBLEM]  # Older Synthea writes none, and an EHR files each under some heading.
-    tokens = {value for value in values if isinstance(value, str)}
-    for coding in codings:
-        if isinstance(coding, dict):
-            system, code = coding.get("system", ""), coding.get("code")
-            tokens |= {f"{code}", f"{system}|{code}", f"{system}|"}
-    return tokens
+def _codings(resource: Json, name: str) -> list[Json]:
+    """What a token parameter finds in a resource. A plain code is a Coding with no system."""
+    values: list[Any] = []
+    for first, *rest in _TOKENS[name]:
+        if first in resource:
+            values += at(resource[first], *rest)
+    if not values and name == "category" and resource["resourceType"] == "Condition":
+        return [_PROBLEM]  # Older Synthea writes none, and an EHR files each under some heading.
+    codings = []
+    for value in values:
+        if isinstance(value, str):
+            codings.append({"code": value})
+        elif isinstance(value, dict):
+            codings += at(value.get("coding", value))
+    return [coding for coding in codings if isinstance(coding, dict) and "code" in coding]
 
 
 def _date_test(name: str, text: str) -> tuple[Callable[[Span, Span], bool], Span]:
@@ -152,13 +190,11 @@ def _date_test(name: str, text: str) -> tuple[Callable[[Span, Span], bool], Span
     return _PREFIXES[prefix], span
 
 
-def dated(entry: Entry, name: str) -> Span | None:
-    """The time that a date parameter finds in the resource, or None if it finds none."""
-    if name not in entry.indexed:
-        spans = (_span(entry.resource[field]) for field in DATES[name] if field in entry.resource)
-        entry.indexed[name] = next(spans, None)
-    span: Span | None = entry.indexed[name]
-    return span
+def _dated(resource: Json, fields: tuple[str, ...]) -> Span | None:
+    for field in fields:
+        if field in resource:
+            return _span(resource[field])
+    return None
 
 
 def _span(value: Any) -> Span | None:
@@ -166,6 +202,11 @@ def _span(value: Any) -> Span | None:
     if isinstance(value, dict):
         start, end = _span(value.get("start")), _span(value.get("end"))
         return ((start or _EVER)[0], (end or _EVER)[1]) if start or end else None
+    return _text_span(value) if isinstance(value, str) else None
+
+
+@lru_cache(maxsize=4096)
+def _text_span(value: str) -> Span | None:
     try:
         low = datetime.fromisoformat(value + {4: "-01-01", 7: "-01"}.get(len(value), ""))
         low = low.replace(tzinfo=low.tzinfo or UTC)
@@ -174,5 +215,5 @@ def _span(value: Any) -> Span | None:
         if len(value) == 7:
             return low, (low + timedelta(days=31)).replace(day=1)
         return low, low + (timedelta(days=1) if len(value) == 10 else timedelta(seconds=1))
-    except (TypeError, ValueError, OverflowError):
+    except (ValueError, OverflowError):
         return None

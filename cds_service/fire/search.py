@@ -1,16 +1,12 @@
 """A small FHIR R4 search: matching, sorting, paging and `_include`."""
 
+from collections import defaultdict
+from itertools import chain
+from typing import Any
 from urllib.parse import urlencode
 
 from cds_service.fire.behaviour import Behaviour
-from cds_service.fire.criteria import (
-    DATES,
-    Parameters,
-    UnsupportedSearch,
-    criterion,
-    dated,
-    whole_number,
-)
+from cds_service.fire.criteria import DATES, Parameters, Shelf, UnsupportedSearch, whole_number
 from cds_service.fire.records import Entry, Json, Records, at
 
 NO_SERVER = "https://ehr.invalid/fhir"
@@ -45,11 +41,13 @@ def search(
     if server:
         parameters = server.obeyed(kind, parameters)
     given = dict(parameters)
-    found = _matches(records, kind, parameters)
+    shelf = _shelf(records, kind, parameters)
+    matches = [shelf.matching(*pair) for pair in parameters if pair[0] not in _NOT_CRITERIA]
+    found = sorted(set.intersection(*matches) if matches else range(len(shelf.entries)))
     if server:
-        found = _sorted(found, "-date" if server.newest_first else "date")
+        found = _sorted(shelf, found, "-date" if server.newest_first else "date")
     if "_sort" in given:
-        found = _sorted(found, given["_sort"])
+        found = _sorted(shelf, found, given["_sort"])
 
     if server:
         size = server.page_size(parameters)
@@ -57,7 +55,7 @@ def search(
         size = whole_number("_count", given["_count"]) if "_count" in given else len(found)
     start = whole_number("_offset", given["_offset"]) if "_offset" in given else 0
     end = start + size
-    page = found[start:end]
+    page = [shelf.entries[position] for position in found[start:end]]
     includes = [value for name, value in parameters if name == "_include"]
     listed = [_listed(entry, "match", base) for entry in page]
     if includes:
@@ -70,21 +68,23 @@ def search(
     return {**bundle, "entry": listed} if listed else bundle
 
 
-def _matches(records: Records, kind: str, parameters: Parameters) -> list[Entry]:
-    owners = [
+def _shelf(records: Records, kind: str, parameters: Parameters) -> Shelf:
+    """The resources of that type, and of the patients that the search names, if it names any."""
+    named = [
         [reference.rpartition("/")[2] for reference in value.split(",")]
         for name, value in parameters
         if name in ("patient", "subject")
     ]
-    if owners:
-        named_by_all = [p for p in dict.fromkeys(owners[0]) if all(p in ids for ids in owners)]
-        found = [entry for owner in named_by_all for entry in records.about(owner, kind)]
-    else:
-        found = [entry for entry in records if entry.resource["resourceType"] == kind]
-    for name, value in parameters:
-        if name not in _NOT_CRITERIA:
-            found = list(filter(criterion(name, value), found))
-    return found
+    owners = tuple(p for p in named[0] if all(p in ids for ids in named)) if named else None
+    indexes = records.indexes
+    if owners not in indexes:
+        pool = records if owners is None else chain(*map(records.about, dict.fromkeys(owners)))
+        by_kind = defaultdict(list)
+        for entry in pool:
+            by_kind[entry.resource["resourceType"]].append(entry)
+        indexes[owners] = {name: Shelf(entries) for name, entries in by_kind.items()}
+    shelf: Shelf = indexes[owners].get(kind) or Shelf([])
+    return shelf
 
 
 def _listed(entry: Entry, mode: str, base: str) -> Json:
@@ -92,19 +92,19 @@ def _listed(entry: Entry, mode: str, base: str) -> Json:
     return {"fullUrl": full_url, "resource": entry.resource, "search": {"mode": mode}}
 
 
-def _sorted(found: list[Entry], keys: str) -> list[Entry]:
+def _sorted(shelf: Shelf, found: list[int], keys: str) -> list[int]:
     """Resources with no date come last, whichever the direction."""
     for key in reversed(keys.split(",")):
-        name, descending = key.removeprefix("-"), key.startswith("-")
+        name = key.removeprefix("-")
+        values: list[Any]
         if name == "_id":
-            found = sorted(found, key=lambda entry: entry.resource["id"], reverse=descending)
+            values = [entry.resource["id"] for entry in shelf.entries]
         elif name in DATES:
-            spans = [(dated(entry, name), entry) for entry in found]
-            known = [(span, entry) for span, entry in spans if span]
-            known.sort(key=lambda pair: pair[0], reverse=descending)
-            found = [entry for _, entry in known] + [entry for span, entry in spans if not span]
+            values = shelf.spans(name)
         else:
             raise UnsupportedSearch(f"_sort={key} is not supported")
+        known = sorted((n for n in found if values[n]), key=values.__getitem__, reverse=key != name)
+        found = known + [n for n in found if not values[n]]
     return found
 
 

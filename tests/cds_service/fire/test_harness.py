@@ -12,6 +12,7 @@ from typer.testing import CliRunner
 from cds_service.app import create_app
 from cds_service.cli import app as cli
 from cds_service.fire import FireError, Harness, Signer, new_key, read_cases, read_key
+from cds_service.fire.records import at
 from cds_service.fire.server import serving
 from cds_service.settings.schema import Settings
 from tests.cds_service.fire.sample import bundle, card, service_app
@@ -184,4 +185,31 @@ def test_bundles_that_reuse_ids_stay_apart_and_ndjson_is_joined(tmp_path):
 
     (tmp_path / "d.json").write_text('{"resourceType": ')
     with pytest.raises(FireError, match=r"d\.json"):
+        list(read_cases([tmp_path]))
+
+
+def test_an_export_is_prefetched_with_every_type_that_refers_to_the_patient(tmp_path):
+    kinds = ["Encounter", "MedicationDispense", "MedicationAdministration", "ServiceRequest"]
+    drug = {"medicationReference": {"reference": "Medication/m"}}
+    lines = [{"resourceType": "Patient", "id": "p1"}, {"resourceType": "Medication", "id": "m"}]
+    for owner in ("p1", "p2"):
+        link = {"reference": f"https://ehr.example.org/fhir/Patient/{owner}/_history/2"}
+        lines += [{"resourceType": kind, "id": owner, "subject": link, **drug} for kind in kinds]
+        lines.append({"resourceType": "Device", "id": owner, "patient": link})
+    (tmp_path / "all.ndjson").write_text("\n".join(map(json.dumps, lines)))
+    (case,) = read_cases([tmp_path])
+    prefetch = {kind: kind + "?patient={{context.patientId}}" for kind in [*kinds, "Device"]}
+    prefetch["MedicationDispense"] += "&_include=MedicationDispense:medication"
+    call = Harness(service_app(lambda _: {"cards": []}), prefetch=prefetch).fire(
+        "view", case.records
+    )
+    found = {key: at(call.request["prefetch"][key], "entry", "resource", "id") for key in prefetch}
+    assert found == {key: ["p1"] for key in prefetch} | {"MedicationDispense": ["p1", "m"]}
+
+
+def test_a_line_nested_too_deeply_is_named(tmp_path):
+    line = '{"resourceType": "Condition", "id": "c", "subject": {"reference": "Patient/p1"}, "a": '
+    lines = ['{"resourceType": "Patient", "id": "p1"}', line + "[" * 101 + "]" * 101 + "}"]
+    (tmp_path / "all.ndjson").write_text("\n".join(lines))
+    with pytest.raises(FireError, match=r"line 2 .* nested more than 100"):
         list(read_cases([tmp_path]))
