@@ -39,7 +39,8 @@ class Exclusion(StrEnum):
     NO_AF = "No atrial fibrillation"
     ANTICOAGULATED = "Anticoagulated, or may have been"
     KNOWN_COPD = "COPD or obstruction already recorded"
-    UNSCORED = "Outside the score’s ages, or an input could not be read"
+    OUTSIDE_AGES = "Outside the score’s ages"
+    UNSCORED = "An input could not be read"
 
 
 class Ending(StrEnum):

@@ -2,10 +2,15 @@
 
 from math import isfinite
 
+from jinja2 import Environment
+
 from cds_service.cohort.pages import templates
 from cds_service.research import plots
+from cds_service.research.conclusions import SMALL_DIFFERENCE_IN_C
 from cds_service.research.resampling import Estimate
 from cds_service.research.results import Report
+from scores.catalogue import SCORES
+from scores.local.score import FEWEST_EVENTS
 
 
 def number(value: float, places: int = 0, signed: bool = False) -> str:
@@ -21,8 +26,22 @@ def interval(estimate: Estimate, places: int) -> str:
     return f"{number(estimate.low, places)} to {high}"
 
 
-def render(report: Report) -> str:
+def counted(count: int, one: str, many: str = "") -> str:
+    return f"1 {one}" if count == 1 else f"{count:,} {many or one + 's'}"
+
+
+def environment() -> Environment:
     pages = templates("cds_service.research")
     pages.filters.update(number=number, interval=interval)
-    pages.globals["plots"] = plots
-    return pages.get_template("report.html").render(report=report)
+    pages.globals.update(
+        plots=plots,
+        notices={score.id: score.notice for score in SCORES},
+        counted=counted,
+        fewest_events=FEWEST_EVENTS,
+        small_c=SMALL_DIFFERENCE_IN_C,
+    )
+    return pages
+
+
+def render(report: Report) -> str:
+    return environment().get_template("report.html").render(report=report)

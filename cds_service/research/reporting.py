@@ -8,6 +8,7 @@ from typing import Literal
 import msgspec
 
 from cds_service.research import page
+from cds_service.research.conclusions import conclude
 from cds_service.research.fitting import CannotFit, fit
 from cds_service.research.results import ModelResult, Report, StudyResult
 from cds_service.research.studies import ADULTS, AF, COPD, Patients, run
@@ -63,6 +64,7 @@ def build(
         complete=not problems,
         source_problems=list(problems),
         warnings=untrained + _warnings(studies),
+        conclusions=[conclude(study) for study in studies],
         index_date=period.index_date,
         horizon_years=period.years,
         followed_until=period.followed_until,
@@ -73,9 +75,9 @@ def build(
         patients_with_undated_diagnoses=sum(subject.undated > 0 for subject in subjects),
         diagnoses_recorded_later=sum(subject.recorded_later for subject in subjects),
         patients_with_a_stroke_coded_again=sum(subject.recoded for subject in subjects),
-        model_inputs=[PREDICTORS[name].label for name in INPUTS] if models else [],
+        model_inputs=_labels(name for name in INPUTS if any(name in m.used for m in models)),
         models=[
-            ModelResult(model.id, model.name, file, model.training)
+            ModelResult(model.id, model.name, file, model.training, _labels(model.used))
             for model, file in zip(models, files, strict=True)
         ],
         studies=studies,
@@ -85,6 +87,10 @@ def build(
     files[f"{name}.json"] = msgspec.json.format(encoded, indent=1) + b"\n"
     files[f"{name}.html"] = page.render(report).encode()
     return report, files
+
+
+def _labels(predictors: Iterable[str]) -> list[str]:
+    return [PREDICTORS[name].label for name in predictors]
 
 
 def _warnings(studies: Sequence[StudyResult]) -> list[str]:

@@ -122,11 +122,40 @@ class StudyResult(Struct, frozen=True):
     """Those that apply to at least one patient."""
 
 
+Difference = Literal["too-few-events", "within-chance", "small", "matters"]
+
+
+class Conclusion(Struct, frozen=True, kw_only=True):
+    """What one study shows. Studies and scores are named by their ids."""
+
+    study: str
+    unreadable: int
+    """Patients left out because something that the study needs was unreadable or unknown."""
+    best: str | None = None
+    """None when no score has a C."""
+    challenger: str | None = None
+    """The best score other than the reference."""
+    difference: Difference = "too-few-events"
+    """Between the challenger and the reference, whichever is ahead."""
+    local: str | None = None
+    """The best local model, if there is one."""
+    local_difference: Difference = "too-few-events"
+    """Between that model and the reference."""
+    may_be_chance: bool = False
+    """Whether even the best score's C could be 0.5."""
+    also_ahead: list[str] = []
+    """The other scores that beat the reference by more than chance."""
+    risks_too_low: list[str] = []
+    risks_too_high: list[str] = []
+
+
 class ModelResult(Struct, frozen=True):
     id: str
     name: str
     file: str
     training: Training
+    inputs: list[str]
+    """The labels of those that it uses."""
 
 
 class Report(Struct, frozen=True, kw_only=True):
@@ -135,6 +164,8 @@ class Report(Struct, frozen=True, kw_only=True):
     complete: bool
     source_problems: list[str]
     warnings: list[str]
+    conclusions: list[Conclusion]
+    """One for each study."""
     index_date: date
     horizon_years: int
     followed_until: date | None
@@ -146,5 +177,6 @@ class Report(Struct, frozen=True, kw_only=True):
     diagnoses_recorded_later: int
     patients_with_a_stroke_coded_again: int
     model_inputs: list[str] = []
+    """The labels of the inputs that at least one model uses."""
     models: list[ModelResult] = []
     studies: list[StudyResult]

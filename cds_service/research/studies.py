@@ -17,6 +17,7 @@ from cds_service.research.subjects import COLUMNS, SMOKING, Scoring, Subject, sc
 from cds_service.research.survival import FollowUp, event_rate
 from cds_service.research.validation import Column, validate
 from fhir_mapping.predictors import PREDICTORS
+from scores.catalogue import BY_ID
 from scores.copd import haroon_2015
 from scores.local.score import INPUTS
 
@@ -107,9 +108,13 @@ class Patients:
 
     def courses(self, study: Study) -> list[Course]:
         courses: list[Course] = [getattr(subject, study.topic) for subject in self.subjects]
-        for row in np.flatnonzero(np.isnan(self.scores[study.scores[0]].values)):
+        reference = study.scores[0]
+        youngest, oldest = BY_ID[reference].ages
+        for row in np.flatnonzero(np.isnan(self.scores[reference].values)):
             if not isinstance(courses[row], Exclusion):
-                courses[row] = Exclusion.UNSCORED
+                age = self.described["age"][row]
+                outside = age < youngest or age > oldest
+                courses[row] = Exclusion.OUTSIDE_AGES if outside else Exclusion.UNSCORED
         if study.needs_af:
             # Patients who were left out of every study have no value here, and keep their reason.
             for row in np.flatnonzero(self.described["atrial_fibrillation"] == 0):

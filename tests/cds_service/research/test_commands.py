@@ -6,49 +6,13 @@ import subprocess
 import sys
 
 import pytest
-from typer.testing import CliRunner
 
-from cds_service.cli import app
 from cds_service.settings import SettingsError, load_site
+from fhir_mapping.predictors import PREDICTORS
 from tests import records as r
 from tests.cds_service.research.export import INDEX, write_export
+from tests.cds_service.research.running import MODELS, PATIENTS, report_in, riskcards, study
 from tests.launching import Visit, ehr, new_app, start  # noqa: F401
-
-PATIENTS = 1500
-MODELS = ["local_logistic", "local_tree", "local_boosting", "local_network"]
-
-
-def riskcards(*arguments):
-    return CliRunner().invoke(app, [str(each) for each in arguments], catch_exceptions=False)
-
-
-def study(command, source, out, *options, index=INDEX, years=5):
-    period = ["--index-date", index, "--horizon", years, "--resamples", 50, "--workers", 1]
-    return riskcards(command, source, "--out", out, *period, *options)
-
-
-def report_in(folder, name="evaluation"):
-    return json.loads((folder / f"{name}.json").read_text())
-
-
-@pytest.fixture(scope="module")
-def export(tmp_path_factory):
-    return write_export(tmp_path_factory.mktemp("source") / "export", PATIENTS)
-
-
-@pytest.fixture(scope="module")
-def evaluated(export, tmp_path_factory):
-    out = tmp_path_factory.mktemp("evaluated")
-    assert study("evaluate", export, out).exit_code == 0
-    return out
-
-
-@pytest.fixture(scope="module")
-def fitted(export, tmp_path_factory):
-    out = tmp_path_factory.mktemp("fitted")
-    assert study("fit", export, out).exit_code == 0
-    (out / "site.toml").write_text(f"local_models = {[f'{name}.json' for name in MODELS]}")
-    return out
 
 
 @pytest.fixture
@@ -173,6 +137,22 @@ def test_fit_trains_on_two_thirds_and_reports_on_the_rest(evaluated, fitted):
         assert training[count] + held_out[count] == everyone[count]
     assert {*MODELS, "cha2ds2_vasc", "multimorbid_index"} <= {s["id"] for s in held_out["scores"]}
     assert "gives the outcome away" in (fitted / "fit.html").read_text()
+
+
+def test_the_fit_report_lists_only_the_inputs_that_each_model_uses(fitted):
+    report, tree = report_in(fitted, "fit"), report_in(fitted, "local_tree")
+    nodes = tree["predictor"]
+    split_on = {nodes["input"][n] for n, left in enumerate(nodes["left"]) if left != n}
+    labels = [PREDICTORS[tree["inputs"][column]["predictor"]].label for column in sorted(split_on)]
+    assert report["models"][1]["inputs"] == labels
+    assert "Diabetes" in report["model_inputs"]
+    assert "Sleep apnoea" not in report["model_inputs"]  # Nobody in the export has it.
+
+
+def test_people_outside_a_scores_ages_are_not_called_unreadable(evaluated):
+    report = report_in(evaluated)
+    assert "Outside the score’s ages" in [s["label"] for s in report["studies"][2]["excluded"]]
+    assert [each["unreadable"] for each in report["conclusions"]] == [0, 0, 0]
 
 
 def test_local_models_appear_in_assess_and_change_no_advice(fitted):
