@@ -11,7 +11,8 @@ from cds_service.smart.methods.catalogue import address
 from cds_service.smart.methods.routes import methods_blueprint
 from cds_service.smart.routes import smart_blueprint
 from scores.catalogue import BY_ID, SCORES
-from tests.launching import new_app  # noqa: F401
+from tests.browser import browser, page  # noqa: F401
+from tests.launching import new_app, start  # noqa: F401
 
 
 @pytest.fixture
@@ -32,8 +33,8 @@ def test_every_score_has_a_page_of_what_it_declares(app):
 
 def test_a_points_score_shows_its_table(app):
     def table(score_id):
-        page = app.test_client().get(f"/methods/{score_id}").text
-        points = page.partition('id="points"')[2].partition("</table>")[0]
+        html = app.test_client().get(f"/methods/{score_id}").text
+        points = html.partition('id="points"')[2].partition("</table>")[0]
         return dict(re.findall('<th scope="row">(.*?)</th><td>(.*?)</td>', points))
 
     assert table("chads2") == {
@@ -48,6 +49,15 @@ def test_a_points_score_shows_its_table(app):
     assert table("framingham_af_stroke")["Age 72–74"] == "4"
     assert all(table(score.id) for score in SCORES if score.unit == "points")
     assert table("qstroke") == {}
+
+
+def test_the_points_can_be_read_on_a_phone(app, start, page):  # noqa: F811
+    page.set_viewport_size({"width": 360, "height": 640})
+    page.goto(f"{start(app)}/methods/cha2ds2_vasc")
+    points = page.locator("#points tr", has_text="Age 75 or more").locator("td")
+    box = points.bounding_box()
+    assert points.inner_text() == "2"
+    assert box["x"] + box["width"] <= 360 and box["y"] < 640
 
 
 def test_an_unknown_score_gets_the_list(app):
