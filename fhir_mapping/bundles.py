@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING
 from msgspec import defstruct
 
 from fhir_mapping.facts.medicine_fields import Medication
+from fhir_mapping.facts.organisations import Organization, Practitioner, PractitionerRole
 from fhir_mapping.facts.person import Patient
 from fhir_mapping.resource_types import readers
 from fhir_mapping.resources import Base, Element, OperationOutcome, Unreadable
@@ -49,10 +50,12 @@ class Bundle(Base, frozen=True):
         return None
 
 
-DECODED: dict[str, type[Base]] = {
-    kind.__name__: kind
-    for kind in (*readers(), Patient, Medication, OperationOutcome, Bundle, Unreadable, Unused)
-}
+_TYPES: tuple[type[Base], ...] = (
+    *readers(),
+    *(Patient, Medication, Organization, Practitioner, PractitionerRole),
+    *(OperationOutcome, Bundle, Unreadable, Unused),
+)
+DECODED = {kind.__name__: kind for kind in _TYPES}
 
 # Any other type is `Unused` too, but only these can be passed over without decoding it twice.
 _COMMON_TYPES = (

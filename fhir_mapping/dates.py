@@ -2,6 +2,7 @@
 
 import calendar
 import re
+from contextlib import suppress
 from datetime import UTC, date, datetime
 from functools import lru_cache
 
@@ -11,6 +12,13 @@ _EPOCH = date(1970, 1, 1).toordinal()
 _SECONDS_A_DAY = 86_400
 _FHIR_DATE = re.compile(r"(\d{4})(?:-(\d\d)(?:-(\d\d))?)?", re.ASCII)
 _LONGEST_DATE = len("2019-03-02")
+_LONGEST_WRITTEN_DATE = 40
+_WRITTEN_DATES = {
+    **dict.fromkeys(("%d %B %Y", "%d %b %Y", "%d-%b-%Y", "%B %d, %Y", "%b %d, %Y"), _LONGEST_DATE),
+    **dict.fromkeys(("%d/%m/%Y", "%m/%d/%Y", "%d.%m.%Y", "%Y/%m/%d"), _LONGEST_DATE),
+    **dict.fromkeys(("%B %Y", "%b %Y", "%m/%Y"), len("2019-03")),
+}
+"""Each way to write a date, with how much of an ISO date it gives."""
 _from_iso = datetime.fromisoformat
 NEVER = "9999"
 _PLACEHOLDER_YEARS = (1, int(NEVER))
@@ -44,6 +52,19 @@ def parse_when(text: str | None) -> When | None:
     instant = (moment if moment.tzinfo else moment.replace(tzinfo=UTC)).timestamp()
     day = moment.toordinal()
     return When(day, day, instant, instant, text[:10])
+
+
+def date_in_words(text: str | None) -> When | None:
+    """The date that is the whole of a free text, such as "18 May 2026". None if it could be two."""
+    if not text or len(text) > _LONGEST_WRITTEN_DATE:
+        return None
+    if when := parse_when(text):
+        return when
+    readings = set()
+    for pattern, length in _WRITTEN_DATES.items():
+        with suppress(ValueError):
+            readings.add(datetime.strptime(text.strip(), pattern).date().isoformat()[:length])
+    return _span(readings.pop()) if len(readings) == 1 else None
 
 
 @lru_cache(maxsize=2048)

@@ -6,29 +6,26 @@ from datetime import date
 from functools import lru_cache
 from typing import Any
 
+from msgspec.structs import replace
+
 from fhir_mapping import resource_types
 from fhir_mapping.bundles import Bundle, Entry, Resource, Unused
 from fhir_mapping.decoding import MAX_BUNDLE_DEPTH
 from fhir_mapping.facts.codes import id_in
+from fhir_mapping.facts.encounters import Encounter
 from fhir_mapping.facts.entry_dates import Read, with_entry_dates
 from fhir_mapping.facts.medicine_fields import Medication
-from fhir_mapping.facts.medicines import (
-    UNKNOWN_PRODUCT,
-    read_medication,
-    with_product,
-)
+from fhir_mapping.facts.medicines import UNKNOWN_PRODUCT, read_medication, with_product
 from fhir_mapping.facts.model import Gap, Medicine, Product, RecordItem
-from fhir_mapping.facts.notices import outcome_in_results, skipped
+from fhir_mapping.facts.notices import modified, outcome_in_results, read_modified, skipped
 from fhir_mapping.facts.person import Patient, read_patient
-from fhir_mapping.memo import Memo
+from fhir_mapping.pages import later_pages
 from fhir_mapping.resources import OperationOutcome, Unreadable
-from fhir_mapping.searches import EVERYTHING, PATIENT, described, searches_for_type
+from fhir_mapping.searches import EVERYTHING, PATIENT
 from fhir_mapping.terminology import Terminology
 
 UNTOLD = ""
-"""Stands for the patient when a resource does not say whose it is."""
-
-_LONGEST_REFERENCE = 2000
+"""Stands in for the patient's id when a resource does not say whose it is."""
 
 ALL_ABOUT_OTHERS = Gap(
     "unread",
@@ -44,10 +41,23 @@ def _readers(as_of: date | None, entry_dates: bool) -> Mapping[type, Read]:
     return {kind: with_entry_dates(read) if entry_dates else read for kind, read in found.items()}
 
 
+class _Contents:
+    """What one Bundle held, before its references have been resolved."""
+
+    def __init__(self) -> None:
+        self.by_subject: defaultdict[str | None, list[RecordItem]] = defaultdict(list)
+        self.patient_ids: dict[str, str] = {}
+        """The id of each Patient, by its `fullUrl`."""
+        self.replaced_ids: set[str] = set()
+        """The ids of records that were merged into those Patients."""
+        self.products: dict[str, Product] = {}
+
+
 class Reader:
     """Collects items by patient id, and products by Medication id. It keeps no resource.
 
-    With `as_of`, the items will do for that date and later ones only.
+    With `as_of`, the items will do for that date and later ones only. With `entry_dates`, they
+    also say when each resource was written.
     """
 
     def __init__(
@@ -55,23 +65,32 @@ class Reader:
     ) -> None:
         self.terminology = terminology
         self._readers = _readers(as_of, entry_dates)
-        items: defaultdict[str, list[RecordItem]] = defaultdict(list)
-        self.items = items
-        self._items_about = Memo[str, list[RecordItem]](lambda subject: items[_patient_in(subject)])
+        self.items: defaultdict[str, list[RecordItem]] = defaultdict(list)
+        self._items_by_reference: dict[str, list[RecordItem]] = {}
+        """The same lists, by each reference to their patient that has been met."""
         self.products: dict[str, Product] = {}
         self.subjects: set[str] = set()
         """The patients that bundled resources were about, whether or not they gave a fact."""
 
     def add_those_with_a_subject(self, resources: Iterable[Any]) -> list[int]:
-        """Of resources that stand alone, as lines do. Gives the places of others that matter."""
-        terminology, readers, items_about = self.terminology, self._readers, self._items_about
+        """Reads the resources that name their patient, as most lines of an export do.
+
+        Returns the indexes of the rest, such as Patients, Bundles and unreadable lines, for the
+        caller to deal with. Resources of types that are not read are passed over.
+        """
+        terminology, readers, known = self.terminology, self._readers, self._items_by_reference
         others = []
-        for place, found in enumerate(resources):
+        for index, found in enumerate(resources):
             read = readers.get(type(found))
             if read and (subject := found.subject.reference or found.about):
-                read(found, terminology, items_about[subject])
+                if (out := known.get(subject)) is None:
+                    out = known[subject] = self.items[_patient_in(subject)]
+                if found.modifier_extension:
+                    read_modified(read, found, terminology, out)
+                else:
+                    read(found, terminology, out)
             elif not isinstance(found, Unused):
-                others.append(place)
+                others.append(index)
         return others
 
     def add(self, resource: Resource, sources: frozenset[str] = EVERYTHING) -> None:
@@ -90,90 +109,116 @@ class Reader:
         bundled: bool = True,
         patient: str | None = None,
     ) -> None:
-        """Unless `bundled`, the entries are neighbours by chance and say nothing of each other.
+        """Reads the entries of one Bundle. If they answer a search, `patient` is whom it was for.
 
-        `patient` is whom they were asked for about, if they answer a search.
+        When not `bundled`, the entries are together by chance, so one that names no patient is
+        not taken to belong to the patient of the others.
         """
-        terminology, readers = self.terminology, self._readers
-        by_subject: defaultdict[str | None, list[RecordItem]] = defaultdict(list)
-        ids: dict[str, str] = {}
-        products: dict[str, Product] = {}
+        terminology, readers, contents = self.terminology, self._readers, _Contents()
+        by_subject = contents.by_subject
         for entry in entries:
             found: Any = entry.resource
-            if read := readers.get(type(found)):
-                read(found, terminology, by_subject[found.subject.reference or found.about])
-            elif isinstance(found, Patient):
-                key = found.id or id_in(entry.full_url or "") or patient or "unidentified"
-                ids[entry.full_url or key] = key
-                read_patient(found, key, terminology, self.items[key])
-            elif isinstance(found, Medication):
-                product = read_medication(found, terminology)
-                for name in filter(None, (found.id, entry.full_url)):
-                    add_product(products, id_in(name), product)
-            elif isinstance(found, Bundle):
-                self._add_nested(found, sources, depth, patient, by_subject[None])
-            elif isinstance(found, Unreadable) and found.type == "Patient" and found.id:
-                ids[entry.full_url or found.id] = found.id
-                self.items[found.id].append(skipped(found, sources))
-            elif isinstance(found, Unreadable):
-                by_subject[found.subject.reference].append(skipped(found, sources))
-            elif isinstance(found, OperationOutcome):
-                by_subject[None] += filter(None, [outcome_in_results(found, sources)])
-            elif found is None and entry.response and entry.response.failed:
-                failed = Unreadable(cause="its request failed")
-                by_subject[None].append(skipped(failed, sources))
+            if not (read := readers.get(type(found))):
+                self._add_other(entry, contents, sources, depth, patient)
+                continue
+            out = by_subject[found.subject.reference or found.about]
+            if found.modifier_extension:
+                read_modified(read, found, terminology, out)
+                continue
+            read(found, terminology, out)
+            # Within a Bundle, an Encounter may be referred to by a `fullUrl` that is not its id.
+            if type(found) is Encounter and (url := entry.full_url) and id_in(url) != found.id:
+                read(replace(found, id=id_in(url)), terminology, out)
         if bundled:
-            self._file(by_subject, ids, products, patient)
+            self._file_bundle(contents, patient)
         else:
             for subject, items in by_subject.items():
-                (self._items_about[subject] if subject else self.items[UNTOLD]).extend(items)
-        for name, product in products.items():
+                self.items[_patient_in(subject) if subject else UNTOLD] += items
+        for name, product in contents.products.items():
             add_product(self.products, name, product)
 
-    def _add_nested(
+    def _add_other(
         self,
-        bundle: Bundle,
+        entry: Entry,
+        contents: _Contents,
         sources: frozenset[str],
         depth: int,
         patient: str | None,
-        out: list[RecordItem],
     ) -> None:
-        if depth + 1 < MAX_BUNDLE_DEPTH:
-            self.add_entries(bundle.entry, sources, depth + 1, patient=patient)
-            out += filter(None, [later_pages(bundle, sources)])
-        else:
+        """Reads an entry that is not a clinical resource."""
+        found, gap = entry.resource, None
+        if isinstance(found, Unused):
+            return
+        if isinstance(found, Patient):
+            self._add_patient(found, entry.full_url, contents, patient)
+        elif isinstance(found, Medication):
+            product = read_medication(found, self.terminology)
+            for name in filter(None, (found.id, entry.full_url)):
+                add_product(contents.products, id_in(name), product)
+        elif isinstance(found, Unreadable) and found.type == "Patient" and found.id:
+            contents.patient_ids[entry.full_url or found.id] = found.id
+            self.items[found.id].append(skipped(found, sources))
+        elif isinstance(found, Unreadable):
+            contents.by_subject[found.subject.reference].append(skipped(found, sources))
+        elif isinstance(found, Bundle) and depth + 1 < MAX_BUNDLE_DEPTH:
+            self.add_entries(found.entry, sources, depth + 1, patient=patient)
+            gap = later_pages(found, sources)
+        elif isinstance(found, Bundle):
             cause = f"Bundles are nested more than {MAX_BUNDLE_DEPTH} deep"
-            out.append(skipped(Unreadable(cause=cause), sources))
+            gap = skipped(Unreadable(cause=cause), sources)
+        elif isinstance(found, OperationOutcome):
+            gap = outcome_in_results(found, sources)
+        elif found is None and entry.response and entry.response.failed:
+            gap = skipped(Unreadable(cause="its request failed"), sources)
+        if gap:
+            contents.by_subject[None].append(gap)
 
-    def _file(
-        self,
-        by_subject: Mapping[str | None, list[RecordItem]],
-        ids: Mapping[str, str],
-        products: Mapping[str, Product],
-        patient: str | None,
+    def _add_patient(
+        self, found: Patient, full_url: str | None, contents: _Contents, patient: str | None
     ) -> None:
-        """References are resolved within their Bundle first, where ids such as "med1" are local."""
-        owners = {s: ids.get(s) or _patient_in(s) for s in by_subject if s}
+        key = found.id or id_in(full_url or "") or patient or "unidentified"
+        contents.patient_ids[full_url or key] = key
+        if found.modifier_extension:
+            self.items[key].append(modified(found))
+        else:
+            contents.replaced_ids.update(found.linked("replaces"))
+            read_patient(found, key, self.terminology, self.items[key])
+
+    def _file_bundle(self, contents: _Contents, patient: str | None) -> None:
+        """Puts a Bundle's items under their patients.
+
+        References are resolved within the Bundle first, since ids such as "med1" may be local to
+        it. If it is about one patient, an item that names nobody is theirs.
+        """
+        ids, products = contents.patient_ids, contents.products
+        owners = {s: ids.get(s) or _patient_in(s) for s in contents.by_subject if s}
         patients = {patient} if patient else set(ids.values() or owners.values())
-        only = patients.pop() if len(patients) == 1 else UNTOLD
+        only_patient = patients.pop() if len(patients) == 1 else UNTOLD
         self.subjects.update(owners.values())
-        for subject, items in by_subject.items():
+        is_page_of_an_export = not ids and not patient
+        for subject, items in contents.by_subject.items():
             # A page of an export shows that a patient exists, as a line does, even with no facts.
-            if items or (subject and not ids and not patient):
-                key = owners[subject] if subject else only
+            if items or (subject and is_page_of_an_export):
+                key = owners[subject] if subject else only_patient
                 self.items[key] += joined(items, products) if products else items
-        if ids and only and not patient and owners:
-            if only not in owners.values():
-                self.items[only].append(ALL_ABOUT_OTHERS)
-            elif any(k != only and (is_a_patient(k) or by_subject[s]) for s, k in owners.items()):
-                self.items[only].append(SOME_ABOUT_OTHERS)
+        is_one_patients_file = ids and only_patient and not patient
+        if is_one_patients_file and (gap := _about_others(contents, owners, only_patient)):
+            self.items[only_patient].append(gap)
 
 
-@lru_cache(maxsize=16384)
+def _about_others(contents: _Contents, owners: Mapping[str, str], patient: str) -> Gap | None:
+    """The gap left in one patient's Bundle by resources that refer to somebody else."""
+    own_ids = {patient, *contents.replaced_ids}
+    others = {subject: key for subject, key in owners.items() if key not in own_ids}
+    if others and len(others) == len(owners):
+        return ALL_ABOUT_OTHERS
+    if any(is_a_patient(key) or contents.by_subject[subject] for subject, key in others.items()):
+        return SOME_ABOUT_OTHERS
+    return None
+
+
 def _patient_in(reference: str) -> str:
-    """A subject that is a Group or a Device keeps its type, so that it matches no patient."""
-    if len(reference) > _LONGEST_REFERENCE:
-        _patient_in.cache_clear()  # so that it never holds more than one huge key
+    """The id in a reference. A Group, Device or Location keeps its type, to match no patient."""
     key = id_in(reference)
     kind = reference.partition("/_history/")[0].removesuffix(f"/{key}").rpartition("/")[2]
     return f"{kind}/{key}" if kind in ("Group", "Device", "Location") else key
@@ -200,16 +245,3 @@ def joined(items: list[RecordItem], products: Mapping[str, Product]) -> list[Rec
         else item
         for item in items
     ]
-
-
-def later_pages(bundle: Bundle, sources: frozenset[str] = EVERYTHING) -> Gap | None:
-    """The gap that a `next` link leaves when it is not followed."""
-    if bundle.next_url is None:
-        return None
-    if sources == EVERYTHING:
-        kinds = {type(e.resource).__name__ for e in bundle.entry} - {
-            "Medication",
-            "OperationOutcome",
-        }
-        sources = (searches_for_type(kinds.pop()) if len(kinds) == 1 else None) or sources - PATIENT
-    return Gap("unread", sources, f"Only the first page of the {described(sources)} was read.")

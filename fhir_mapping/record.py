@@ -5,19 +5,35 @@ from collections.abc import Iterable
 
 from msgspec.structs import replace
 
-from fhir_mapping.facts.model import Fact, Gap, Measurement, Person, RecordItem
+from fhir_mapping.facts.linking import linked, needs_linking, visits_by_id
+from fhir_mapping.facts.model import Diagnosis, Fact, Gap, Measurement, Person, RecordItem, Visit
 from fhir_mapping.facts.notices import warnings_joined
 from fhir_mapping.searches import EVERYTHING, PATIENT
+
+_DIFFERENT_PEOPLE = Gap(
+    "unread",
+    EVERYTHING,
+    "Different people have this patient id, so their records cannot be told apart.",
+)
+_NO_PATIENT = Gap("unread", PATIENT, "There is no Patient resource.")
+_MERGED_AWAY = Gap(
+    "unread", EVERYTHING - PATIENT, "This record was merged into another, which may hold more."
+)
 
 
 class Record:
     """The same whatever the order of the items, and however often one is repeated."""
 
-    __slots__ = ("facts", "gaps", "incomplete", "items", "patient_id", "person")
+    __slots__ = ("facts", "gaps", "incomplete", "items", "patient_id", "person", "visits")
 
     def __init__(self, patient_id: str, items: Iterable[RecordItem]) -> None:
+        """The items may include those of records that were merged into this one."""
         self.patient_id = patient_id
         self.items = tuple(items)
+        self.visits = visits_by_id([item for item in self.items if type(item) is Visit])
+        """The Encounters that took place, by id."""
+        if any(needs_linking(item) for item in self.items if type(item) is Diagnosis):
+            self.items = tuple(linked(self.items, self.visits))
         facts: defaultdict[str, list[Fact]] = defaultdict(list)
         people: set[Person] = set()
         gaps: set[Gap] = set()
@@ -29,15 +45,15 @@ class Record:
                 people.add(item)
             elif isinstance(item, Gap):
                 gaps.add(item)
-        self.person = _one_person(people)
-        if len({(p.born, p.female) for p in people if p.born and p.female is not None}) > 1:
+        copies = {person for person in people if person.id == patient_id} or people
+        self.person = _one_person(copies)
+        if len(people) > 1 and _are_different_people(copies, people - copies):
             facts.clear()
-            text = "Different people have this patient id, so their records cannot be told apart."
-            gaps.add(Gap("unread", EVERYTHING, text))
-        elif not people and not any(
-            gap.kind != "caveat" and gap.sources >= PATIENT for gap in gaps
-        ):
-            gaps.add(Gap("unread", PATIENT, "There is no Patient resource."))
+            gaps.add(_DIFFERENT_PEOPLE)
+        elif not people and not any(g.kind != "caveat" and g.sources >= PATIENT for g in gaps):
+            gaps.add(_NO_PATIENT)
+        if any(person.replaced_by for person in copies):
+            gaps.add(_MERGED_AWAY)
         self.facts = dict(facts)
         gaps = gaps and warnings_joined(gaps)
         self.gaps = tuple(sorted(gaps, key=lambda gap: (gap.text, gap.kind, sorted(gap.sources))))
@@ -47,6 +63,20 @@ class Record:
     @property
     def has_unusable_results(self) -> bool:
         return bool([item for item in self.items if type(item) is Measurement and item.problem])
+
+
+def _are_different_people(copies: set[Person], replaced: set[Person]) -> bool:
+    """Copies of a Patient must agree on birth date and sex. A merged record may have one slip."""
+    known = {(p.born, p.female) for p in copies if p.born and p.female is not None}
+    if len(known) > 1:
+        return True
+    names = {(person.name or "").casefold() for person in copies}
+    return any(
+        old.born not in (None, born)
+        and (old.female not in (None, female) or (old.name and old.name.casefold() not in names))
+        for born, female in known
+        for old in replaced
+    )
 
 
 def _one_person(people: set[Person]) -> Person | None:

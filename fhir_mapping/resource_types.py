@@ -2,7 +2,15 @@
 
 from datetime import date
 
-from fhir_mapping.facts import diagnoses, history, medicine_fields, medicines, notices
+from fhir_mapping.facts import (
+    devices,
+    diagnoses,
+    encounters,
+    history,
+    medicine_fields,
+    medicines,
+    notices,
+)
 from fhir_mapping.facts.entry_dates import Read
 from fhir_mapping.facts.observation_fields import Observation
 from fhir_mapping.facts.observations import observation_reader
@@ -22,6 +30,8 @@ def readers(as_of: date | None = None) -> dict[type[Clinical], Read]:
         medicine_fields.MedicationStatement: medicines.read_medicine,
         history.AllergyIntolerance: history.read_allergy,
         history.FamilyMemberHistory: history.read_family_history,
+        encounters.Encounter: encounters.read_encounter,
+        devices.Device: devices.read_device,
         notices.List: notices.read_list,
         notices.Composition: notices.read_composition,
     }

@@ -4,6 +4,8 @@ A struct names only the fields that are read, and the decoder skips the rest. Ea
 own struct is in `facts`, with its reader.
 """
 
+from typing import ClassVar
+
 from msgspec import Struct
 
 
@@ -66,6 +68,8 @@ NO_CODE = CodeableConcept()
 NO_PERIOD = Period()
 NO_SUBJECT = Subject()
 Status = CodeableConcept | str | None  # a bare string in STU3
+Modifiers = tuple[Extension, ...] | Extension | None
+"""Extensions that change what a resource means. We know none, so any makes it unreadable."""
 Dates = tuple[str | None, str | None]
 
 
@@ -82,12 +86,20 @@ class Base(Element, frozen=True, tag_field="resourceType", tag=True):
 class Clinical(Base, frozen=True):
     """A resource about one patient."""
 
+    always_about_a_patient: ClassVar[bool] = True
+    """If so, one that names no patient is a fault in the input."""
+
     subject: Subject = NO_SUBJECT
     patient: Subject = NO_SUBJECT
+    modifier_extension: Modifiers = ()
 
     @property
     def about(self) -> str | None:
         return self.subject.reference or self.patient.reference
+
+    @property
+    def lacks_its_patient(self) -> bool:
+        return self.always_about_a_patient and not self.about
 
     def dates(self) -> Dates:
         """When it was written, and when what it describes happened."""

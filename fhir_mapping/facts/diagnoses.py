@@ -1,8 +1,9 @@
 """Conditions, and Procedures that were done."""
 
 import re
+from typing import Literal
 
-from fhir_mapping.dates import parse_when
+from fhir_mapping.dates import date_in_words, parse_when
 from fhir_mapping.facts.codes import (
     NEVER_TRUE,
     OVER,
@@ -11,6 +12,7 @@ from fhir_mapping.facts.codes import (
     coded,
     diagnosis_by_name,
     has_standard_coding,
+    id_in,
     label_of,
     names_of,
     reference_to,
@@ -22,12 +24,14 @@ from fhir_mapping.facts.notices import no_information, unreadable_date
 from fhir_mapping.resources import (
     NO_CODE,
     NO_PERIOD,
+    NO_SUBJECT,
     Clinical,
     CodeableConcept,
     Dates,
     Period,
     Quantity,
     Status,
+    Subject,
 )
 from fhir_mapping.searches import CONDITIONS, PROCEDURES
 from fhir_mapping.terminology import Terminology
@@ -50,6 +54,8 @@ class Condition(Clinical, frozen=True):
     abatement_date_time: str | None = None
     recorded_date: str | None = None
     asserted_date: str | None = None
+    encounter: Subject = NO_SUBJECT
+    context: Subject = NO_SUBJECT  # STU3's name for it
 
     def dates(self) -> Dates:
         onset = self.onset_date_time or self.onset_period.start
@@ -79,7 +85,9 @@ def read_condition(found: Condition, terminology: Terminology, out: list[RecordI
     began, recorded = parse_when(onset), parse_when(written)
     if (onset and not began) or (written and not recorded):
         out.append(unreadable_date(reference, CONDITIONS))
-    if not began and (found.onset_age or found.onset_string):
+    began = began or date_in_words(found.onset_string)
+    vague_onset = None if began else _vague_onset(found)
+    if vague_onset:
         concepts |= {"past_event"}
     if "mitral_stenosis" in concepts:
         concepts = _graded(concepts, found)
@@ -103,8 +111,19 @@ def read_condition(found: Condition, terminology: Terminology, out: list[RecordI
             if "encounter-diagnosis" in categories
             else None,
             abated=parse_when(found.abatement_date_time),
+            encounter=None if began else _encounter_id(found),
+            vague_onset=vague_onset,
         )
     )
+
+
+def _vague_onset(found: Condition) -> Literal["age", "words"] | None:
+    return "age" if found.onset_age else "words" if found.onset_string else None
+
+
+def _encounter_id(found: "Condition | Procedure") -> str | None:
+    reference = found.encounter.reference or found.context.reference
+    return id_in(reference) if reference else None
 
 
 def _graded(concepts: frozenset[str], found: Condition) -> frozenset[str]:
@@ -125,6 +144,9 @@ class Procedure(Clinical, frozen=True):
     code: CodeableConcept = NO_CODE
     performed_date_time: str | None = None
     performed_period: Period = NO_PERIOD
+    performed_string: str | None = None
+    encounter: Subject = NO_SUBJECT
+    context: Subject = NO_SUBJECT
 
     def dates(self) -> Dates:
         return None, self.performed_date_time or self.performed_period.start
@@ -141,6 +163,15 @@ def read_procedure(found: Procedure, terminology: Terminology, out: list[RecordI
     if performed and not when:
         out.append(unreadable_date(reference, PROCEDURES))
     label = label_of(found.code, terminology)
+    when = when or date_in_words(found.performed_string)
     out.append(
-        Diagnosis(concepts, reference, label, when, parse_when(period.end), by_name=not by_code)
+        Diagnosis(
+            concepts,
+            reference,
+            label,
+            when,
+            parse_when(period.end),
+            by_name=not by_code,
+            encounter=None if when else _encounter_id(found),
+        )
     )

@@ -31,6 +31,14 @@ def _note(status: str | None, by_name: bool) -> str | None:
     return ", ".join(filter(None, (status, "matched by name" if by_name else None))) or None
 
 
+_ORIGINS = {
+    None: None,
+    "encounter": "dated by its encounter",
+    "repeat": "coded again at a clinic visit",
+    "reason": "the reason for an order",
+}
+
+
 class Diagnosis(Fact, frozen=True):
     """A diagnosis, a procedure that was done, a coded finding or an allergy."""
 
@@ -42,10 +50,17 @@ class Diagnosis(Fact, frozen=True):
     by_name: bool = False
     category: Literal["problem", "encounter"] | None = None
     abated: When | None = None
+    encounter: str | None = None
+    """The id of its Encounter. Kept only if the resource does not say when it happened."""
+    vague_onset: Literal["age", "words"] | None = None
+    """How the onset was given, if not as a date."""
+    origin: Literal["encounter", "repeat", "reason"] | None = None
+    """Set if it is dated by its Encounter, repeats an earlier event, or is an order's reason."""
 
     @property
     def note(self) -> str | None:
-        return _note(self.status, self.by_name)
+        status = ", ".join(filter(None, (self.status, _ORIGINS[self.origin])))
+        return _note(status, self.by_name)
 
 
 def rounded(number: float) -> str:
@@ -115,6 +130,27 @@ class Product(Item, frozen=True):
     strength_mg: float | None = None
 
 
+Setting = Literal["inpatient", "emergency", "clinic"]
+
+
+class Visit(Item, frozen=True):
+    """An Encounter that took place. `linking.span_of` parses its dates."""
+
+    id: str
+    setting: Setting | None
+    start: str | None
+    end: str | None
+    diagnoses: tuple[str, ...] = ()
+    """The ids of the Conditions and Procedures that it lists."""
+
+
+class Link(Struct, frozen=True, gc=False, array_like=True):
+    """A reference to a practice or a clinician. It has at least one of its two parts."""
+
+    reference: str | None
+    display: str | None
+
+
 class Person(Item, frozen=True):
     id: str
     name: str | None
@@ -129,6 +165,15 @@ class Person(Item, frozen=True):
     replaces: tuple[str, ...]
     """Ids of records that were merged into this one."""
     inactive: bool = False
+    replaced_by: tuple[str, ...] = ()
+    """The id of the record that this one was merged into."""
+    organisation: Link | None = None
+    practitioners: tuple[Link, ...] = ()
+    """The general practitioners, who may be people or practices."""
+    phone: str | None = None
+    email: str | None = None
+    address: str | None = None
+    """The postal address on one line, with its postcode."""
 
 
 class Gap(Item, frozen=True):
@@ -150,4 +195,4 @@ class Entries(Item, frozen=True):
     last: int
 
 
-RecordItem = Diagnosis | Measurement | Medicine | Person | Gap | Entries
+RecordItem = Diagnosis | Measurement | Medicine | Person | Gap | Entries | Visit

@@ -1,9 +1,11 @@
 """The ways that a record says it is not whole."""
 
 from fhir_mapping.facts.codes import status_of
-from fhir_mapping.facts.model import Gap, RecordItem
+from fhir_mapping.facts.entry_dates import Read
+from fhir_mapping.facts.model import Entries, Gap, RecordItem
 from fhir_mapping.resources import (
     NO_CODE,
+    Base,
     Clinical,
     CodeableConcept,
     Element,
@@ -54,6 +56,22 @@ def skipped(found: Unreadable, sources: frozenset[str]) -> Gap:
     if found.type in ("Medication", "List", "Composition"):
         return Gap("caveat", MEDICINES if found.type == "Medication" else sources, text)
     return Gap("skipped", sources, text)
+
+
+def modified(found: Base) -> Gap:
+    """The gap left by a resource with a `modifierExtension`, which may reverse its meaning."""
+    cause = "it has a modifierExtension, which may change its meaning"
+    return skipped(Unreadable(found.id, type=type(found).__name__, cause=cause), EVERYTHING)
+
+
+def read_modified(
+    read: Read, found: Clinical, terminology: Terminology, out: list[RecordItem]
+) -> None:
+    """Leaves a gap in place of its facts. One that is about nothing we use is no loss."""
+    would_give: list[RecordItem] = []
+    read(found, terminology, would_give)
+    if any(type(item) is not Entries for item in would_give):
+        out.append(modified(found))
 
 
 def _codes(issue: Issue) -> list[str | None]:

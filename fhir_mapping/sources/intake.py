@@ -16,7 +16,8 @@ from fhir_mapping.facts.model import Gap, Product, RecordItem
 from fhir_mapping.facts.notices import outcome_in_results
 from fhir_mapping.facts.person import Patient
 from fhir_mapping.json_errors import NOT_JSON
-from fhir_mapping.reader import UNTOLD, Reader, is_a_patient, later_pages
+from fhir_mapping.pages import later_pages
+from fhir_mapping.reader import UNTOLD, Reader, is_a_patient
 from fhir_mapping.resources import Clinical, OperationOutcome, Subject, Unreadable
 from fhir_mapping.searches import EVERYTHING, PATIENT, searches_for_type
 from fhir_mapping.sources.files import Batch, Document, is_ndjson
@@ -135,7 +136,7 @@ class Intake:
         if type(resource) is Unreadable:
             cause = f"skipped one {resource.type or 'entry'}: {resource.cause[:200]}"
             self.problems.append(_problem(document, cause))
-        elif not owned and isinstance(resource, Clinical) and not resource.about:
+        elif not owned and isinstance(resource, Clinical) and resource.lacks_its_patient:
             cause = f"one {type(resource).__name__} does not say whose it is"
             self.untold.append(_problem(document, cause))
 

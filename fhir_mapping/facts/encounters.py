@@ -1,0 +1,81 @@
+"""Encounters. Few of the many are ever looked at, so their dates are parsed on demand."""
+
+import re
+from functools import lru_cache
+
+from msgspec import field
+
+from fhir_mapping.facts.codes import id_in, status_of
+from fhir_mapping.facts.model import RecordItem, Setting, Visit
+from fhir_mapping.resources import (
+    NO_PERIOD,
+    NO_SUBJECT,
+    Clinical,
+    CodeableConcept,
+    Coding,
+    Dates,
+    Element,
+    Period,
+    Subject,
+)
+from fhir_mapping.terminology import Terminology
+
+_DID_NOT_HAPPEN = ("planned", "cancelled", "entered-in-error")
+# HL7 v3 ActEncounterCode, and the words that vendors put beside codes of their own.
+_SETTINGS: dict[Setting, re.Pattern[str]] = {
+    "inpatient": re.compile(r"(imp|acute|nonac|obsenc|ss) |.*\binpatient"),
+    "emergency": re.compile(r"emer |.*\bemergency"),
+    "clinic": re.compile(r"(amb|hh|vr) |.*\b(outpatient|ambulatory|office|appointment|virtual)"),
+}
+
+
+class EncounterDiagnosis(Element, frozen=True):
+    condition: Subject = NO_SUBJECT
+
+
+class Hospitalization(Element, frozen=True):
+    """Only whether it is present is read."""
+
+
+class Encounter(Clinical, frozen=True):
+    status: str | None = None
+    class_: Coding | tuple[CodeableConcept, ...] | str | None = field(name="class", default=None)
+    period: Period = NO_PERIOD
+    hospitalization: Hospitalization | None = None
+    diagnosis: tuple[EncounterDiagnosis, ...] = ()
+
+    def took_place(self) -> bool:
+        return self.status == "finished" or status_of(self.status) not in _DID_NOT_HAPPEN
+
+    def dates(self) -> Dates:
+        return (self.period.end, self.period.start) if self.took_place() else (None, None)
+
+
+def read_encounter(found: Encounter, _: Terminology, out: list[RecordItem]) -> None:
+    if not (found.id and found.took_place()):
+        return
+    start, end = found.period.start, found.period.end
+    setting = _setting(found.class_)
+    # Some hospitals class a whole stay by how it began: as an emergency, or as planned surgery.
+    if found.hospitalization and start and end and end[:10] > start[:10]:
+        setting = "inpatient"
+    diagnoses = _diagnosis_ids(found) if found.diagnosis else ()
+    out.append(Visit(found.id, setting, start or end, end, diagnoses))
+
+
+def _diagnosis_ids(found: Encounter) -> tuple[str, ...]:
+    return tuple(id_in(link) for each in found.diagnosis if (link := each.condition.reference))
+
+
+def _setting(given: Coding | tuple[CodeableConcept, ...] | str | None) -> Setting | None:
+    if isinstance(given, tuple):
+        given = next((coding for each in given for coding in each.coding), None)
+    if isinstance(given, Coding):
+        return _setting_named(f"{given.code} {given.display}"[:80])
+    return _setting_named(f"{given} "[:80])
+
+
+@lru_cache(maxsize=256)
+def _setting_named(code_and_display: str) -> Setting | None:
+    words = code_and_display.lower()
+    return next((setting for setting, names in _SETTINGS.items() if names.match(words)), None)

@@ -1,0 +1,126 @@
+"""What one patient's diagnoses gain from the rest of their record, in any order of input."""
+
+from collections.abc import Iterable, Mapping, Sequence
+
+from msgspec.structs import replace
+
+from fhir_mapping.dates import When, parse_when
+from fhir_mapping.facts.model import Diagnosis, RecordItem, Visit
+
+PAST_EVENT = "past_event"
+"""The concept of an entry that tells of an event without being dated as the event."""
+STROKES_AND_BLEEDS = frozenset(
+    {"stroke_ischaemic", "tia", "haemorrhagic_stroke", "intracranial_haemorrhage", "major_bleeding"}
+)
+LONGEST_STAY_DAYS = 90
+"""Our limit. A longer Encounter is an episode of care, and dates a diagnosis by its start alone."""
+
+
+def visits_by_id(visits: Iterable[Visit]) -> dict[str, Visit]:
+    """Of two versions of an Encounter, the one that ends later is the more complete."""
+    found: dict[str, Visit] = {}
+    for visit in visits:
+        if (other := found.setdefault(visit.id, visit)) != visit:
+            found[visit.id] = max(visit, other, key=lambda each: (each.end or "", repr(each)))
+    return found
+
+
+def span_of(visit: Visit) -> When | None:
+    """Every day of the visit, since what was diagnosed in it may have happened on any of them."""
+    start, end = parse_when(visit.start), parse_when(visit.end)
+    if start and end and 0 < end.last - start.last <= LONGEST_STAY_DAYS:
+        return When(start.first, end.last, start.start, end.end, start.text)
+    return start or end
+
+
+def needs_linking(fact: Diagnosis) -> bool:
+    """Whether `linked` could change or drop it. Most records have no such diagnosis."""
+    is_undated = fact.when is None and fact.reference.startswith(("Condition", "Procedure"))
+    return is_undated or fact.encounter is not None or fact.origin == "reason"
+
+
+def linked(items: Sequence[RecordItem], visits: Mapping[str, Visit]) -> list[RecordItem]:
+    """The items, with diagnoses dated by their Encounters, and repeats told from new events."""
+    diagnoses = [item for item in items if isinstance(item, Diagnosis)]
+    others = [item for item in items if not isinstance(item, Diagnosis)]
+    if visits:
+        diagnoses = _with_repeats_marked(_dated_by_visits(diagnoses, visits), visits)
+    return [*others, *_without_known_reasons(diagnoses)]
+
+
+def _dated_by_visits(diagnoses: list[Diagnosis], visits: Mapping[str, Visit]) -> list[Diagnosis]:
+    """An undated diagnosis takes the Encounter that it names, or else the first that names it."""
+    listing = [visit for visit in visits.values() if visit.diagnoses and visit.start]
+    listing.sort(key=lambda visit: (visit.start, visit.id), reverse=True)
+    first_to_list = {name: visit for visit in listing for name in visit.diagnoses}
+
+    def dated(fact: Diagnosis) -> Diagnosis:
+        kind, _, name = fact.reference.partition("/")
+        visit = visits.get(fact.encounter or "")
+        if not visit and kind in ("Condition", "Procedure"):
+            visit = first_to_list.get(name)
+        if not visit or not (span := span_of(visit)):
+            return fact
+        # A stay's diagnoses are coded when it ends.
+        coded_on = parse_when(visit.end) if span.last > span.first else None
+        return replace(fact, when=span, recorded=coded_on, encounter=visit.id, origin="encounter")
+
+    return [fact if fact.when else dated(fact) for fact in diagnoses]
+
+
+def _with_repeats_marked(
+    diagnoses: list[Diagnosis], visits: Mapping[str, Visit]
+) -> list[Diagnosis]:
+    """A stroke or bleed with no onset, coded again at a later clinic visit, is the earlier one."""
+    first_coded: dict[str, int] = {}
+    for fact in diagnoses:
+        if fact.when and fact.certain and PAST_EVENT not in fact.concepts:
+            for concept in fact.concepts & STROKES_AND_BLEEDS:
+                first_coded[concept] = min(fact.when.last, first_coded.get(concept, fact.when.last))
+
+    def is_repeat(fact: Diagnosis) -> bool:
+        visit, events = visits.get(fact.encounter or ""), fact.concepts & STROKES_AND_BLEEDS
+        if not (events and fact.when and visit and visit.setting == "clinic"):
+            return False
+        day = fact.when.first
+        return PAST_EVENT not in fact.concepts and all(
+            first_coded.get(e, day) < day for e in events
+        )
+
+    return [
+        replace(fact, concepts=fact.concepts | {PAST_EVENT}, origin="repeat")
+        if is_repeat(fact)
+        else fact
+        for fact in diagnoses
+    ]
+
+
+def _without_known_reasons(diagnoses: list[Diagnosis]) -> list[Diagnosis]:
+    """An order's reason only stands in for a diagnosis that had not been recorded by then."""
+    known_from: dict[str, int] = {}
+    for fact in diagnoses:
+        if fact.origin != "reason" and fact.certain:
+            day = fact.when.first if fact.when else 0
+            for concept in fact.concepts:
+                known_from[concept] = min(day, known_from.get(concept, day))
+
+    def is_known(reason: Diagnosis) -> bool:
+        return all(
+            concept in known_from and (not reason.when or known_from[concept] <= reason.when.last)
+            for concept in reason.concepts - {PAST_EVENT}
+        )
+
+    return [fact for fact in diagnoses if fact.origin != "reason" or not is_known(fact)]
+
+
+def turns_on_encounters(items: Iterable[RecordItem], since: int) -> bool:
+    """Whether Encounters could date a diagnosis, or show that one from this day on is a repeat."""
+    return any(
+        isinstance(fact, Diagnosis)
+        and fact.encounter is not None
+        and (
+            fact.when is None
+            or (fact.when.last >= since and not fact.concepts.isdisjoint(STROKES_AND_BLEEDS))
+        )
+        for fact in items
+    )
