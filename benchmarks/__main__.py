@@ -2,7 +2,7 @@
 
     python3 run.py dev python -m benchmarks [PART...] [--seed N]
 
-The whole run takes about ten minutes, and needs 3 GB of free disk.
+The whole run takes about twenty-five minutes, and needs 3 GB of free disk.
 """
 
 import argparse
@@ -10,6 +10,7 @@ import subprocess
 import sys
 
 from benchmarks import commands, engine, http_peers
+from benchmarks.tables import print_table
 
 TABLES = {
     "engine": engine.bytes_to_cards,
@@ -20,6 +21,7 @@ TABLES = {
     "studies": commands.studies,
 }
 SCRIPTS = {
+    "fetching": ["benchmarks.slow_server", "--seed={seed}"],
     "load": ["benchmarks.load", "--cards", "--resources=500", "--calls=10000"],
     "soak": ["benchmarks.load"],
     "app": ["benchmarks.app_edit"],
@@ -27,17 +29,11 @@ SCRIPTS = {
 }
 
 
-def cell(value):
-    if isinstance(value, float):
-        return f"{value:,.{2 if value < 10 else 1 if value < 100 else 0}f}"
-    return f"{value:,}" if isinstance(value, int) else value
-
-
 def main():
     parser = argparse.ArgumentParser(
         description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter
     )
-    parts = [*TABLES, *SCRIPTS]
+    parts = list(dict.fromkeys(["fetching", *TABLES, *SCRIPTS]))
     parser.add_argument("parts", nargs="*", metavar="PART", help=", ".join(parts))
     parser.add_argument("--seed", type=int, default=1, help="for the records in the tables")
     arguments = parser.parse_args()
@@ -46,12 +42,10 @@ def main():
     for part in arguments.parts or parts:
         print(f"\n## {part}\n", flush=True)
         if part in SCRIPTS:
-            subprocess.run([sys.executable, "-m", *SCRIPTS[part]], check=False)
+            script = [word.format(seed=arguments.seed) for word in SCRIPTS[part]]
+            subprocess.run([sys.executable, "-m", *script], check=False)
             continue
-        for number, row in enumerate(TABLES[part](arguments.seed)):
-            print("|", " | ".join(map(cell, row)), "|", flush=True)
-            if not number:
-                print("|" + "---|" * len(row))
+        print_table(TABLES[part](arguments.seed))
 
 
 if __name__ == "__main__":

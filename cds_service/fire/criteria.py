@@ -156,7 +156,7 @@ class Shelf:
             for position, entry in enumerate(self.entries):
                 for coding in _codings(entry.resource, name):
                     by_coding[f"{coding.get('system', '')}|{coding.get('code')}"].append(position)
-            index = defaultdict(list)
+            index: dict[str, list[int]] = defaultdict(list)
             for token, positions in by_coding.items():
                 system, _, code = token.partition("|")
                 for form in (token, code, f"{system}|"):

@@ -103,7 +103,9 @@ def _sorted(shelf: Shelf, found: list[int], keys: str) -> list[int]:
             values = shelf.spans(name)
         else:
             raise UnsupportedSearch(f"_sort={key} is not supported")
-        known = sorted((n for n in found if values[n]), key=values.__getitem__, reverse=key != name)
+        known = sorted(
+            (n for n in found if values[n]), key=lambda n: values[n], reverse=key != name
+        )
         found = known + [n for n in found if not values[n]]
     return found
 
