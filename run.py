@@ -3,9 +3,13 @@
 python3 run.py ARGUMENTS...        the riskcards command
 python3 run.py test [ARGUMENTS]    the tests
 python3 run.py dev COMMAND...      any command, with the development tools installed
+
+pip installs the versions and hashes in requirements/, from whichever index it is set up to use.
 """
 
+import hashlib
 import os
+import shutil
 import subprocess
 import sys
 import venv
@@ -16,36 +20,59 @@ if sys.version_info < (3, 11):  # noqa: UP036
     sys.exit(f"riskcards needs Python 3.11 or later, and this is {sys.version.split()[0]}.")
 
 ROOT = Path(__file__).resolve().parent
-UV = "uv==0.14.0"
+WINDOWS = os.name == "nt"
 
 
-def install_uv() -> Path:
-    home = ROOT / ".uv"
-    programs = home / ("Scripts" if os.name == "nt" else "bin")
-    finished = home / UV  # Written last, so that an interrupted set-up starts again.
-    if not finished.exists():
+def prepare(home: Path, name: str, *, with_riskcards: bool = True) -> Path:
+    """Installs requirements/NAME.txt in the environment `home`. Returns its programs folder."""
+    programs = home / ("Scripts" if WINDOWS else "bin")
+    python = programs / ("python.exe" if WINDOWS else "python")
+    pins = ROOT / "requirements" / f"{name}.txt"
+    if not python.exists():
+        venv.create(home, clear=True, symlinks=not WINDOWS)
+    # Written last, so that a set-up starts again if it was cut short, or the pins or folder change.
+    finished = home / f"{name}.installed"
+    state = hashlib.sha256(pins.read_bytes() + bytes(ROOT)).digest()
+    if not finished.exists() or finished.read_bytes() != state:
         print("Setting up; this happens once.", file=sys.stderr)
-        venv.create(home, with_pip=True, clear=True)
-        subprocess.run([programs / "python", "-m", "pip", "install", "--quiet", UV], check=True)
-        finished.touch()
-    return programs / "uv"
+        install = [python, "-m", "pip", "install", "-qq", "--no-deps", "--no-compile"]
+        install += ["--disable-pip-version-check"]
+        steps = [
+            [python, "-m", "ensurepip", "--default-pip"],
+            [*install, "--require-hashes", "-r", pins],
+        ]
+        if with_riskcards:
+            steps.append([*install, "--editable", ROOT])
+        for step in steps:
+            subprocess.run(step, check=True, stdout=subprocess.DEVNULL)
+        finished.write_bytes(state)
+    return programs
 
 
 def main(arguments: list[str]) -> None:
+    if arguments == ["dev"]:
+        sys.exit(__doc__)
     if arguments[:1] == ["test"]:
-        command = ["--directory", str(ROOT), "pytest", "-n", "auto", *arguments[1:]]
+        pins, command = "dev", ["pytest", "-n", "auto", *arguments[1:]]
+        os.chdir(ROOT)
     elif arguments[:1] == ["dev"]:
-        command = arguments[1:]
+        pins, command = "dev", arguments[1:]
     else:
-        command = ["--no-dev", "riskcards", *arguments]
-        # uv installs no bytecode, so with this set every start would compile every import.
+        pins, command = "run", ["riskcards", *arguments]
+        # No bytecode is installed, so with this set every start would compile every import.
         os.environ.pop("PYTHONDONTWRITEBYTECODE", None)
-    uv = [str(install_uv()), "run", "--quiet", "--frozen", "--project", str(ROOT)]
-    if not (ROOT / ".venv").exists():
-        uv += ["--python", sys.executable]  # Or uv would take one from PATH, or download one.
-    if os.name == "nt":
-        sys.exit(subprocess.call([*uv, *command]))
-    os.execv(uv[0], [*uv, *command])
+    try:
+        programs = prepare(ROOT / ".venv", pins)
+    except (OSError, subprocess.CalledProcessError) as error:
+        sys.exit(f"The set-up failed, and will be tried again next time. {error}")
+    os.environ["VIRTUAL_ENV"] = str(programs.parent)
+    os.environ["PATH"] = os.pathsep.join([str(programs), *os.get_exec_path()])
+    try:
+        if WINDOWS:  # There, Python's own folder would be searched before PATH.
+            sys.exit(subprocess.call([shutil.which(command[0]) or command[0], *command[1:]]))
+        os.execvp(command[0], command)
+    except OSError as error:
+        sys.exit(f"Cannot run {command[0]}: {error.strerror}")
 
 
 if __name__ == "__main__":
@@ -53,5 +80,3 @@ if __name__ == "__main__":
         main(sys.argv[1:])
     except KeyboardInterrupt:
         sys.exit("Interrupted.")
-    except (OSError, subprocess.CalledProcessError) as error:
-        sys.exit(f"The set-up failed, and will be tried again next time. {error}")

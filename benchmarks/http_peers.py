@@ -78,7 +78,7 @@ def _is_listening(port):
 
 
 def _start_all(stack):
-    uv = os.environ.get("UV", str(ROOT / ".uv/bin/uv"))
+    uv = os.environ.get("UV", "uv")  # It is among the development tools.
     isolated = [uv, "run", "--quiet", "--no-project", "--isolated", "--python", sys.executable]
     healthchain = [*isolated, "--with", HEALTHCHAIN, "benchmarks/peers/healthchain_service.py"]
     flask = [sys.executable, "-m", "benchmarks.peers.flask_service"]

@@ -1,10 +1,12 @@
 # From the top of the repository: docker build -f deploy/Dockerfile -t riskcards:0.1.0 .
 FROM python:3.11-slim AS build
-RUN pip install --no-cache-dir uv==0.14.0
+# For a mirror: --build-arg PIP_INDEX_URL=URL
+ARG PIP_INDEX_URL
 WORKDIR /src
 COPY . .
-RUN UV_PROJECT_ENVIRONMENT=/opt/riskcards uv sync --locked --no-dev --extra postgres \
-    --no-editable --compile-bytecode --link-mode copy --no-python-downloads
+RUN python -m venv /opt/riskcards \
+    && /opt/riskcards/bin/pip install --no-deps --require-hashes -r requirements/postgres.txt \
+    && /opt/riskcards/bin/pip install --no-deps .
 
 FROM python:3.11-slim
 RUN groupadd --gid 10001 riskcards \

@@ -67,8 +67,8 @@ def test_the_image_agrees_with_what_runs_it(deploy):
     assert f"reverse_proxy riskcards:{port}\n" in deploy.text("Caddyfile")
     user = int(deploy.instruction("USER").partition(":")[0])
     assert user == deploy.pod["spec"]["securityContext"]["runAsUser"] != 0
-    (uv,) = re.findall(r"uv==[\d.]+", (ROOT / "run.py").read_text())
-    assert uv in deploy.text("Dockerfile")
+    (pins,) = re.findall(r"--require-hashes -r (\S+)", deploy.text("Dockerfile"))
+    assert (ROOT / pins).exists() and f"!{pins}\n" in (ROOT / ".dockerignore").read_text()
 
 
 def test_systemd_accepts_the_unit(deploy):

@@ -1,7 +1,3 @@
-# /// script
-# requires-python = ">=3.11"
-# dependencies = ["sekmet-fhir==0.1.1"]
-# ///
 """Run sekmet-fhir on loopback until standard input closes, and print its FHIR base.
 
 It has an environment of its own because it holds python-dateutil back. Its own command listens on

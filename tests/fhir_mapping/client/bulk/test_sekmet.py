@@ -1,8 +1,6 @@
 """The clients against sekmet-fhir, a FHIR server written by others."""
 
 import json
-import os
-import shutil
 import subprocess
 from pathlib import Path
 
@@ -12,6 +10,7 @@ from joserfc.jwk import ECKey, RSAKey
 
 from fhir_mapping.client.bulk import BackendCredentials, BulkError, export, fetch_medications
 from fhir_mapping.client.rest import FhirClient
+from tests.sekmet_environment import sekmet_python
 
 HERE = Path(__file__).parent
 KEYS = {"rsa": RSAKey.generate_key(2048), "ec": ECKey.generate_key("P-384")}
@@ -41,7 +40,6 @@ RESOURCES = [
 
 @pytest.fixture(scope="module")
 def base(tmp_path_factory):
-    uv = os.environ.get("UV") or shutil.which("uv", path=HERE.parents[3] / ".uv" / "bin") or "uv"
     clients = [
         {"client_id": name, "jwks": {"keys": [key.as_dict(private=False)]}}
         for name, key in KEYS.items()
@@ -51,15 +49,7 @@ def base(tmp_path_factory):
         "server_auth": {"types": ["smart", "bearer"], "tokens": [TOKEN], "smart_clients": clients},
     }
     with subprocess.Popen(
-        [
-            uv,
-            "run",
-            "--quiet",
-            "--frozen",
-            "--script",
-            HERE / "run_sekmet.py",
-            json.dumps(settings),
-        ],
+        [sekmet_python(), HERE / "run_sekmet.py", json.dumps(settings)],
         cwd=tmp_path_factory.mktemp("sekmet"),
         stdin=subprocess.PIPE,
         stdout=subprocess.PIPE,
