@@ -5,6 +5,7 @@ import gc
 import typer
 
 from cds_service.cli import assess, cohort, config, demo, fire, report, research, serve, terminology
+from cds_service.cli.ascii_locale import read_file_names_as_utf_8, spell_out_on_terminal
 
 app = typer.Typer(
     help="Stroke prevention in atrial fibrillation and COPD case-finding, from FHIR records.",
@@ -25,6 +26,8 @@ app.command()(fire.keygen)
 
 
 def main() -> None:
+    read_file_names_as_utf_8()
+    spell_out_on_terminal()
     try:
         app()
     finally:
