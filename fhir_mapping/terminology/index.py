@@ -16,6 +16,7 @@ from fhir_mapping.terminology.equivalents import (
     equivalents,
     national_edition,
 )
+from fhir_mapping.terminology.mentions import Mentions
 from fhir_mapping.terminology.names import Phrases, medicines_in, name_key, words
 from fhir_mapping.terminology.systems import (
     HIERARCHICAL,
@@ -74,6 +75,7 @@ class Terminology:
         self._diagnoses = Memo[str, frozenset[str]](
             lambda text: self._whole_names.get(name_key(text), _NONE)
         )
+        self._mentioned = Memo[str, frozenset[str]](lambda text: self._mentions.find(text))
         self._medicines = Memo[str, frozenset[str]](
             lambda text: medicines_in(text, self._medicine_names)
         )
@@ -104,6 +106,10 @@ class Terminology:
         """The concepts, other than drugs, that have the whole of this text as a name."""
         return self._diagnoses[text]
 
+    def diagnosis_mentioned(self, text: str) -> frozenset[str]:
+        """The diagnoses named within this text, with no negation, doubt or relative beside them."""
+        return self._mentioned[text]
+
     def medicine_named(self, text: str) -> frozenset[str]:
         """The drugs whose ingredient or brand is a word of this text, unless applied locally."""
         return self._medicines[text]
@@ -125,6 +131,11 @@ class Terminology:
         """Whether any map, ours or the site's, has codes of this system."""
         name = _table_name(self._system[system])
         return name in self._listed or name in self._unlisted or bool(national_edition(name))
+
+    def is_sites_own(self, system: str | None) -> bool:
+        """Whether the site has mapped this system of its own, and so has listed what matters."""
+        name = self._system[system]
+        return name not in URIS and (name in self._listed or name in self._unlisted)
 
     def display(self, system: str | None, code: str) -> str | None:
         """The listed name of a code, or of the nearest category. WHO's systems have none."""
@@ -211,6 +222,11 @@ class Terminology:
             for key in (name_key(entry.code) for entry in entries if entry.system == NAME):
                 names[key] = names.get(key, _NONE) - {concept}
         return names
+
+    @cached_property
+    def _mentions(self) -> Mentions:
+        usual = (name for concept, _ in self._own_maps(drugs=False) for name in self.names(concept))
+        return Mentions(self._whole_names, usual)
 
     @cached_property
     def _medicine_names(self) -> Phrases:

@@ -1,7 +1,7 @@
 """Matching by name, for entries whose codes say nothing."""
 
 import re
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 
 _SEMANTIC_TAG = re.compile(
     r" \((?:disorder|finding|situation|procedure|observable entity|regime/therapy|event"
@@ -55,19 +55,23 @@ class Phrases:
         for name in filter(None, concepts):
             self._longest[name[0]] = max(len(name), self._longest.get(name[0], 0))
 
-    def find(self, text: tuple[str, ...]) -> frozenset[str]:
-        """The longest name wins, so "low molecular weight heparin" is not also "heparin"."""
-        found: frozenset[str] = frozenset()
+    def spans(self, text: tuple[str, ...]) -> Iterator[tuple[int, int, frozenset[str]]]:
+        """Where each name starts and ends, with its concepts.
+
+        The longest name wins, so "low molecular weight heparin" is not also "heparin".
+        """
         matched_to = 0
         for start, word in enumerate(text):
             if start < matched_to:
                 continue
-            for length in range(self._longest.get(word, 0), 0, -1):
-                if concepts := self._concepts.get(text[start : start + length]):
-                    found |= concepts
+            for length in range(min(self._longest.get(word, 0), len(text) - start), 0, -1):
+                if (concepts := self._concepts.get(text[start : start + length])) is not None:
                     matched_to = start + length
+                    yield start, matched_to, concepts
                     break
-        return found
+
+    def find(self, text: tuple[str, ...]) -> frozenset[str]:
+        return frozenset().union(*(concepts for _, _, concepts in self.spans(text)))
 
 
 def medicines_in(text: str, names: Phrases) -> frozenset[str]:

@@ -1,0 +1,125 @@
+"""Which diagnoses a text says that the patient has, when it is more than one whole name.
+
+"Atrial fibrillation, rate controlled" mentions AF. A negation, a doubt or a relative beside the
+name dismisses it, as in "no evidence of atrial fibrillation". The words are English.
+"""
+
+import re
+from collections.abc import Iterable, Iterator, Mapping
+
+from fhir_mapping.terminology.names import Phrases, name_key
+
+_Words = tuple[str, ...]
+
+_NOT_DIAGNOSES = ("obs_", "dipstick_", "ethnicity_", "reason_", "smoking_", "pregnancy", "af_care_")
+_LONGEST_ABBREVIATION = 3
+_TOKEN = re.compile(r"[^\W_]+(?:['/][^\W\d_]\b)?|[?,]")
+_SENTENCE_END = re.compile(r"[;\n]|\.\s")
+
+
+def _words(text: str) -> frozenset[str]:
+    return frozenset(text.split())
+
+
+# These dismiss the names that follow them, as far as one of the next group.
+_NEGATIONS = _words("no not non never without w/o nil denies denied negative absence neither nor")
+_DOUBTS = _words(
+    "? possible possibly probable probably likely unlikely suspected suspect suspicion query"
+    " questionable presumed r/o rule ruled exclude differential ddx concern fear risk screen"
+    " screening prevention prevent prophylaxis evaluation evaluate test testing borderline pre"
+    " referral awaiting donor information assessment"
+)
+_NEW_SUBJECT = _words("but with due despite because on in has known for")
+_LEADS_ON = _NEGATIONS | _DOUBTS | _words("evidence")
+"""After one of these, "for" and "known" start no new subject: "negative for", "no known"."""
+
+_RELATIVES = _words(
+    "family fh fhx f/h mother father mum mom dad parent parents sister brother sibling"
+    " siblings son daughter wife husband spouse partner aunt uncle cousin grandmother grandfather"
+    " grandparent relative relatives maternal paternal fetal neonatal newborn infant"
+)
+
+# These dismiss the name just before them.
+_AFTERWARDS = _RELATIVES | _words(
+    "? excluded ruled unlikely absent negative denied suspected possible probable unconfirmed"
+    " risk screen screening prevention prophylaxis precautions education advice leaflet carrier"
+    " like mimic vaccine vaccination test assessment workup planned recommended declined vs versus"
+    " score scale questionnaire evaluation candidate"
+)
+_NOT_SO = _words("detected found confirmed present seen excluded ruled diagnosed proven done")
+_FILLERS = _words(", is was has been in of the his her patient's now")
+
+# Each contains the name of a concept, and is something else.
+_LOOK_ALIKES = (
+    *(f"{kind} hypertension" for kind in ("pulmonary", "pulmonary arterial", "pulmonary artery")),
+    *(f"{kind} hypertension" for kind in ("portal", "ocular", "intracranial", "venous")),
+    *(f"{kind} hypertension" for kind in ("gestational", "pregnancy induced", "white coat")),
+    *("pulmonary HTN", "portal HTN", "gestational diabetes", "gestational diabetes mellitus"),
+    *("diabetes insipidus", "heat stroke", "sun stroke", "stroke volume", "heart failure stage A"),
+    *("abdominal angina", "intestinal angina", "Ludwig's angina", "Vincent's angina"),
+    *("primary biliary cirrhosis", "cirrhosis of pancreas", "acquired haemophilia"),
+    *("heart failure stage B", "hypertension of pregnancy", "hypertension in pregnancy"),
+    *("neurogenic claudication", "subcutaneous emphysema", "surgical emphysema"),
+    *("gestational proteinuria", "orthostatic proteinuria"),
+)
+
+
+def _tokens(text: str) -> _Words:
+    return tuple(_TOKEN.findall(name_key(text)))
+
+
+class Mentions:
+    """Finds the concepts whose names a text contains and does not dismiss."""
+
+    def __init__(self, names: Mapping[str, frozenset[str]], usual: Iterable[str]) -> None:
+        """`names` gives each whole name's concepts. `usual` has our own names as they are spelt."""
+        phrases: dict[_Words, frozenset[str]] = {}
+        for name, concepts in names.items():
+            if diagnoses := {each for each in concepts if not each.startswith(_NOT_DIAGNOSES)}:
+                key = tuple(_TOKEN.findall(name))
+                phrases[key] = phrases.get(key, frozenset()) | diagnoses
+        self._phrases = Phrases(phrases | dict.fromkeys(map(_tokens, _LOOK_ALIKES), frozenset()))
+        # "PAD" is a disease and "pad" is not, so a short abbreviation must be in capitals.
+        self._capitals = {
+            _tokens(name): re.compile(rf"\b{re.escape(name)}\b")
+            for name in usual
+            if name.isupper() and name.isalpha() and len(name) <= _LONGEST_ABBREVIATION
+        }
+
+    def find(self, text: str) -> frozenset[str]:
+        found: frozenset[str] = frozenset()
+        for sentence in _SENTENCE_END.split(text):
+            tokens = _tokens(sentence)
+            for name, concepts in self._undismissed(tokens):
+                if name not in self._capitals or self._capitals[name].search(sentence):
+                    found |= concepts
+        return found
+
+    def _undismissed(self, tokens: _Words) -> Iterator[tuple[_Words, frozenset[str]]]:
+        dismissing = about_a_relative = in_a_list = False
+        is_a_list, read_to = "or" in tokens, 0
+        for start, end, concepts in self._phrases.spans(tokens):
+            for place in range(read_to, start):
+                word, before = tokens[place], tokens[place - 1] if place else ""
+                if word in _RELATIVES:
+                    about_a_relative = True
+                elif word in _NEGATIONS or word in _DOUBTS:
+                    dismissing, in_a_list = True, False
+                elif word == ",":
+                    # "No stroke, TIA or embolism" goes on. "Not treated, AF since May" does not.
+                    dismissing = dismissing and (in_a_list or is_a_list)
+                elif word in _NEW_SUBJECT and before not in _LEADS_ON:
+                    dismissing = False
+            read_to, in_a_list = end, dismissing
+            if not (dismissing or about_a_relative or _dismissed_by(tokens[end : end + 6])):
+                yield tokens[start:end], concepts
+
+
+def _dismissed_by(following: _Words) -> bool:
+    """Whether the words after a name deny it. "AF, not on warfarin" denies something else."""
+    first, second, *_ = (*(word for word in following if word not in _FILLERS), "", "")
+    if first in ("not", "no", "none", "never"):
+        return not second or second in _NOT_SO or following[-1] == "evidence"
+    # In "AF, possible stroke" the word belongs to what comes next.
+    starts_a_clause = following[:1] == (",",) and bool(second) and second != "out"
+    return first in _AFTERWARDS and not starts_a_clause
