@@ -11,7 +11,10 @@ from fhir_mapping.terminology.names import Phrases, name_key
 
 _Words = tuple[str, ...]
 
-_NOT_DIAGNOSES = ("obs_", "dipstick_", "ethnicity_", "reason_", "smoking_", "pregnancy", "af_care_")
+_NOT_DIAGNOSES = (
+    *("obs_", "dipstick_", "ethnicity_", "reason_", "smoking_", "pregnancy", "af_care_"),
+    "anticoagulant_long_term_use",
+)
 _LONGEST_ABBREVIATION = 3
 _TOKEN = re.compile(r"[^\W_]+(?:['/][^\W\d_]\b)?|[?,]")
 _SENTENCE_END = re.compile(r"[;\n]|\.\s")
@@ -22,16 +25,18 @@ def _words(text: str) -> frozenset[str]:
 
 
 # These dismiss the names that follow them, as far as one of the next group.
-_NEGATIONS = _words("no not non never without w/o nil denies denied negative absence neither nor")
+_NEGATIONS = _words("no not never without w/o nil denies denied negative absence neither nor")
 _DOUBTS = _words(
     "? possible possibly probable probably likely unlikely suspected suspect suspicion query"
     " questionable presumed r/o rule ruled exclude differential ddx concern fear risk screen"
-    " screening prevention prevent prophylaxis evaluation evaluate test testing borderline pre"
+    " screening prevention prevent prophylaxis evaluation evaluate test testing borderline"
     " referral awaiting donor information assessment"
 )
-_NEW_SUBJECT = _words("but with due despite because on in has known for")
-_LEADS_ON = _NEGATIONS | _DOUBTS | _words("evidence")
-"""After one of these, "for" and "known" start no new subject: "negative for", "no known"."""
+_NEW_SUBJECT = _words("but with due despite because on in has for")
+_BEFORE_FOR = _NEGATIONS | _DOUBTS | _words("evidence")
+"""After one of these, "for" starts no new subject, as in "negative for"."""
+_PREFIXES = _words("non pre")
+"""These dismiss only the name that they are joined to."""
 
 _RELATIVES = _words(
     "family fh fhx f/h mother father mum mom dad parent parents sister brother sibling"
@@ -108,10 +113,13 @@ class Mentions:
                 elif word == ",":
                     # "No stroke, TIA or embolism" goes on. "Not treated, AF since May" does not.
                     dismissing = dismissing and (in_a_list or is_a_list)
-                elif word in _NEW_SUBJECT and before not in _LEADS_ON:
+                elif word in _NEW_SUBJECT and not (word == "for" and before in _BEFORE_FOR):
                     dismissing = False
             read_to, in_a_list = end, dismissing
-            if not (dismissing or about_a_relative or _dismissed_by(tokens[end : end + 6])):
+            prefixed = start > 0 and tokens[start - 1] in _PREFIXES
+            if dismissing or about_a_relative or prefixed:
+                continue
+            if not _dismissed_by(tokens[end : end + 6]):
                 yield tokens[start:end], concepts
 
 
