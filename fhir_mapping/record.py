@@ -6,8 +6,18 @@ from collections.abc import Iterable
 from msgspec.structs import replace
 
 from fhir_mapping.facts.linking import linked, needs_linking, visits_by_id
-from fhir_mapping.facts.model import Diagnosis, Fact, Gap, Measurement, Person, RecordItem, Visit
+from fhir_mapping.facts.model import (
+    Diagnosis,
+    Fact,
+    Gap,
+    Measurement,
+    Person,
+    RecordItem,
+    Unmatched,
+    Visit,
+)
 from fhir_mapping.facts.notices import warnings_joined
+from fhir_mapping.facts.unmatched import mostly_unread
 from fhir_mapping.searches import EVERYTHING, PATIENT
 
 _DIFFERENT_PEOPLE = Gap(
@@ -37,14 +47,19 @@ class Record:
         facts: defaultdict[str, list[Fact]] = defaultdict(list)
         people: set[Person] = set()
         gaps: set[Gap] = set()
+        some_unread = False
         for item in self.items:
-            if isinstance(item, Fact):
+            if type(item) is Unmatched:
+                some_unread = some_unread or item.unread_in is not None
+            elif isinstance(item, Fact):
                 for concept in item.concepts:
                     facts[concept].append(item)
             elif isinstance(item, Person):
                 people.add(item)
             elif isinstance(item, Gap):
                 gaps.add(item)
+        if some_unread:
+            gaps.update(mostly_unread(self.items))
         copies = {person for person in people if person.id == patient_id} or people
         self.person = _one_person(copies)
         if len(people) > 1 and _are_different_people(copies, people - copies):

@@ -4,6 +4,7 @@ import re
 from typing import Literal
 
 from fhir_mapping.dates import date_in_words, parse_when
+from fhir_mapping.facts.certainty import EXCLUDED, PAST, SUSPECTED, DiagnosisCode, certainty_of
 from fhir_mapping.facts.codes import (
     NEVER_TRUE,
     OVER,
@@ -19,8 +20,9 @@ from fhir_mapping.facts.codes import (
     status_of,
 )
 from fhir_mapping.facts.history import allergy_concepts
-from fhir_mapping.facts.model import Diagnosis, Gap, RecordItem
-from fhir_mapping.facts.notices import no_information, unreadable_date
+from fhir_mapping.facts.model import IN_WORDS, Diagnosis, RecordItem, Unmatched
+from fhir_mapping.facts.notices import unreadable_date
+from fhir_mapping.facts.unmatched import diagnosis_in_words, unmatched_diagnosis
 from fhir_mapping.resources import (
     NO_CODE,
     NO_PERIOD,
@@ -46,7 +48,7 @@ class Condition(Clinical, frozen=True):
     verification_status: Status = None
     category: tuple[CodeableConcept, ...] | CodeableConcept = ()
     severity: CodeableConcept = NO_CODE
-    code: CodeableConcept = NO_CODE
+    code: DiagnosisCode = DiagnosisCode()
     onset_date_time: str | None = None
     onset_period: Period = NO_PERIOD
     onset_age: Quantity | None = None
@@ -66,19 +68,20 @@ def read_condition(found: Condition, terminology: Terminology, out: list[RecordI
     code = found.code
     by_code = coded(code, terminology)
     concepts = by_code or diagnosis_by_name(code, terminology)
-    if not concepts and has_standard_coding(code, terminology) and not no_information(code):
+    concepts = concepts or diagnosis_in_words(code, terminology)
+    other = None if concepts else unmatched_diagnosis(code, terminology)
+    # Nothing more need be read of the commonest kind: a sound code for some other diagnosis.
+    if isinstance(other, Unmatched) and not other.unread_in:
+        out.append(other)
         return
     clinical, verification = status_of(found.clinical_status), status_of(found.verification_status)
-    if verification in NEVER_TRUE or clinical in NEVER_TRUE:
+    letter = certainty_of(code)
+    if verification in NEVER_TRUE or clinical in NEVER_TRUE or letter == EXCLUDED:
+        return
+    if other:
+        out.append(other)
         return
     reference = reference_to(found)
-    if not concepts:
-        if no_information(code):
-            out.append(Gap("unread", CONDITIONS, "The record says that it has no problem list."))
-        elif not names_of(code):
-            text = f"{reference} has neither a name nor a standard code."
-            out.append(Gap("caveat", CONDITIONS, text))
-        return
 
     onset = found.onset_date_time or found.onset_period.start or found.onset_period.end
     written = found.recorded_date or found.asserted_date
@@ -87,13 +90,15 @@ def read_condition(found: Condition, terminology: Terminology, out: list[RecordI
         out.append(unreadable_date(reference, CONDITIONS))
     began = began or date_in_words(found.onset_string)
     vague_onset = None if began else _vague_onset(found)
-    if vague_onset:
+    if vague_onset or letter == PAST:
         concepts |= {"past_event"}
     if "mitral_stenosis" in concepts:
         concepts = _graded(concepts, found)
     if "anticoagulant_problem" in concepts:
         concepts |= allergy_concepts(code, terminology, only_if_named=True)
-    certain = verification not in POSSIBLE
+    doubt = verification if verification in POSSIBLE else "suspected" if letter == SUSPECTED else ""
+    if doubt:
+        concepts -= {IN_WORDS}
     categories = category_codes(found.category)
     out.append(
         Diagnosis(
@@ -102,8 +107,8 @@ def read_condition(found: Condition, terminology: Terminology, out: list[RecordI
             label_of(code, terminology),
             began or recorded,
             recorded if began else None,
-            status=verification if not certain else clinical if clinical in OVER else None,
-            certain=certain,
+            status=doubt or (clinical if clinical in OVER else None),
+            certain=not doubt and IN_WORDS not in concepts,
             by_name=not by_code,
             category="problem"
             if "problem-list-item" in categories
@@ -155,6 +160,8 @@ class Procedure(Clinical, frozen=True):
 def read_procedure(found: Procedure, terminology: Terminology, out: list[RecordItem]) -> None:
     by_code = coded(found.code, terminology)
     concepts = by_code or diagnosis_by_name(found.code, terminology)
+    if not concepts and not has_standard_coding(found.code, terminology):
+        concepts = diagnosis_in_words(found.code, terminology)
     if not concepts or found.not_done or status_of(found.status) not in _DONE:
         return
     period = found.performed_period
@@ -171,6 +178,7 @@ def read_procedure(found: Procedure, terminology: Terminology, out: list[RecordI
             label,
             when,
             parse_when(period.end),
+            certain=IN_WORDS not in concepts,
             by_name=not by_code,
             encounter=None if when else _encounter_id(found),
         )

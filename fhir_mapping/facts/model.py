@@ -39,6 +39,10 @@ _ORIGINS = {
 }
 
 
+IN_WORDS = "possible_from_words"
+"""Among the concepts of a diagnosis that only its words suggest. It is shown and never counts."""
+
+
 class Diagnosis(Fact, frozen=True):
     """A diagnosis, a procedure that was done, a coded finding or an allergy."""
 
@@ -60,6 +64,8 @@ class Diagnosis(Fact, frozen=True):
     @property
     def note(self) -> str | None:
         status = ", ".join(filter(None, (self.status, _ORIGINS[self.origin])))
+        if IN_WORDS in self.concepts:
+            return ", ".join(filter(None, (status, "possible, from its words alone")))
         return _note(status, self.by_name)
 
 
@@ -79,6 +85,7 @@ class Measurement(Fact, frozen=True):
     """Why it cannot be used. The bounds then mean nothing."""
     recorded: When | None = None
     """When it was issued. Set only by a reader that was asked for entry dates."""
+    by_name: bool = False
 
     @property
     def text(self) -> str:
@@ -87,7 +94,7 @@ class Measurement(Fact, frozen=True):
 
     @property
     def note(self) -> str | None:
-        return self.problem
+        return _note(self.problem, self.by_name)
 
 
 MedicineStatus = Literal["active", "completed", "stopped", "held", "unknown"]
@@ -195,4 +202,18 @@ class Entries(Item, frozen=True):
     last: int
 
 
-RecordItem = Diagnosis | Measurement | Medicine | Person | Gap | Entries | Visit
+UnmatchedKind = Literal["diagnoses", "results"]
+
+
+class Unmatched(Item, frozen=True, omit_defaults=True):
+    """A diagnosis or result that is none of our concepts, as far as it can be read."""
+
+    kind: UnmatchedKind
+    code: str
+    unread_in: str | None = None
+    """Its code system, if the code cannot be read."""
+    sources: frozenset[str] = frozenset()
+    """The searches that it could then belong to."""
+
+
+RecordItem = Unmatched | Diagnosis | Measurement | Medicine | Person | Gap | Entries | Visit

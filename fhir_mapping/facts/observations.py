@@ -7,10 +7,12 @@ from fhir_mapping.dates import months_before, parse_when
 from fhir_mapping.facts.codes import NONE, coded, diagnosis_by_name, label_of, starting, status_of
 from fhir_mapping.facts.entry_dates import Read
 from fhir_mapping.facts.measurements import read_dipstick, read_value
-from fhir_mapping.facts.model import Diagnosis, Measurement, RecordItem
+from fhir_mapping.facts.model import IN_WORDS, Diagnosis, Measurement, RecordItem, Unmatched
+from fhir_mapping.facts.named_results import result_by_name, searches_with_unit_of
 from fhir_mapping.facts.notices import unreadable_date
 from fhir_mapping.facts.observation_fields import Component, Observation
 from fhir_mapping.facts.units import LOOK_BACK_MONTHS, MEASURES, measure_among
+from fhir_mapping.facts.unmatched import diagnosis_in_words, readable_code, unread
 from fhir_mapping.memo import Memo
 from fhir_mapping.resources import NO_CODE, CodeableConcept
 from fhir_mapping.searches import OBSERVATIONS, ONLY
@@ -25,6 +27,11 @@ _QUESTIONS = {"obs_smoking_status": "smoking_", "obs_pregnancy_status": "pregnan
 # An answer says something about the patient only under the right question: "diabetes" may be the
 # answer to one about a relative. These hold under any question.
 _TRUE_OF_THE_PATIENT = ("dyspnoea", "ethnicity_", "child_pugh_")
+# A past one of these says nothing about the patient now.
+_NOT_HISTORY = (
+    *("obs_", "drug_", "pregnancy", "smoking_", "palliative_care", "dialysis_", "anticoagula"),
+    *("dyspnoea", "spirometry"),
+)
 _VOLUMES = ("obs_fev1", "obs_fvc")
 _SPIROMETRY = frozenset({"spirometry"})
 
@@ -39,15 +46,39 @@ def observation_reader(as_of: date | None) -> Read:
     def read(found: Observation, terminology: Terminology, out: list[RecordItem]) -> None:
         if found.status != "final" and status_of(found.status) in _IGNORED:
             return
-        concepts, answer = coded(found.code, terminology), found.value_codeable_concept
-        if (concepts and concepts != _PANEL) or (answer and coded(answer, terminology)):
+        concepts = coded(found.code, terminology)
+        if concepts and concepts != _PANEL:
             _read_result(found, found, concepts, too_old, terminology, out)
-        if found.component:
-            for component in found.component:
-                if concepts := coded(component.code, terminology):
-                    _read_result(found, component, concepts, too_old, terminology, out)
+        elif not concepts:
+            _read_unmatched(found, found, too_old, terminology, out)
+        for component in found.component:
+            if concepts := coded(component.code, terminology):
+                _read_result(found, component, concepts, too_old, terminology, out)
+            else:
+                _read_unmatched(found, component, too_old, terminology, out)
 
     return read
+
+
+def _read_unmatched(
+    found: Observation,
+    result: Observation | Component,
+    too_old: Mapping[str, bool],
+    terminology: Terminology,
+    out: list[RecordItem],
+) -> None:
+    """Its code is in no map, but its name or its answer may still say something."""
+    readable = readable_code(result.code, terminology)
+    if not readable and (concepts := result_by_name(result, terminology)):
+        _read_result(found, result, concepts, too_old, terminology, out, named=True)
+    elif answer := result.value_codeable_concept:
+        if result is found and coded(answer, terminology):
+            _read_result(found, result, NONE, too_old, terminology, out)
+    elif result.value_quantity and not too_old[(found.effective_date_time or "")[:11]]:
+        if readable:
+            out.append(Unmatched("results", readable))
+        elif sources := searches_with_unit_of(result):
+            out.append(unread("results", result.code, sources))
 
 
 def _read_result(
@@ -57,6 +88,7 @@ def _read_result(
     too_old: Mapping[str, bool],
     terminology: Terminology,
     out: list[RecordItem],
+    named: bool = False,
 ) -> None:
     period = found.effective_period
     dated = (
@@ -78,7 +110,7 @@ def _read_result(
     reference = f"Observation/{found.id}" if found.id else "Observation"
     if measure and reading:
         when, sources = parse_when(dated), ONLY[measure.source]
-        out.append(Measurement(concepts, reference, measure.name, when, *reading))
+        out.append(Measurement(concepts, reference, measure.name, when, *reading, None, named))
         if measure.concept in _VOLUMES:
             out.append(Diagnosis(_SPIROMETRY, reference, label_of(result.code, terminology), when))
     else:
@@ -89,7 +121,8 @@ def _read_result(
         recorded = parse_when(found.issued or period.end) if period.start else None
         when, sources = parse_when(dated), OBSERVATIONS
         label = label_of(code, terminology)
-        out.append(Diagnosis(stated, reference, label, when, recorded, by_name=by_name))
+        certain, by_name = IN_WORDS not in stated, by_name or named
+        out.append(Diagnosis(stated, reference, label, when, recorded, None, certain, by_name))
     # A result with no date is outside every window, so a date that was lost is reported.
     if when is None and dated:
         out.append(unreadable_date(reference, sources))
@@ -110,6 +143,8 @@ def _statement(
         if answer and question in concepts:
             stated = starting(answered or diagnosis_by_name(answer, terminology), prefix)
             return stated, answer, not answered
+    if answer and "obs_history" in concepts:
+        return _past_illness(answer, answered, terminology), answer, not answered
     if answer and (stated := starting(answered, _TRUE_OF_THE_PATIENT)):
         return stated, answer, False
     findings = concepts - starting(concepts, "obs_")
@@ -118,6 +153,16 @@ def _statement(
     if answer and not answered & findings and not _is_affirmative(answer, terminology):
         return NONE, NO_CODE, False
     return findings, result.code, False
+
+
+def _past_illness(
+    answer: CodeableConcept, answered: frozenset[str], terminology: Terminology
+) -> frozenset[str]:
+    """The answer to a "history of" question. Its date is when it was told, not when it began."""
+    told = answered or diagnosis_by_name(answer, terminology)
+    told = told or diagnosis_in_words(answer, terminology)
+    illnesses = told - starting(told, _NOT_HISTORY)
+    return illnesses | {"past_event"} if illnesses - {IN_WORDS} else NONE
 
 
 def _is_affirmative(answer: CodeableConcept, terminology: Terminology) -> bool:

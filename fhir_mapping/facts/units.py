@@ -9,6 +9,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import lru_cache
 
+from fhir_mapping.memo import Memo
 from scores.kidney import CREATININE_UMOL_L_PER_MG_DL
 
 LOOK_BACK_MONTHS = 60  # the ATRIA study's window
@@ -128,16 +129,28 @@ def _normalised(unit: str) -> str:
     return _POWER.sub(r"10*\1", unit).replace("⁹", "9")
 
 
-@lru_cache(maxsize=512)
 def conversion(
     concept: str, code: str | tuple[str, ...] | None, text: str | None
 ) -> tuple[float | None, str]:
     """The factor from a Quantity's unit to the measure's (None if unknown), and the unit's name."""
-    if len("".join(code or "")) + len(text or "") > 10 * _LONGEST_UNIT:
-        conversion.cache_clear()  # so that it never holds more than one huge key
+    return _conversion(concept, "".join(code or "")[:_LONGEST_UNIT], (text or "")[:_LONGEST_UNIT])
+
+
+@lru_cache(maxsize=512)
+def _conversion(concept: str, code: str, text: str) -> tuple[float | None, str]:
     measure = MEASURES[concept]
-    units = [unit[:_LONGEST_UNIT] for unit in ("".join(code or ""), text) if unit] or [""]
+    units = [unit for unit in (code, text) if unit] or [""]
     for unit in units:
         if (factor := measure.factors.get(_normalised(unit))) is not None:
             return factor, measure.unit if factor == 1 else units[-1]
     return None, units[-1]
+
+
+def _searches_using(unit: str) -> frozenset[str]:
+    spelt = _normalised(unit[:_LONGEST_UNIT])
+    measures = MEASURES.values() if spelt not in ("", "1") else ()
+    return frozenset(measure.source for measure in measures if spelt in measure.factors)
+
+
+SEARCHES_BY_UNIT = Memo[str, frozenset[str]](_searches_using)
+"""The searches that have a measure in this unit. A pure number has no unit, and gives none."""

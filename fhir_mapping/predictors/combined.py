@@ -42,7 +42,7 @@ def either(*values: Value) -> Value:
     for value in values:
         if value.value is None:
             return UNKNOWN
-        if value.options:
+        if value.options and not weakest.set_aside:
             weakest = value
     return weakest
 
@@ -50,7 +50,11 @@ def either(*values: Value) -> Value:
 def both(first: Value, second: Value) -> Value:
     if first.value and second.value:
         return Value(True, first.basis, first.evidence + second.evidence)
-    return NO if first.value is False or second.value is False else UNKNOWN
+    falses = [value for value in (first, second) if value.value is False]
+    if not falses:
+        return UNKNOWN
+    only_possible = all(value.options and value.set_aside for value in falses)
+    return falses[0] if only_possible else NO
 
 
 def meets(number: Value, test: Callable[[float], bool], if_missing: Value = NO) -> Value:

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any, Literal
 
 from msgspec import Struct
 
-from fhir_mapping.facts.model import Fact
+from fhir_mapping.facts.model import IN_WORDS, Fact
 
 if TYPE_CHECKING:
     from fhir_mapping.timeline import Timeline
@@ -89,9 +89,16 @@ def flag(
     sources: frozenset[str],
     set_aside: tuple[Fact, ...] = (),
 ) -> Value:
-    """True on any evidence. With none, false only if the sources were read in full."""
+    """True on any evidence. With none, false only if the sources were read in full.
+
+    A diagnosis that only its words suggest leaves it false, but with both options.
+    """
     if evidence:
         return Value(True, Basis.RECORDED, tuple(evidence))
     if not chart.is_complete(sources):
         return Value(None, Basis.UNKNOWN, (), EITHER, set_aside)
-    return Value(False, Basis.ABSENT, set_aside=set_aside) if set_aside else NO
+    if not set_aside:
+        return NO
+    if any(IN_WORDS in fact.concepts for fact in set_aside):
+        return Value(False, Basis.ASSUMED, (), EITHER, set_aside)
+    return Value(False, Basis.ABSENT, set_aside=set_aside)

@@ -81,6 +81,8 @@ class Terminology:
         )
         self._identified = self._by_coding(self._identifies)
         self._standard = self._by_coding(_is_standard)
+        self.is_covered = self._by_coding(self._is_covered)
+        """`is_covered[system][code]`: the code is standard, or the site has mapped its system."""
 
     def _by_coding(
         self, compute: Callable[[str, str], _Value]
@@ -132,10 +134,10 @@ class Terminology:
         name = _table_name(self._system[system])
         return name in self._listed or name in self._unlisted or bool(national_edition(name))
 
-    def is_sites_own(self, system: str | None) -> bool:
-        """Whether the site has mapped this system of its own, and so has listed what matters."""
+    def is_classification(self, system: str | None) -> bool:
+        """Whether it is ICD or the like, whose categories the maps list whole."""
         name = self._system[system]
-        return name not in URIS and (name in self._listed or name in self._unlisted)
+        return name in HIERARCHICAL or national_edition(name) is not None
 
     def display(self, system: str | None, code: str) -> str | None:
         """The listed name of a code, or of the nearest category. WHO's systems have none."""
@@ -199,6 +201,9 @@ class Terminology:
             if key in unlisted:
                 found, removed = found - unlisted[key], True
         return frozenset({REMOVED}) if removed and not found else found
+
+    def _is_covered(self, system: str, code: str) -> bool:
+        return (system not in URIS and system in self._listed) or _is_standard(system, code)
 
     def _identifies(self, system: str, code: str) -> bool:
         return any(is_medicine_code(*each) for each in equivalents(system, code)) or any(

@@ -80,7 +80,6 @@ def test_af_is_found_however_it_is_written(entry):
         {"text": "At Risk Of Coronary Heart Disease"},
         {"text": "Prediabetes"},
         {"text": "Implantable defibrillator"},
-        {"coding": [{"code": "I4891"}], "text": "Null"},
         concept("714628002", SNOMED, "Prediabetes"),
         concept("Z8249", ICD10CM),
         concept("V173", ICD9CM),
@@ -105,12 +104,6 @@ def test_a_condition_that_is_not_the_patient_s_disease_sets_nothing(code):
 )
 def test_each_of_synthea_s_codes_for_a_disease_is_read(name, codes):
     assert [predictor(name, condition(code)).value for code in codes] == [True, True]
-
-
-def test_a_condition_with_no_code_is_reported():
-    assert assessed(resource("Condition", id="c1")).gaps() == [
-        "Condition/c1 has neither a name nor a standard code."
-    ]
 
 
 def empty_section(code, reason):

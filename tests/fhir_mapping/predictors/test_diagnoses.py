@@ -44,9 +44,9 @@ def icd(code, on="2020-03-02"):
         ("http://hl7.org/fhir/sid/icd-10", "I10", True),
         ("http://hl7.org/fhir/sid/icd-9-cm", "4019", True),
         (f"{OID}6.103", "401.9", True),
-        ("http://loinc.org", HYPERTENSION, False),
-        ("https://ehr.example/local", "I10", False),
-        (None, HYPERTENSION, False),
+        ("http://loinc.org", HYPERTENSION, None),
+        ("https://ehr.example/local", "I10", None),
+        (None, HYPERTENSION, None),
     ],
 )
 def test_system_and_code_match_together_however_they_are_spelt(system, code, counts):

@@ -1,0 +1,110 @@
+"""Entries whose codes are in no map. Some are none of our concepts, and some cannot be read."""
+
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from typing import TypeGuard
+
+from fhir_mapping.facts.codes import NONE, names_of, shortened
+from fhir_mapping.facts.model import (
+    IN_WORDS,
+    Diagnosis,
+    Gap,
+    Measurement,
+    RecordItem,
+    Unmatched,
+    UnmatchedKind,
+)
+from fhir_mapping.facts.notices import no_information
+from fhir_mapping.resources import CodeableConcept, Coding
+from fhir_mapping.searches import CONDITIONS
+from fhir_mapping.terminology import Terminology
+
+_CURE = "`riskcards terminology audit` lists the codes to add to code_files or system_aliases."
+_NO_PROBLEM_LIST = Gap("unread", CONDITIONS, "The record says that it has no problem list.")
+_NO_KNOWN_PROBLEMS = "no-known-problems"  # from the International Patient Summary
+_NO_CODE_SYSTEMS = ("data-absent-reason", "NullFlavor", "absent-unknown")
+
+
+def says_nothing(coding: Coding) -> bool:
+    """Whether it has no code, or one that says only that there is no code."""
+    return not coding.code or any(name in (coding.system or "") for name in _NO_CODE_SYSTEMS)
+
+
+def readable_code(code: CodeableConcept, terminology: Terminology) -> str | None:
+    """A code that would be in a map if it were one of our concepts. None if there is none."""
+    for coding in code.coding:
+        if coding.code and terminology.is_covered[coding.system][coding.code]:
+            return coding.code
+    return None
+
+
+def diagnosis_in_words(code: CodeableConcept, terminology: Terminology) -> frozenset[str]:
+    """The diagnoses that its words mention, with `IN_WORDS` if there are any.
+
+    ICD is mapped whole, so the title of an unmapped ICD code is known to be something else.
+    """
+    found, text = NONE, code.text
+    for coding in code.coding:
+        if coding.display and (mentioned := terminology.diagnosis_mentioned(coding.display)):
+            if not terminology.is_classification(coding.system):
+                found |= mentioned
+            elif coding.display == text:
+                text = None
+    if text and (mentioned := terminology.diagnosis_mentioned(text)):
+        found |= mentioned
+    return found and found | {IN_WORDS}
+
+
+def unmatched_diagnosis(code: CodeableConcept, terminology: Terminology) -> Unmatched | Gap:
+    """What is kept of a Condition that gave no concept by its codes, names or words."""
+    if no_information(code):
+        return _NO_PROBLEM_LIST
+    if readable := readable_code(code, terminology):
+        return Unmatched("diagnoses", readable)
+    if any(coding.code == _NO_KNOWN_PROBLEMS for coding in code.coding):
+        return Unmatched("diagnoses", _NO_KNOWN_PROBLEMS)
+    codings = [coding for coding in code.coding if not says_nothing(coding)]
+    name = next(filter(str.strip, names_of(code)), None)
+    if name is None:
+        fault = f"a code in {_system_of(codings[0])} that cannot be read" if codings else "no code"
+        cure = _CURE if codings else "Correct it in the EHR."
+        return Gap("skipped", CONDITIONS, f"A diagnosis has no name, and {fault}. {cure}")
+    if not codings or any(terminology.knows_system(coding.system) for coding in codings):
+        return Unmatched("diagnoses", shortened(name))
+    return unread("diagnoses", code, CONDITIONS)
+
+
+def unread(kind: UnmatchedKind, code: CodeableConcept, sources: frozenset[str]) -> Unmatched:
+    """An entry that cannot be read, and that these searches could have needed."""
+    coding = next((each for each in code.coding if not says_nothing(each)), None)
+    if coding is None:
+        return Unmatched(kind, shortened(code.text or ""), "words alone", sources)
+    return Unmatched(kind, shortened(coding.code or ""), _system_of(coding), sources)
+
+
+def _system_of(coding: Coding) -> str:
+    return shortened(coding.system) if coding.system else "an unnamed system"
+
+
+def mostly_unread(items: Sequence[RecordItem]) -> Iterator[Gap]:
+    """A gap for the diagnoses, and one for the results, if over half of their codes are unread.
+
+    Each code counts once, so that neither repeats nor a monitor's readings decide.
+    """
+    unmatched = {item for item in items if type(item) is Unmatched}
+    matched: dict[UnmatchedKind, set[object]] = {
+        "diagnoses": {(i.concepts, i.label) for i in items if _is_a_condition(i)},
+        "results": {item.label for item in items if type(item) is Measurement},
+    }
+    for kind, read in matched.items():
+        of_kind = [each for each in unmatched if each.kind == kind]
+        lost = [each for each in of_kind if each.unread_in]
+        if 2 * len(lost) > len(of_kind) + len(read):
+            systems = Counter(each.unread_in or "" for each in lost)
+            commonest = max(sorted(systems), key=systems.__getitem__)
+            text = f"Most {kind} have no code that can be read. They are in {commonest}. {_CURE}"
+            yield Gap("unread", NONE.union(*(each.sources for each in lost)), text)
+
+
+def _is_a_condition(item: RecordItem) -> TypeGuard[Diagnosis]:
+    return type(item) is Diagnosis and item.reference.startswith("Condition")
