@@ -1,8 +1,6 @@
 """The clients against sekmet-fhir, a FHIR server written by others."""
 
 import json
-import subprocess
-from pathlib import Path
 
 import pytest
 import requests
@@ -10,9 +8,8 @@ from joserfc.jwk import ECKey, RSAKey
 
 from fhir_mapping.client.bulk import BackendCredentials, BulkError, export, fetch_medications
 from fhir_mapping.client.rest import FhirClient
-from tests.sekmet_environment import sekmet_python
+from tests.sekmet_server import running_sekmet
 
-HERE = Path(__file__).parent
 KEYS = {"rsa": RSAKey.generate_key(2048), "ec": ECKey.generate_key("P-384")}
 TYPES = ["Patient", "MedicationRequest", "Medication"]
 SCOPE = "system/*.rds"  # it guards status and file URLs with a wildcard, and DELETE with "d"
@@ -48,15 +45,7 @@ def base(tmp_path_factory):
         "simulator": {"enabled": False, "delay_seconds": 0.1},
         "server_auth": {"types": ["smart", "bearer"], "tokens": [TOKEN], "smart_clients": clients},
     }
-    with subprocess.Popen(
-        [sekmet_python(), HERE / "run_sekmet.py", json.dumps(settings)],
-        cwd=tmp_path_factory.mktemp("sekmet"),
-        stdin=subprocess.PIPE,
-        stdout=subprocess.PIPE,
-        text=True,
-    ) as process:
-        base = process.stdout.readline().strip()
-        assert base.startswith("http://127.0.0.1:")
+    with running_sekmet(tmp_path_factory.mktemp("sekmet"), settings) as base:
         for resource in RESOURCES:
             requests.put(
                 f"{base}/{resource['resourceType']}/{resource['id']}",
