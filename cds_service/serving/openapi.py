@@ -16,12 +16,13 @@ _ERRORS = {
     400: "The request is malformed; the diagnostics say how.",
     403: "With no issuers: a foreign Host or Origin, or a forwarding header.",
     404: "There is no such service, or it is switched off.",
+    408: "The body stalled, or came too slowly.",
     412: "Data that decides whether the patient is in scope is missing and could not be fetched.",
     413: "The body or the batch is too large.",
     415: "The body is not plain application/json.",
     500: "An internal error.",
     501: "The store is switched off.",
-    503: "The store is down. Nothing was recorded; send it again.",
+    503: "The service is overloaded or, for feedback, the store is down. Send it again.",
 }
 
 
@@ -89,7 +90,7 @@ def _operation(
     summary: str, reply: Json, *errors: int, body: Json | None = None, token: str | None = None
 ) -> Json:
     responses = {"200": {"description": summary, **_content(reply)}}
-    for status in sorted({403, 500, *errors, *((400, 404, 413, 415) if body else ())}):
+    for status in sorted({403, 500, 503, *errors, *((400, 404, 408, 413, 415) if body else ())}):
         responses[str(status)] = {"description": _ERRORS[status], **_content(_OUTCOME_REF)}
     operation: Json = {"summary": summary, "responses": responses}
     if body:
@@ -114,7 +115,7 @@ def description(base_url: str, signed: bool) -> Json:
             "post": _operation(service.title, cards, 412, body=call, token=token)
         }
         paths[f"/cds-services/{service.id}/feedback"] = {
-            "post": _operation("Feedback", _OUTCOME_REF, 501, 503, body=_FEEDBACK, token=token)
+            "post": _operation("Feedback", _OUTCOME_REF, 501, body=_FEEDBACK, token=token)
         }
     readiness = _object({"status": _TEXT, "store": {"enum": ["up", "down", "off"]}})
     paths |= {

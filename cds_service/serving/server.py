@@ -7,6 +7,7 @@ import os
 import secrets
 import signal
 import socket
+import sys
 import tempfile
 import threading
 from collections.abc import Callable
@@ -30,6 +31,7 @@ from fhir_mapping.client.bases import is_loopback
 AppFactory = Callable[[Settings, date | None], Flask]
 
 _DRAIN_SECONDS = 10
+_OPEN_FILES = 10_000
 _REFUSED_UNREAD = frozenset({403, 408, 413})
 
 log = logging.getLogger(__name__)
@@ -87,11 +89,23 @@ def _free_address(host: str, port: int) -> tuple[str, int]:
 
 def _worker(create_app: AppFactory, settings: Settings, as_of: date | None) -> Gateway:
     threading.Thread(target=_stop_with_parent, daemon=True).start()
+    _allow_many_sockets()
     app = create_app(settings, as_of)
     app.after_request(_announce_close)
     gc.freeze()  # so that no collection walks the code lists and the libraries again
     log.info("worker started", extra={"fields": {"pid": os.getpid()}})
     return Gateway(app, settings.threads)
+
+
+def _allow_many_sockets() -> None:
+    """Each call fetches over a dozen or more, and the usual limit is 1,024 or fewer in all."""
+    if sys.platform != "win32":
+        import resource
+
+        soft, hard = resource.getrlimit(resource.RLIMIT_NOFILE)
+        if 0 <= soft < _OPEN_FILES:  # A negative number means no limit.
+            allowed = _OPEN_FILES if hard < 0 else min(hard, _OPEN_FILES)
+            resource.setrlimit(resource.RLIMIT_NOFILE, (allowed, hard))
 
 
 def _announce_close(response: Response) -> Response:

@@ -21,6 +21,10 @@ class CallError(Exception):
         self.issue_code = issue_code
 
 
+def overloaded() -> CallError:
+    return CallError(503, "throttled", "The service is overloaded, and nothing was assessed.")
+
+
 def json_response(
     content: object, status: int = 200, content_type: str = "application/json"
 ) -> Response:

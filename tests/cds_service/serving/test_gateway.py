@@ -7,7 +7,7 @@ import threading
 import pytest
 
 from cds_service.hooks import routes
-from cds_service.serving import gateway
+from cds_service.serving import bodies, gateway
 from cds_service.serving.gateway import Gateway
 from cds_service.web.guards import MEGABYTE
 from tests.service import AF, METRICS, app_with, scripted_answer
@@ -64,14 +64,15 @@ def test_stalled_uploads_hold_no_thread_and_time_out(app, monkeypatch):
         assert await ask(door, CALL) == 200
         resume.set()
         assert set(await asyncio.gather(*slow)) == {200}
-        monkeypatch.setattr(gateway, "STALL_SECONDS", 0.01)
+        monkeypatch.setattr(bodies, "STALL_SECONDS", 0.01)
         assert await ask(door, b"{", STALL) == 408
 
     monkeypatch.setattr(gateway, "QUEUE_SECONDS", 30)
     asyncio.run(run())
 
 
-def test_large_bodies_are_bounded_leave_room_for_others_and_give_theirs_back(app):
+def test_large_bodies_are_bounded_leave_room_for_others_and_give_theirs_back(app, monkeypatch):
+    monkeypatch.setattr(bodies, "SLOW_SECONDS", 60)
     large = b" " * 29 * MEGABYTE
 
     async def run():
@@ -88,6 +89,19 @@ def test_large_bodies_are_bounded_leave_room_for_others_and_give_theirs_back(app
         assert await ask(door, large, CALL) == 200
         assert await ask(door, STALL, headers=[(b"content-length", b"40000000")]) == 413
 
+    asyncio.run(run())
+
+
+def test_a_slow_upload_gives_way_when_memory_is_short(app, monkeypatch):
+    async def run():
+        door, resume = Gateway(app, threads=4), asyncio.Event()
+        slow = [asyncio.create_task(ask(door, b" " * MEGABYTE, resume, b"")) for _ in range(96)]
+        await asyncio.sleep(0.1)
+        assert await ask(door, CALL) == 200
+        for each in slow:
+            each.cancel()
+
+    monkeypatch.setattr(bodies, "SLOW_SECONDS", 0.05)
     asyncio.run(run())
 
 
