@@ -6,7 +6,7 @@ from cds_service.advice import RULES_VERSION, Assessment
 from cds_service.advice.model import Advice
 from fhir_mapping.facts.model import Fact
 from fhir_mapping.predictors import PREDICTORS
-from fhir_mapping.predictors.model import Value
+from fhir_mapping.values import Value
 from scores.model import Result, Score
 
 MOST_EVIDENCE = 20

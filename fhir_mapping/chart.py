@@ -1,22 +1,22 @@
 """A record as it stood on one date, and its predictors."""
 
-from collections import defaultdict
 from collections.abc import Mapping
 from datetime import date
+from difflib import get_close_matches
 from functools import cache
 from typing import Any
 
-from fhir_mapping.needs import leaves
 from fhir_mapping.predictors import PREDICTORS
-from fhir_mapping.predictors.model import Basis, Value
 from fhir_mapping.record import Record
 from fhir_mapping.timeline import Timeline
+from fhir_mapping.values import Basis, Value
 
 
 class Chart(Timeline):
-    """Gives each predictor by id, working it out when it is first asked for.
+    """`chart[name]` gives a predictor's value, which is worked out when it is first asked for.
 
-    `edits` stand in for what the record says, and everything built on them follows.
+    `edits` stand in for what the record says. What they imply follows, as does everything that is
+    built on them. An edit that names no predictor, or is text where none fits, raises ValueError.
     """
 
     def __init__(
@@ -29,33 +29,72 @@ class Chart(Timeline):
     ) -> None:
         super().__init__(record, as_of, townsend, now)
         self.edits = edits or {}
+        self.implied: dict[str, str] = {}
+        """Each predictor that an edit made true, with that edit."""
+        self.contradicted: dict[str, str] = {}
+        """Each edit that implies a predictor which another edit denies, with that predictor."""
+        self._values: dict[str, Value] = {}
         if edits:
-            self.update({name: Value(value, Basis.ENTERED) for name, value in edits.items()})
-        elif not record.incomplete:
-            usual, resting_on = _without_facts()
-            self.update(usual)
-            for concept in resting_on.keys() & record.facts.keys():
-                for name in resting_on[concept]:
-                    self.pop(name, None)
+            self._enter(edits)
 
-    def __missing__(self, name: str) -> Value:
-        value: Value = PREDICTORS[name].read(self)
-        self[name] = value
+    def __getitem__(self, name: str) -> Value:
+        value = self._values.get(name)
+        if value is None:
+            value = self._values[name] = PREDICTORS[name].read(self)
         return value
 
     def what_if(self, edits: Mapping[str, Any]) -> "Chart":
+        """The same chart with further edits."""
         return Chart(self.record, self.as_of, {**self.edits, **edits}, self.townsend, self.now)
+
+    def _enter(self, edits: Mapping[str, Any]) -> None:
+        for name, value in edits.items():
+            _check_edit(name, value)
+        self._forget_what_was_read()
+        yeses = [name for name, value in edits.items() if value]
+        # What is surely implied comes first, since it may settle a choice among several.
+        for name in yeses:
+            for wider in _wider_diagnoses(name):
+                self._imply_one_of((wider,), name)
+        for name in yeses:
+            if choices := PREDICTORS[name].implies:
+                self._imply_one_of(choices, name)
+
+    def _imply_one_of(self, choices: tuple[str, ...], edit: str) -> None:
+        """Makes the first true, unless one of them is true already."""
+        if any(self[name].value for name in choices):
+            return
+        if choices[0] in self.edits:
+            self.contradicted.setdefault(edit, choices[0])
+            return
+        self.implied[choices[0]] = edit
+        self._forget_what_was_read()
+        for wider in _wider_diagnoses(choices[0]):
+            self._imply_one_of((wider,), edit)
+
+    def _forget_what_was_read(self) -> None:
+        entered = {**dict.fromkeys(self.implied, True), **self.edits}
+        self._values = {name: Value(value, Basis.ENTERED) for name, value in entered.items()}
+
+
+def _check_edit(name: str, value: object) -> None:
+    if name not in PREDICTORS:
+        likely = "".join(f" Did you mean {n!r}?" for n in get_close_matches(name, PREDICTORS, 1))
+        raise ValueError(f"There is no predictor called {name!r} to edit.{likely}")
+    predictor = PREDICTORS[name]
+    if isinstance(value, str) and value not in predictor.choices:
+        wanted = {"flag": "True or False", "number": "a number"}.get(predictor.kind)
+        wanted = wanted or f"one of {', '.join(predictor.choices)}"
+        raise ValueError(f"The edit {name!r} must be {wanted}, not {value!r}.")
 
 
 @cache
-def _without_facts() -> tuple[dict[str, Value], dict[str, list[str]]]:
-    """What most people share: the values in an empty record, and whose each concept may change."""
-    empty = Chart(Record("", ()), date.today())
-    usual, resting_on = {}, defaultdict(list)
-    for name in PREDICTORS:
-        behind = [PREDICTORS[leaf] for leaf in leaves((name,))]
-        if all(leaf.concepts for leaf in behind):
-            usual[name] = empty[name]
-            for concept in {concept for leaf in behind for concept in leaf.concepts}:
-                resting_on[concept].append(name)
-    return usual, dict(resting_on)
+def _wider_diagnoses(name: str) -> tuple[str, ...]:
+    """The histories that any entry which makes this predictor true would make true as well."""
+    predictor = PREDICTORS[name]
+    concepts = set(predictor.concepts) if predictor.kind == "flag" else None
+    return tuple(
+        other.id
+        for other in PREDICTORS.values()
+        if concepts and other.is_history and other.id != name and concepts <= set(other.concepts)
+    )

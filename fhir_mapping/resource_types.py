@@ -10,6 +10,7 @@ from fhir_mapping.facts import (
     medicine_fields,
     medicines,
     notices,
+    service_requests,
 )
 from fhir_mapping.facts.entry_dates import Read
 from fhir_mapping.facts.observation_fields import Observation
@@ -32,6 +33,7 @@ def readers(as_of: date | None = None) -> dict[type[Clinical], Read]:
         history.FamilyMemberHistory: history.read_family_history,
         encounters.Encounter: encounters.read_encounter,
         devices.Device: devices.read_device,
+        service_requests.ServiceRequest: service_requests.read_service_request,
         notices.List: notices.read_list,
         notices.Composition: notices.read_composition,
     }

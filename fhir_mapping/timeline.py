@@ -1,23 +1,22 @@
 """Which facts count on a date: nothing later, and nothing undated inside a look-back window."""
 
+from abc import ABC, abstractmethod
 from collections.abc import Iterable, Sequence
 from datetime import date
 from math import inf
-from typing import TYPE_CHECKING, Any, TypeVar
+from typing import Any, TypeVar
 
 import msgspec
 
 from fhir_mapping.dates import When, months_before
 from fhir_mapping.facts.model import Diagnosis, Fact, Medicine
 from fhir_mapping.record import Record
-
-if TYPE_CHECKING:
-    from fhir_mapping.predictors.model import Value
+from fhir_mapping.values import Value
 
 F = TypeVar("F", bound=Fact)
 
 
-class Timeline(dict[str, "Value"]):
+class Timeline(ABC):
     """What a predictor reads from: the facts, and other predictors by id.
 
     `now` is the present moment, for a live call. An order written a minute ago in a time zone
@@ -32,6 +31,10 @@ class Timeline(dict[str, "Value"]):
         self.townsend = townsend
         self.now = now
         self.today = as_of.toordinal()
+
+    @abstractmethod
+    def __getitem__(self, name: str) -> Value:
+        """The value of a predictor."""
 
     def is_complete(self, sources: frozenset[str]) -> bool:
         return self.record.incomplete.isdisjoint(sources)

@@ -10,7 +10,8 @@ from fhir_mapping.chart import Chart
 from fhir_mapping.facts.model import rounded
 from fhir_mapping.facts.units import conversion
 from fhir_mapping.predictors import PREDICTORS
-from fhir_mapping.predictors.model import Basis, Value
+from fhir_mapping.searches import OPTIONAL
+from fhir_mapping.values import Basis, Value
 
 # These come from the dates or codes of other entries, which a plain yes or no does not have.
 _FROM_DETAIL = (
@@ -18,7 +19,9 @@ _FROM_DETAIL = (
     *("stroke_or_tia_since_af", "af_only_after_surgery", "on_dialysis"),
     *("years_since_af", "years_since_stroke"),
 )
-EDITABLE = tuple(name for name, p in PREDICTORS.items() if p.sources or name in _FROM_DETAIL)
+EDITABLE = tuple(
+    name for name, p in PREDICTORS.items() if p.sources - OPTIONAL or name in _FROM_DETAIL
+)
 
 _LABELS = {
     "female": "Sex",
@@ -33,20 +36,6 @@ _OTHER_UNITS = {
     "total_cholesterol": "mmol/L",
     "hdl": "mmol/L",
     "haemoglobin": "g/L",
-}
-# A yes to the key is a yes to one of these: the first, unless another is a yes already.
-# They are applied in order, so a row comes before any that depends on what it adds.
-_ENTAILS = {
-    "diabetes_type1": ("diabetes",),
-    "recent_stroke": ("stroke",),
-    "stroke_or_tia_since_af": ("stroke_or_tia_history", "stroke", "tia"),
-    "haemorrhagic_stroke": ("intracranial_haemorrhage",),
-    "recent_bleed": ("other_major_bleeding", "intracranial_haemorrhage"),
-    "significant_mitral_stenosis": ("mitral_stenosis",),
-    "mitral_stenosis": ("valvular_disease",),
-    "on_dialysis": ("dialysis",),
-    "ckd_stage3b": ("chronic_kidney_disease",),
-    "ckd_stage4_or_5": ("chronic_kidney_disease",),
 }
 # A comma before three digits might separate thousands, so it is not read as a decimal point.
 _NUMBER = re.compile(r"-?(\d{1,6}(\.\d{0,6}|,\d{1,2})?|\.\d{1,6})", re.ASCII)
@@ -63,7 +52,7 @@ class Edit:
     unit: str = ""
     """The one that it was typed in. `value` is in the predictor's own."""
     follows: str | None = None
-    """The edit that entails this one."""
+    """The edit that implies this one."""
 
     def text(self, recorded: Chart) -> str:
         """Such as "Creatinine: 150 µmol/L (record: 88 µmol/L)"."""
@@ -126,14 +115,14 @@ def read_edits(recorded: Chart, typed: Mapping[str, str], typed_in: Mapping[str,
                 edits.used[name] = Edit(name, _parsed(name, text.strip(), unit), unit)
         except Invalid as error:
             edits.refused[name] = str(error)
-    _entail(edits, recorded)
+    for name, denied in recorded.what_if(edits.values).contradicted.items():
+        del edits.used[name]
+        edits.refused[name] = f"This cannot be yes while {lower_first(label(denied))} is no."
     for name in list(edits.used):
         if _changes_nothing(edits, name, recorded):
             del edits.used[name]
-    if type1 := edits.used.get("diabetes_type1"):
-        type2 = not type1.value and bool(recorded.what_if(edits.values)["diabetes"].value)
-        if type2 != recorded.what_if(edits.values)["diabetes_type2"].value:
-            edits.used["diabetes_type2"] = Edit("diabetes_type2", type2, follows=type1.name)
+    for name, follows in recorded.what_if(edits.values).implied.items():
+        edits.used[name] = Edit(name, True, follows=follows)
     return edits
 
 
@@ -155,23 +144,6 @@ def _parsed(name: str, text: str, unit: str) -> Any:
         span = f"{low:g} to {high:g} {unit}".rstrip()
         raise Invalid(f"Enter a {'whole ' * whole}number from {span}.")
     return int(number) if whole else number * factor
-
-
-def _entail(edits: Edits, recorded: Chart) -> None:
-    for name, entailed in _ENTAILS.items():
-        if name not in edits.used or not edits.used[name].value:
-            continue
-        chart = recorded.what_if(edits.values)
-        if any(chart[each].value for each in entailed):
-            continue
-        if entailed[0] in edits.used:
-            typed = edits.used.pop(name).follows or name
-            edits.used.pop(typed, None)
-            edits.refused[typed] = (
-                f"This cannot be yes while {lower_first(label(entailed[0]))} is no."
-            )
-        else:
-            edits.used[entailed[0]] = Edit(entailed[0], True, follows=name)
 
 
 def _changes_nothing(edits: Edits, name: str, recorded: Chart) -> bool:

@@ -8,7 +8,7 @@ from cds_service.advice.anticoagulation import not_a_living_adult
 from cds_service.advice.guidelines import GUIDELINES
 from cds_service.advice.model import Outcome
 from cds_service.advice.stroke_risk import Standing, Tier, standing
-from fhir_mapping.predictors.model import Basis
+from fhir_mapping.values import Basis
 
 Census = Counter[tuple[Any, ...]]
 

@@ -12,8 +12,8 @@ from cds_service.advice.site import Site
 from cds_service.research.follow import Course, Exclusion, Period, courses, later_strokes
 from cds_service.research.rewind import rewind
 from fhir_mapping.chart import Chart
-from fhir_mapping.predictors.model import Basis
 from fhir_mapping.record import Record
+from fhir_mapping.values import Basis
 from scores.catalogue import BY_ID
 from scores.evaluate import evaluate
 from scores.local.score import INPUTS

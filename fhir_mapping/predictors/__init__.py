@@ -11,10 +11,11 @@ from fhir_mapping.predictors import (
     person,
     recorded_care,
     smoking,
+    states,
 )
 
 _MODULES = (
-    *(person, diagnoses, events, measurements, smoking, medicines, combined),
+    *(person, diagnoses, events, states, measurements, smoking, medicines, combined),
     *(cautions, liver, recorded_care),
 )
 PREDICTORS = {predictor.id: predictor for module in _MODULES for predictor in module.PREDICTORS}

@@ -10,11 +10,10 @@ from fhir_mapping.predictors.model import (
     EITHER,
     NO,
     UNKNOWN,
-    Basis,
     Predictor,
-    Value,
 )
 from fhir_mapping.timeline import Timeline, latest, newest_first
+from fhir_mapping.values import Basis, Value
 
 LOW_LVEF_PERCENT = 40
 HAS_BLED_CREATININE_MG_DL = 2.26  # 200 µmol/L
@@ -89,12 +88,13 @@ def _is_type1(diabetes: Value) -> bool:
     return any("diabetes_type1" in fact.concepts for fact in latest(typed))
 
 
-def _type1(diabetes: Value) -> Value:
+def _type1(chart: Timeline) -> Value:
+    diabetes = chart["diabetes"]
     return diabetes if not diabetes.value or _is_type1(diabetes) else NO
 
 
-def _type2(diabetes: Value) -> Value:
-    return NO if diabetes.value and _is_type1(diabetes) else diabetes
+def _type2(diabetes: Value, type1: Value) -> Value:
+    return NO if type1.value else diabetes
 
 
 def _egfr_under(name: str, label: str, limit: float, *stages: str) -> Predictor:
@@ -206,8 +206,10 @@ PREDICTORS = (
     _built(
         "treated_hypertension", "Treated hypertension", both, "hypertension", "antihypertensive"
     ),
-    _built("diabetes_type1", "Type 1 diabetes", _type1, "diabetes"),
-    _built("diabetes_type2", "Type 2 diabetes", _type2, "diabetes"),
+    Predictor(
+        "diabetes_type1", "Type 1 diabetes", _type1, parts=("diabetes",), implies=("diabetes",)
+    ),
+    _built("diabetes_type2", "Type 2 diabetes", _type2, "diabetes", "diabetes_type1"),
     _egfr_under("kidney_impairment", "eGFR under 45 or dialysis", 45, *_STAGE_3B_OR_WORSE),
     _egfr_under("egfr_under_60", "eGFR under 60", 60, *_STAGE_3B_OR_WORSE),
     _egfr_under("egfr_under_30_or_dialysis", "eGFR under 30 or dialysis", 30, "ckd_stage4_or_5"),

@@ -1,25 +1,28 @@
 """Diagnoses and procedures at any time: the scores ask for a history, so resolved ones count."""
 
 from fhir_mapping.facts.model import Diagnosis
-from fhir_mapping.predictors.model import Predictor, Value, flag
+from fhir_mapping.predictors.model import Predictor, flag
 from fhir_mapping.searches import CONDITIONS, PROCEDURES
+from fhir_mapping.terminology.implications import with_narrower
 from fhir_mapping.timeline import Timeline, newest_first
+from fhir_mapping.values import Value
 
 EITHER_SOURCE = CONDITIONS | PROCEDURES
+_IMPLANTS = EITHER_SOURCE | {"devices"}
 _FAMILY = CONDITIONS | {"familyHistory"}
 _ALLERGIES = CONDITIONS | {"allergies"}
 
 
 def ever(name: str, label: str, *concepts: str, sources: frozenset[str] = CONDITIONS) -> Predictor:
-    """The concept is the predictor's own id unless others are named."""
-    concepts = concepts or (name,)
+    """The concept is the predictor's own id unless others are named. Narrower ones count too."""
+    concepts = with_narrower(concepts or (name,))
 
     def read(chart: Timeline) -> Value:
         facts = newest_first(chart.facts(Diagnosis, concepts))
         certain = [fact for fact in facts if fact.certain]
         return flag(chart, certain, sources, set_aside=facts)
 
-    return Predictor(name, label, read, sources, concepts=concepts)
+    return Predictor(name, label, read, sources, concepts=concepts, is_history=True)
 
 
 PREDICTORS = (
@@ -43,43 +46,24 @@ PREDICTORS = (
     ever("coronary_disease", "Coronary disease or angina", "coronary_heart_disease"),
     ever("coronary_stent", "Coronary stent or angioplasty", sources=EITHER_SOURCE),
     ever("coronary_bypass", "Coronary bypass", sources=EITHER_SOURCE),
-    ever(
-        "heart_surgery", "Heart surgery", "heart_surgery", "coronary_bypass", sources=EITHER_SOURCE
-    ),
+    ever("heart_surgery", "Heart surgery", sources=EITHER_SOURCE),
     ever("peripheral_arterial_disease", "Peripheral arterial disease"),
     ever("aortic_plaque", "Aortic plaque"),
-    ever(
-        "valvular_disease",
-        "Valve disease",
-        "valvular_disease",
-        "mitral_stenosis",
-        "prosthetic_valve",
-        "mechanical_valve",
-        "tissue_valve",
-        sources=EITHER_SOURCE,
-    ),
-    ever("mechanical_valve", "Mechanical heart valve", sources=EITHER_SOURCE),
-    ever("prosthetic_valve", "Valve prosthesis", sources=EITHER_SOURCE),
-    ever("tissue_valve", "Tissue or transcatheter valve", sources=EITHER_SOURCE),
+    ever("valvular_disease", "Valve disease", sources=_IMPLANTS),
+    ever("mechanical_valve", "Mechanical heart valve", sources=_IMPLANTS),
+    ever("prosthetic_valve", "Valve prosthesis", sources=_IMPLANTS),
+    ever("tissue_valve", "Tissue or transcatheter valve", sources=_IMPLANTS),
     ever("mitral_stenosis", "Mitral stenosis"),
     ever(
         "significant_mitral_stenosis", "Significant mitral stenosis", "mitral_stenosis_significant"
     ),
     ever("hypertrophic_cardiomyopathy", "Hypertrophic cardiomyopathy"),
     ever("cardiac_amyloid", "Cardiac amyloid"),
-    ever("laa_percutaneous", "Percutaneous appendage occlusion", sources=EITHER_SOURCE),
-    ever("laa_surgical", "Surgical appendage closure", sources=EITHER_SOURCE),
+    ever("laa_percutaneous", "Percutaneous appendage occlusion", sources=_IMPLANTS),
+    ever("laa_surgical", "Surgical appendage closure", sources=_IMPLANTS),
     ever("heart_murmur", "Heart murmur"),
     ever("lvh", "Left ventricular hypertrophy"),
-    ever(
-        "chronic_kidney_disease",
-        "Chronic kidney disease",
-        "ckd_any",
-        "ckd_stage3b",
-        "ckd_stage4",
-        "ckd_stage5",
-        "esrd_dialysis",
-    ),
+    ever("chronic_kidney_disease", "Chronic kidney disease", "ckd_any"),
     ever("ckd_stage3b", "Kidney disease, stage 3b"),
     ever("ckd_stage4_or_5", "Kidney disease, stage 4 or 5", "ckd_stage4", "ckd_stage5"),
     ever(
@@ -88,12 +72,7 @@ PREDICTORS = (
     ever("kidney_transplant", "Kidney transplant", sources=EITHER_SOURCE),
     ever("proteinuria_diagnosis", "Diagnosis of proteinuria", "proteinuria"),
     ever("rheumatoid_arthritis", "Rheumatoid arthritis"),
-    ever(
-        "inflammatory_disease",
-        "Inflammatory disease",
-        "inflammatory_disease",
-        "rheumatoid_arthritis",
-    ),
+    ever("inflammatory_disease", "Inflammatory disease"),
     ever("lipid_disorder", "Lipid disorder"),
     ever("sleep_apnoea", "Sleep apnoea"),
     ever("alcohol_misuse", "Harmful alcohol use"),

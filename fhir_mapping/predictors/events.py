@@ -1,70 +1,53 @@
-"""Diagnoses whose date matters."""
+"""Events whose date matters: strokes, bleeds, infarctions, operations and infections."""
 
 from bisect import bisect_right
 from collections.abc import Callable, Iterable
 
 from fhir_mapping.dates import When
+from fhir_mapping.facts.linking import PAST_EVENT
 from fhir_mapping.facts.model import Diagnosis, Fact
-from fhir_mapping.predictors.diagnoses import EITHER_SOURCE
-from fhir_mapping.predictors.model import NO, UNKNOWN, Basis, Need, Predictor, Value, flag
-from fhir_mapping.searches import CONDITIONS
+from fhir_mapping.predictors.model import NO, UNKNOWN, Predictor
+from fhir_mapping.searches import CONDITIONS, ONLY
 from fhir_mapping.timeline import Timeline, is_since, may_be_since, newest_first
+from fhir_mapping.values import Basis, Value
 
 RECENT_STROKE_DAYS = 14
 RECENT_BLEED_DAYS = 90
+RECENT_INFARCTION_DAYS = 365
 AFTER_SURGERY_DAYS = 30
-PREGNANCY_MONTHS = 10
 COPD_LOOK_BACK_MONTHS = 36
 SAME_INFECTION_DAYS = 28
 """Our limit: entries closer together than this are one illness."""
-UNDATED_YEARS = (1.0, 0.0, 20.0)
-"""Our assumption for the time since an undated diagnosis, and its bounds."""
-RECENT_DIALYSIS_DAYS = 90
-"""Our limit: an older session, with no diagnosis, was for an illness that has passed."""
+ASSUMED_YEARS, MOST_YEARS = 1.0, 20.0
+"""Our assumption for the time since an undated diagnosis, and its upper bound."""
 
-_PREGNANCY_SOURCES = EITHER_SOURCE | {"body"}
+_DAYS_A_YEAR = 365.25
+_BLEEDS = ("other_major_bleeding", "intracranial_haemorrhage")
 
 
 def happened_on(fact: Fact) -> When | None:
-    """A "history of" entry is dated when it was written, not when the event was."""
-    return None if "past_event" in fact.concepts else fact.when
+    """The date of the event. None for a "history of" entry, whose date is when it was written."""
+    return None if PAST_EVENT in fact.concepts else fact.when
 
 
 def is_over(chart: Timeline, fact: Diagnosis) -> bool:
+    """Whether it had ended by the chart's date: by its abatement if dated, else by its status."""
     return chart.has_happened(fact.abated) if fact.abated else fact.status is not None
 
 
 def happened_after(facts: Iterable[Fact], when: When | None) -> list[Fact]:
     """The events that were surely later. Any dated one is later than an undated entry."""
-    return [f for f in facts if is_since(happened_on(f), when.last + 1 if when else 1)]
+    next_day = when.last + 1 if when else 1
+    return [fact for fact in facts if is_since(happened_on(fact), next_day)]
 
 
-def _certain(chart: Timeline, *concepts: str) -> list[Diagnosis]:
+def certain_diagnoses(chart: Timeline, *concepts: str) -> list[Diagnosis]:
+    """Newest first, without those that are only possible."""
     return [fact for fact in newest_first(chart.facts(Diagnosis, concepts)) if fact.certain]
 
 
-def _noted_within(
-    name: str,
-    label: str,
-    concept: str,
-    months: int,
-    sources: frozenset[str],
-    *,
-    silences: bool,
-    dated: Callable[[Timeline, Fact], When | None] = Timeline.last_noted,
-) -> Predictor:
-    inside = is_since if silences else may_be_since
-
-    def read(chart: Timeline) -> Value:
-        since = chart.months_ago(months)
-        facts = [f for f in _certain(chart, concept) if inside(dated(chart, f), since)]
-        return flag(chart, facts, sources)
-
-    return Predictor(name, label, read, sources, concepts=(concept,))
-
-
-def _narrowed(chart: Timeline, parts: tuple[str, ...], evidence: list[Fact]) -> Value:
-    """For a predictor that picks among the evidence of its parts."""
+def flag_from_parts(chart: Timeline, parts: tuple[str, ...], evidence: list[Fact]) -> Value:
+    """True if some of the parts' evidence qualifies. With none, unknown if any part is unknown."""
     if evidence:
         return Value(True, Basis.RECORDED, newest_first(evidence))
     return UNKNOWN if any(chart[part].value is None for part in parts) else NO
@@ -72,84 +55,100 @@ def _narrowed(chart: Timeline, parts: tuple[str, ...], evidence: list[Fact]) -> 
 
 def _happened_within(name: str, label: str, days: int, *parts: str) -> Predictor:
     def read(chart: Timeline) -> Value:
-        since = chart.today - days
-        facts = [f for p in parts for f in chart[p].evidence if may_be_since(happened_on(f), since)]
-        return _narrowed(chart, parts, facts)
+        events = [fact for part in parts for fact in chart[part].evidence]
+        recent = [fact for fact in events if may_be_since(happened_on(fact), chart.today - days)]
+        return flag_from_parts(chart, parts, recent)
 
-    return Predictor(name, label, read, parts=parts)
+    return Predictor(name, label, read, parts=parts, implies=parts)
+
+
+def _vague_onset(fact: Fact) -> str | None:
+    return fact.vague_onset if isinstance(fact, Diagnosis) else None
+
+
+def _of_unknown_date(events: tuple[Fact, ...], since: int) -> list[Fact]:
+    """The entries that cannot be placed before or after a day.
+
+    An acute code with no date is always among them, as is one written since that day with an onset
+    such as "last week". So is a "history of" entry that is undated or was written since that day,
+    unless another entry dates the event or shows that it is older.
+    """
+    acute = [
+        fact
+        for fact in events
+        if (not fact.when and PAST_EVENT not in fact.concepts)
+        or (_vague_onset(fact) == "words" and may_be_since(fact.when, since))
+    ]
+    is_placed = any(happened_on(fact) or (fact.when and fact.when.last < since) for fact in events)
+    return acute if is_placed else list(events)
 
 
 def _undated_intracranial_bleed(chart: Timeline) -> Value:
-    """A "history of" entry older than the window shows that the bleed is older too."""
     bleeds = chart["intracranial_haemorrhage"].evidence
-    since = chart.today - RECENT_BLEED_DAYS
-    unplaced = [f for f in bleeds if not f.when or (not happened_on(f) and f.when.last >= since)]
-    if any(happened_on(f) or (f.when and f.when.last < since) for f in bleeds):
-        unplaced = [fact for fact in unplaced if "past_event" not in fact.concepts]
-    return _narrowed(chart, ("intracranial_haemorrhage",), unplaced)
+    undated = _of_unknown_date(bleeds, chart.today - RECENT_BLEED_DAYS)
+    return flag_from_parts(chart, ("intracranial_haemorrhage",), undated)
+
+
+def _has_no_date_anywhere(fact: Fact) -> bool:
+    """An age at onset, or the day on which "history of" was written, says something of when."""
+    return _vague_onset(fact) == "words" or (not fact.when and _vague_onset(fact) != "age")
+
+
+def _undated(name: str, label: str, days: int, *parts: str) -> Predictor:
+    """An event that may have been within these days, for all that the record says."""
+
+    def read(chart: Timeline) -> Value:
+        undated = [
+            fact
+            for part in parts
+            for fact in _of_unknown_date(chart[part].evidence, chart.today - days)
+            if _has_no_date_anywhere(fact)
+        ]
+        return flag_from_parts(chart, parts, undated)
+
+    return Predictor(name, label, read, ONLY["encounters"], parts)
 
 
 def _stroke_or_tia_since_af(chart: Timeline) -> Value:
-    began = min((f.when for f in chart["atrial_fibrillation"].evidence if f.when), default=None)
+    af_dates = [fact.when for fact in chart["atrial_fibrillation"].evidence if fact.when]
     events = chart["stroke"].evidence + chart["tia"].evidence
-    return _narrowed(chart, ("stroke", "tia"), happened_after(events, began) if began else [])
+    later = happened_after(events, min(af_dates)) if af_dates else []
+    return flag_from_parts(chart, ("stroke", "tia"), later)
 
 
 def _af_only_after_surgery(chart: Timeline) -> Value:
-    """The evidence is the last operation before each episode."""
-    surgery = chart["heart_surgery"].evidence
-    dated = {when.last: (f, when) for f in reversed(surgery) if (when := happened_on(f))}
-    days = sorted(dated)
-    operations: list[Fact] = []
+    """True if every entry of AF is within 30 days after heart surgery, and none is a problem.
+
+    The evidence is the last operation before each entry.
+    """
+    operations = {
+        when.last: (fact, when)
+        for fact in reversed(chart["heart_surgery"].evidence)
+        if (when := happened_on(fact))
+    }
+    days = sorted(operations)
+    evidence: list[Fact] = []
     for episode in chart["atrial_fibrillation"].evidence:
-        first, last = episode.when, chart.last_noted(episode)
-        listed = isinstance(episode, Diagnosis) and episode.category == "problem"
-        if listed or not first or not last or not (before := bisect_right(days, first.first)):
+        began, last_noted = episode.when, chart.last_noted(episode)
+        on_problem_list = isinstance(episode, Diagnosis) and episode.category == "problem"
+        if on_problem_list or not began or not last_noted:
             return NO
-        operation, done = dated[days[before - 1]]
-        if last.last - done.first > AFTER_SURGERY_DAYS:
+        operations_before = bisect_right(days, began.first)
+        if not operations_before:
             return NO
-        operations.append(operation)
-    return Value(True, Basis.DERIVED, newest_first(operations)) if operations else NO
-
-
-def _on_dialysis(chart: Timeline) -> Value:
-    """Now, for doses. The scores ask only for a history."""
-    if chart["dialysis"].basis is Basis.ENTERED:
-        return chart["dialysis"]
-    transplants = chart["kidney_transplant"].evidence
-    after_transplant = max((f.when.last + 1 for f in transplants if f.when), default=0)
-    facts: list[Fact] = []
-    for fact in chart["dialysis"].evidence + chart["dialysis_session"].evidence:
-        since = after_transplant
-        if fact.reference.startswith("Procedure") or "dialysis_session" in fact.concepts:
-            since = max(since, chart.today - RECENT_DIALYSIS_DAYS)
-        over = isinstance(fact, Diagnosis) and is_over(chart, fact)
-        if not over and (not since or may_be_since(chart.last_noted(fact), since)):
-            facts.append(fact)
-    return _narrowed(chart, ("dialysis",), facts)
-
-
-def _pregnancy(chart: Timeline) -> Value:
-    """A birth ends one that began by that day. "Not pregnant" ends one last noted before it."""
-    ends = [f.when.first + 1 for f in _certain(chart, "pregnancy_ended") if f.when]
-    since = max([chart.months_ago(PREGNANCY_MONTHS), *ends])
-    denied = max((f.when.first for f in _certain(chart, "pregnancy_excluded") if f.when), default=0)
-    facts = [
-        fact
-        for fact in _certain(chart, "pregnancy")
-        if may_be_since(fact.when, since)
-        and may_be_since(chart.last_noted(fact), denied)
-        and not is_over(chart, fact)
-    ]
-    return flag(chart, facts, _PREGNANCY_SOURCES)
+        operation, done = operations[days[operations_before - 1]]
+        if last_noted.last - done.first > AFTER_SURGERY_DAYS:
+            return NO
+        evidence.append(operation)
+    return Value(True, Basis.DERIVED, newest_first(evidence)) if evidence else NO
 
 
 def _respiratory_infections(chart: Timeline) -> Value:
+    """The number of separate illnesses. The score counts no further than two."""
     since = chart.months_ago(COPD_LOOK_BACK_MONTHS)
     illnesses: list[Fact] = []
     previous = None
-    for fact in reversed(_certain(chart, "lower_respiratory_infection")):
+    for fact in reversed(certain_diagnoses(chart, "lower_respiratory_infection")):
         if fact.when and fact.when.last >= since:
             if previous is None or fact.when.first - previous >= SAME_INFECTION_DAYS:
                 illnesses.append(fact)
@@ -161,70 +160,27 @@ def _respiratory_infections(chart: Timeline) -> Value:
 
 
 def _years_since(name: str, label: str, part: str, pick: Callable[[list[int]], int]) -> Predictor:
-    """Zero without the diagnosis. "History of" entries are used only when nothing else is dated."""
+    """Zero without the diagnosis. `pick` chooses the first or the last of its days."""
 
     def read(chart: Timeline) -> Value:
-        found, (assumed, least, most) = chart[part], UNDATED_YEARS
+        found = chart[part]
         if found.value is None:
-            return Value(None, Basis.UNKNOWN, options=(least, most))
+            return Value(None, Basis.UNKNOWN, options=(0.0, MOST_YEARS))
         if not found.value:
             return Value(0.0, Basis.ABSENT)
-        if days := [when.first for fact in found.evidence if (when := happened_on(fact))]:
-            return Value(max(chart.today - pick(days), 0) / 365.25, Basis.DERIVED, found.evidence)
-        if days := [fact.when.first for fact in found.evidence if fact.when]:
-            assumed = least = max(chart.today - min(days), 0) / 365.25
-        return Value(assumed, Basis.ASSUMED, found.evidence, (least, least + most))
+        if happened := [when.first for fact in found.evidence if (when := happened_on(fact))]:
+            years = max(chart.today - pick(happened), 0) / _DAYS_A_YEAR
+            return Value(years, Basis.DERIVED, found.evidence)
+        # A "history of" entry shows that the event is at least as old as the entry.
+        if written := [fact.when.first for fact in found.evidence if fact.when]:
+            least = max(chart.today - min(written), 0) / _DAYS_A_YEAR
+            return Value(least, Basis.ASSUMED, found.evidence, (least, least + MOST_YEARS))
+        return Value(ASSUMED_YEARS, Basis.ASSUMED, found.evidence, (0.0, MOST_YEARS))
 
-    return Predictor(name, label, read, frozenset(), (part,), "number", "years", (0, 125))
+    return Predictor(name, label, read, parts=(part,), kind="number", unit="years", limits=(0, 125))
 
-
-_BLEEDS = ("intracranial_haemorrhage", "other_major_bleeding")
 
 PREDICTORS = (
-    _noted_within(
-        "palliative_care", "Palliative care", "palliative_care", 12, EITHER_SOURCE, silences=True
-    ),
-    _noted_within(
-        "anticoagulation_declined",
-        "Anticoagulation declined or contraindicated",
-        "anticoagulation_declined",
-        12,
-        CONDITIONS,
-        silences=True,
-    ),
-    _noted_within(
-        "long_term_anticoagulant",
-        "Long-term anticoagulant use coded",
-        "anticoagulant_long_term_use",
-        12,
-        CONDITIONS,
-        silences=False,
-    ),
-    _noted_within(
-        "recent_venous_thrombosis",
-        "Venous thrombosis within 12 months",
-        "venous_thrombosis",
-        12,
-        CONDITIONS,
-        silences=False,
-        dated=lambda _, fact: happened_on(fact),
-    ),
-    _noted_within(
-        "dyspnoea",
-        "Breathlessness within 3 years",
-        "dyspnoea",
-        COPD_LOOK_BACK_MONTHS,
-        CONDITIONS,
-        silences=False,
-    ),
-    _noted_within(
-        "spirometry_done",
-        "Spirometry within 3 years",
-        "spirometry",
-        COPD_LOOK_BACK_MONTHS,
-        EITHER_SOURCE | {"lungs"},
-        silences=True,
-    ),
     _happened_within(
         "recent_stroke", "Ischaemic stroke within 14 days", RECENT_STROKE_DAYS, "stroke"
     ),
@@ -232,10 +188,12 @@ PREDICTORS = (
     _happened_within(
         "recent_infarction_or_stent",
         "Infarction or stent within 12 months",
-        365,
+        RECENT_INFARCTION_DAYS,
         "myocardial_infarction",
         "coronary_stent",
     ),
+    _undated("undated_stroke", "Ischaemic stroke, date unknown", RECENT_STROKE_DAYS, "stroke"),
+    _undated("undated_bleed", "Major bleeding, date unknown", RECENT_BLEED_DAYS, *_BLEEDS),
     Predictor(
         "undated_intracranial_bleed",
         "Intracranial haemorrhage of unknown date",
@@ -247,6 +205,7 @@ PREDICTORS = (
         "Stroke or TIA after AF began",
         _stroke_or_tia_since_af,
         parts=("atrial_fibrillation", "stroke", "tia"),
+        implies=("stroke_or_tia_history", "stroke", "tia"),
     ),
     Predictor(
         "af_only_after_surgery",
@@ -254,22 +213,8 @@ PREDICTORS = (
         _af_only_after_surgery,
         parts=("atrial_fibrillation", "heart_surgery"),
     ),
-    Predictor(
-        "on_dialysis",
-        "Current dialysis",
-        _on_dialysis,
-        parts=("dialysis", "dialysis_session", "kidney_transplant"),
-    ),
     _years_since("years_since_af", "Time since AF began", "atrial_fibrillation", min),
     _years_since("years_since_stroke", "Time since the last stroke or TIA", "stroke_or_tia", max),
-    Predictor(
-        "pregnancy",
-        "Pregnancy",
-        _pregnancy,
-        _PREGNANCY_SOURCES,
-        concepts=("pregnancy",),
-        needs=(Need("obs_pregnancy_status", PREGNANCY_MONTHS),),
-    ),
     Predictor(
         "respiratory_infections",
         "Chest infections within 3 years",

@@ -7,9 +7,10 @@ from fhir_mapping.facts.units import LOOK_BACK_MONTHS
 from fhir_mapping.predictors.combined import both, either
 from fhir_mapping.predictors.diagnoses import ever
 from fhir_mapping.predictors.measurements import results
-from fhir_mapping.predictors.model import NO, Basis, Need, Predictor, Value
+from fhir_mapping.predictors.model import NO, Need, Predictor
 from fhir_mapping.searches import CONDITIONS
 from fhir_mapping.timeline import Timeline, latest, newest_first
+from fhir_mapping.values import Basis, Value
 
 CLASSES = ("A", "B", "C")
 CLASS_B_FROM_POINTS, CLASS_C_FROM_POINTS = 7, 10  # Pugh 1973
@@ -57,7 +58,7 @@ def _decompensated_cirrhosis(chart: Timeline) -> Value:
 
 
 PREDICTORS = (
-    ever("cirrhosis", "Cirrhosis", "cirrhosis", *_CODED),
+    ever("cirrhosis", "Cirrhosis"),
     ever("ascites", "Ascites"),
     ever("varices", "Oesophageal or gastric varices"),
     ever("liver_decompensation", "Liver failure or encephalopathy", "cirrhosis_decompensated"),

@@ -8,8 +8,9 @@ from msgspec.structs import replace
 from fhir_mapping.dates import age_on
 from fhir_mapping.facts.model import Measurement
 from fhir_mapping.facts.units import LOOK_BACK_MONTHS, MEASURES
-from fhir_mapping.predictors.model import Basis, Need, Predictor, Value
+from fhir_mapping.predictors.model import Need, Predictor
 from fhir_mapping.timeline import Timeline, latest, newest_first
+from fhir_mapping.values import Basis, Value
 from scores.kidney import ckd_epi_2021, cockcroft_gault
 
 DOSING_MONTHS = 12

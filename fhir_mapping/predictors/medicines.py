@@ -14,9 +14,10 @@ from fhir_mapping.facts.model import Fact, Measurement, Medicine
 from fhir_mapping.predictors import taking
 from fhir_mapping.predictors.events import COPD_LOOK_BACK_MONTHS
 from fhir_mapping.predictors.measurements import results
-from fhir_mapping.predictors.model import EITHER, Basis, Need, Predictor, Value, flag
+from fhir_mapping.predictors.model import EITHER, Need, Predictor, flag
 from fhir_mapping.searches import CONDITIONS, MEDICINES, ONLY
 from fhir_mapping.timeline import Timeline, latest, may_be_since, newest_first
+from fhir_mapping.values import Basis, Value
 from scores.time_in_range import rosendaal
 
 RAISED_INR, RAISED_INR_DAYS = 1.8, 90

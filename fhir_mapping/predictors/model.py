@@ -1,49 +1,19 @@
-"""What a predictor declares, and what it gives for one patient."""
+"""What a predictor declares, and the values that many of them share."""
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from enum import StrEnum
-from typing import TYPE_CHECKING, Any, Literal
-
-from msgspec import Struct
+from typing import Literal
 
 from fhir_mapping.facts.model import IN_WORDS, Fact
-
-if TYPE_CHECKING:
-    from fhir_mapping.timeline import Timeline
-
-
-class Basis(StrEnum):
-    RECORDED = "recorded"
-    DERIVED = "derived"
-    """Worked out from other entries."""
-    ABSENT = "absent"
-    """Not in a record that was read in full. A measurement then has no value."""
-    ASSUMED = "assumed"
-    """Not in the record, so a stated default stands in."""
-    UNKNOWN = "unknown"
-    """Its source could not be read, or does not say."""
-    ENTERED = "entered"
-    """Put in by the user, in place of the record."""
-
-
-class Value(Struct, frozen=True, gc=False):
-    value: Any
-    basis: Basis
-    evidence: tuple[Fact, ...] = ()
-    """Newest first."""
-    options: tuple[Any, ...] = ()
-    """What it could be: each choice, or a number's bounds. Empty when certain."""
-    set_aside: tuple[Fact, ...] = ()
-    """Possible diagnoses and unusable measurements. Each one's note says why."""
-
+from fhir_mapping.timeline import Timeline
+from fhir_mapping.values import Basis, Value
 
 EITHER = (False, True)
 NO = Value(False, Basis.ABSENT)
 ASSUMED_NO = Value(False, Basis.ASSUMED, options=EITHER)
 UNKNOWN = Value(None, Basis.UNKNOWN, options=EITHER)
 
-Read = Callable[["Timeline"], Value]
+Read = Callable[[Timeline], Value]
 
 
 @dataclass(frozen=True)
@@ -75,16 +45,20 @@ class Predictor:
     limits: tuple[float, float] | None = None
     choices: tuple[str, ...] = ()
     concepts: tuple[str, ...] = ()
-    """All that it looks for in its sources, if it gives one value to everybody who has none."""
+    """The concepts that it looks for. For a flag, an entry of any of them can make it true."""
     needs: tuple[Need, ...] = ()
     """What it reads of the Observation searches among its sources.
 
     A search of which it names no concept is read whole, which is safe but slow on a long record.
     """
+    is_history: bool = False
+    """Whether it is true for anybody who ever had one of its concepts."""
+    implies: tuple[str, ...] = ()
+    """A yes to it is a yes to one of these: the first, unless another is a yes already."""
 
 
 def flag(
-    chart: "Timeline",
+    chart: Timeline,
     evidence: Sequence[Fact],
     sources: frozenset[str],
     set_aside: tuple[Fact, ...] = (),

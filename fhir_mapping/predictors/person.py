@@ -2,9 +2,10 @@
 
 from fhir_mapping.dates import age_on
 from fhir_mapping.facts.model import Diagnosis
-from fhir_mapping.predictors.model import NO, UNKNOWN, Basis, Predictor, Value
+from fhir_mapping.predictors.model import NO, UNKNOWN, Predictor
 from fhir_mapping.searches import PATIENT
 from fhir_mapping.timeline import Timeline, latest, newest_first
+from fhir_mapping.values import Basis, Value
 
 ADULT = 18
 UNKNOWN_AGE = Value(None, Basis.UNKNOWN, options=(ADULT, 110))

@@ -8,9 +8,10 @@ from msgspec.structs import replace
 
 from fhir_mapping.facts.model import Diagnosis, Fact, Measurement
 from fhir_mapping.predictors.events import is_over
-from fhir_mapping.predictors.model import Basis, Predictor, Value
+from fhir_mapping.predictors.model import Predictor
 from fhir_mapping.searches import CONDITIONS
 from fhir_mapping.timeline import Timeline, latest, newest_first
+from fhir_mapping.values import Basis, Value
 
 LEVELS = ("never", "ex", "light", "moderate", "heavy")
 CURRENT = LEVELS[2:]

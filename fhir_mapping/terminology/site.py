@@ -1,11 +1,12 @@
 """The maps with a site's own codes added and removed."""
 
 import re
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from difflib import get_close_matches
 from pathlib import Path
 
 from fhir_mapping.terminology.changes import Change, csv_changes
+from fhir_mapping.terminology.implications import with_narrower, with_wider
 from fhir_mapping.terminology.index import (
     OTHER_MEDICINE,
     Entry,
@@ -19,27 +20,7 @@ from fhir_mapping.terminology.names import words
 from fhir_mapping.terminology.systems import HIERARCHICAL, NAME, URIS, code_fault, system_key
 from fhir_mapping.terminology.tables import SiteFileError
 
-__all__ = ["WIDER", "SiteFileError", "load_terminology"]
-
-WIDER = {
-    "anticoagulation_not_indicated": "anticoagulation_declined",
-    "cirrhosis": "liver_disease",
-    "ckd_stage3b": "ckd_any",
-    "ckd_stage4": "ckd_any",
-    "ckd_stage5": "ckd_any",
-    "haemorrhagic_stroke": "intracranial_haemorrhage",
-    "mechanical_valve": "prosthetic_valve",
-    "mitral_stenosis": "valvular_disease",
-    "mitral_stenosis_significant": "mitral_stenosis",
-    "myocardial_infarction": "coronary_heart_disease",
-    "obs_fev1_fvc_post": "obs_fev1_fvc",
-    "obs_fev1_post": "obs_fev1",
-    "obs_fvc_post": "obs_fvc",
-    "smoking_heavy": "smoking_current",
-    "smoking_light": "smoking_current",
-    "smoking_moderate": "smoking_current",
-}
-"""Maps that are a subset of another. A site's changes keep them so."""
+__all__ = ["SiteFileError", "load_terminology"]
 
 _SCIENTIFIC = re.compile(r"\d[.,]\d+E\+?\d+|\dE\+\d+", re.IGNORECASE)
 _Key = tuple[str, str]
@@ -94,14 +75,14 @@ class _Draft:
                 raise SiteFileError(change.where, f"this undoes {earlier.where}.")
         for (concept, key), (change, entry) in sorted(first_seen.items(), key=_widest_first):
             if not change.remove:
-                for each in _with_wider(concept):
+                for each in with_wider(concept):
                     self._set(each, key, entry, remove=False)
                 continue
             if typed_by_hand and not self._holds(concept, key) and not _named(concept, entry):
                 raise SiteFileError(
                     change.where, f"{entry.code} is not in {concept}, so it cannot be removed."
                 )
-            for each in (concept, *(c for c in WIDER if concept in _with_wider(c))):
+            for each in with_narrower((concept,)):
                 self._set(each, key, entry, remove=True)
 
     def _rows(self, concept: str) -> dict[_Key, Entry]:
@@ -161,12 +142,6 @@ class _Draft:
 def _named(concept: str, entry: Entry) -> bool:
     name = entry.code if entry.system == NAME else entry.display
     return concept in default_terminology().diagnosis_named(name)
-
-
-def _with_wider(concept: str) -> Iterator[str]:
-    yield concept
-    if concept in WIDER:
-        yield from _with_wider(WIDER[concept])
 
 
 def _widest_first(item: tuple[tuple[str, _Key], object]) -> tuple[int, bool]:

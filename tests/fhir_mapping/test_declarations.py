@@ -5,6 +5,7 @@ import re
 import pytest
 
 from fhir_mapping.chart import Chart
+from fhir_mapping.facts.service_requests import PENDING
 from fhir_mapping.facts.units import MEASURES
 from fhir_mapping.needs import searches_for
 from fhir_mapping.predictors import PREDICTORS
@@ -53,6 +54,8 @@ def searches_holding(concept):
         return {MEASURES[concept].source}
     if concept.startswith("drug_") or concept == "unidentified_medicine":
         return MEDICINES
+    if concept in PENDING:
+        return {"serviceRequests"}
     if concept.startswith("ethnicity_"):
         return {"patient"}
     found = {"conditions"} | {s.id for s in SEARCHES.values() if concept in s.also}
@@ -71,14 +74,14 @@ def test_a_predictor_reads_only_from_the_searches_that_it_or_its_parts_declare(c
 
 
 def test_every_concept_that_a_predictor_reads_has_a_map(concepts_read):
-    assert set().union(*concepts_read.values()) - MAPS == {"unidentified_medicine"}
+    assert set().union(*concepts_read.values()) - MAPS == {"unidentified_medicine", *PENDING}
 
 
 def quoted_words():
     """In the source, apart from the module that only relates maps to each other."""
     paths = [p for name in ("fhir_mapping", "cds_service") for p in (ROOT / name).rglob("*.py")]
     text = "".join(
-        p.read_text("utf-8") for p in paths if p.parts[-2:] != ("terminology", "site.py")
+        p.read_text("utf-8") for p in paths if p.parts[-2:] != ("terminology", "implications.py")
     )
     return set(re.findall(r'"(\w+)"', text))
 

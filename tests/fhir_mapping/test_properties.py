@@ -9,13 +9,9 @@ from cds_service.advice import assess
 from cds_service.advice.guidelines import GUIDELINES
 from cds_service.advice.site import Site
 from cds_service.as_json import as_json
-from fhir_mapping.chart import Chart
-from fhir_mapping.dates import parse_when
-from fhir_mapping.facts.model import Diagnosis, Gap, Measurement, Medicine
-from fhir_mapping.predictors import PREDICTORS
+from fhir_mapping.facts.model import Gap
 from fhir_mapping.record import Record
 from fhir_mapping.searches import SEARCHES
-from fhir_mapping.terminology import default_terminology
 from tests.fhir_mapping.random_records import MEASURED, random_record
 from tests.records import (
     AF,
@@ -143,25 +139,6 @@ def test_losing_a_source_never_reassures_and_never_claims_no_anticoagulant(guide
             if whole_copd.outcome in ("case-find", "obstruction-undiagnosed"):
                 assert part_copd.outcome != "low-risk", (seed, search)
     assert met >= {"recommend-review", "consider-review", "treated", "low-risk", "case-find"}
-
-
-@seeds
-def test_values_taken_from_an_empty_record_are_those_that_would_be_read(seed):
-    record = record_of(*random_record(seed))
-    quick, thorough = Chart(record, TODAY), Chart(record, TODAY)
-    thorough.clear()
-    assert quick or record.incomplete
-    assert {name: quick[name] for name in PREDICTORS} == {n: thorough[n] for n in PREDICTORS}
-
-
-@pytest.mark.parametrize("concept", sorted(default_terminology().concept_ids))
-def test_a_predictor_declares_every_concept_that_it_reads(concept):
-    fact = (frozenset({concept}), "X/1", "X", parse_when(ago(5)))
-    facts = (Diagnosis(*fact), Measurement(*fact, 50, 50, 50), Medicine(*fact, "active"))
-    record = Record("p1", (*record_of().items, *facts))
-    quick, thorough = Chart(record, TODAY), Chart(record, TODAY)
-    thorough.clear()
-    assert dict(quick) == {name: thorough[name] for name in quick}
 
 
 def test_dropping_results_too_old_to_count_changes_nothing():

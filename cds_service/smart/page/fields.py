@@ -14,7 +14,7 @@ from fhir_mapping.facts.model import Fact, Measurement
 from fhir_mapping.facts.units import conversion
 from fhir_mapping.needs import leaves
 from fhir_mapping.predictors import PREDICTORS
-from fhir_mapping.predictors.model import Basis, Value
+from fhir_mapping.values import Basis, Value
 
 MOST_EVIDENCE = 2
 _UNSURE = (Basis.ASSUMED, Basis.UNKNOWN)

@@ -6,7 +6,7 @@ from cds_service.advice.model import Advice, Outcome
 from cds_service.advice.summary import Summary, anticoagulation_summary, copd_summary, factor_text
 from cds_service.smart.page.state import State
 from fhir_mapping.chart import Chart
-from fhir_mapping.predictors.model import Basis
+from fhir_mapping.values import Basis
 
 _STROKE = {
     Outcome.RECOMMEND_REVIEW: "Review anticoagulation",

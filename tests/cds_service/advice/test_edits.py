@@ -64,10 +64,7 @@ def test_confirming_the_reference_ethnic_group_is_an_edit():
 def test_an_edit_brings_what_it_entails():
     assert read(haemorrhagic_stroke="yes").used["intracranial_haemorrhage"].follows
     assert read(recent_bleed="yes").values == {"recent_bleed": True, "other_major_bleeding": True}
-    assert read(condition(DIABETES), diabetes_type1="yes").values == {
-        "diabetes_type1": True,
-        "diabetes_type2": False,
-    }
+    assert read(diabetes_type1="yes").values == {"diabetes_type1": True, "diabetes": True}
 
 
 def test_edits_that_contradict_each_other_are_not_both_used():

@@ -1,8 +1,8 @@
 import pytest
 
 from cds_service.advice import assess, wording
-from fhir_mapping.predictors.model import Basis, Value
 from fhir_mapping.record import Record
+from fhir_mapping.values import Basis, Value
 from scores.catalogue import BY_ID
 from scores.model import Result, Status
 from tests.records import AF, TODAY, assessed, concept, condition, patient, predictor

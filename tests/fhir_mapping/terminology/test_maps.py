@@ -7,8 +7,8 @@ from pathlib import Path
 import pytest
 
 from fhir_mapping.terminology import default_terminology
+from fhir_mapping.terminology.implications import WIDER
 from fhir_mapping.terminology.index import MAPS, default_maps, entry_key, is_drug
-from fhir_mapping.terminology.site import WIDER
 from fhir_mapping.terminology.systems import HIERARCHICAL, NAME, URIS, code_fault
 
 REFERENCE = Path(__file__).parents[4] / "shared" / "reference" / "terminology"

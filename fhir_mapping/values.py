@@ -1,0 +1,33 @@
+"""What a predictor gives for one patient: a value, how it is known, and the evidence for it."""
+
+from enum import StrEnum
+from typing import Any
+
+from msgspec import Struct
+
+from fhir_mapping.facts.model import Fact
+
+
+class Basis(StrEnum):
+    RECORDED = "recorded"
+    DERIVED = "derived"
+    """Worked out from other entries."""
+    ABSENT = "absent"
+    """Not in a record that was read in full. A measurement then has no value."""
+    ASSUMED = "assumed"
+    """Not in the record, so a stated default stands in."""
+    UNKNOWN = "unknown"
+    """Its source could not be read, or does not say."""
+    ENTERED = "entered"
+    """Put in by the user, in place of the record."""
+
+
+class Value(Struct, frozen=True, gc=False):
+    value: Any
+    basis: Basis
+    evidence: tuple[Fact, ...] = ()
+    """Newest first."""
+    options: tuple[Any, ...] = ()
+    """What it could be: each choice, or a number's bounds. Empty when certain."""
+    set_aside: tuple[Fact, ...] = ()
+    """Possible diagnoses and unusable measurements. Each one's note says why."""
