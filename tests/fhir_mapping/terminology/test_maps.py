@@ -38,8 +38,12 @@ def test_map_is_sorted_and_every_code_is_well_formed(concept):
         assert not display or system not in (NAME, "icd10", "atc"), "WHO's names are not ours"
 
 
-@pytest.mark.parametrize(("subset", "whole"), WIDER.items())
+@pytest.mark.parametrize(
+    ("subset", "whole"),
+    [pair for pair in WIDER.items() if pair[0].startswith(("obs_", "smoking_"))],
+)
 def test_a_subset_is_inside_its_wider_map(subset, whole):
+    """A diagnosis needs no such overlap, as its predictor looks for the narrower concepts too."""
     for system, code, _ in TERMINOLOGY.codes(subset):
         assert whole in concepts(system, code), code
     for name in TERMINOLOGY.names(subset):

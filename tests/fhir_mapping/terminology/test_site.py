@@ -115,7 +115,11 @@ def test_the_narrower_row_wins_in_any_order(load):
 
 def test_subsets_stay_inside_their_wider_maps(load):
     site = load(HEADER + f"mechanical_valve,{LOCAL},V1\nsmoking_current,snomed,230063004,,remove")
-    assert site.concepts(LOCAL, "V1") == {"mechanical_valve", "prosthetic_valve"}
+    assert site.concepts(LOCAL, "V1") == {
+        "mechanical_valve",
+        "prosthetic_valve",
+        "valvular_disease",
+    }
     assert site.concepts(SNOMED, "230063004") == {REMOVED}
 
 
