@@ -10,8 +10,8 @@ import msgspec
 
 from benchmarks import calls
 from benchmarks.generate import AS_OF
+from cds_service.advice.services import SERVICES
 from cds_service.advice.site import Site
-from cds_service.hooks import services
 from cds_service.hooks.call import answer
 from tests.records import APIXABAN_5, WARFARIN, ago, hook_request, issue
 
@@ -19,13 +19,13 @@ ROUNDS = 9
 SITE = Site()
 
 
-def cards(body, service=services.AF):
+def cards(body, service=SERVICES["af-anticoagulation"]):
     reply = answer(service, body, SITE, AS_OF, "https://cds.example.org")
     return msgspec.json.encode({"cards": [alert.card for alert in reply.alerts]})
 
 
 def order_cards(body):
-    return cards(body, services.ORDER_CHECK)
+    return cards(body, SERVICES["anticoagulant-order-check"])
 
 
 def scan(body):

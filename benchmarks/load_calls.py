@@ -4,9 +4,10 @@ import json
 from dataclasses import dataclass
 from datetime import date, timedelta
 
+from cds_service.advice.services import SERVICES
 from cds_service.advice.site import Site
 from cds_service.fire import build_request
-from cds_service.hooks.services import SERVICES, discovery
+from cds_service.hooks.discovery import discovery
 
 AS_OF = date(2026, 6, 1)
 PLACEHOLDER = b"PATIENTID"

@@ -3,7 +3,7 @@
 from typing import Any
 
 from cds_service.advice import RULES_VERSION, Assessment
-from cds_service.advice.model import Advice
+from cds_service.advice.topic import Topic
 from fhir_mapping.facts.model import Fact
 from fhir_mapping.predictors import PREDICTORS
 from fhir_mapping.values import Value
@@ -59,29 +59,35 @@ def _score(score: Score, result: Result, has_af: bool) -> dict[str, Any]:
     )
 
 
-def _advice(advice: Advice) -> dict[str, Any]:
-    card = {"summary": advice.headline, "indicator": advice.indicator} if advice.indicator else {}
-    return {"outcome": advice.outcome, "reasons": advice.reasons, **card}
+def _advice(assessment: Assessment, topic: Topic) -> dict[str, Any]:
+    advice = assessment.advice(topic.id)
+    fields: dict[str, Any] = {"outcome": advice.outcome, "reasons": advice.reasons}
+    if advice.indicator:
+        fields |= {"summary": advice.headline, "indicator": advice.indicator}
+    if topic.json_fields:
+        fields |= topic.json_fields(assessment)
+    if topic.rules:
+        fields["findings"] = [
+            _present(id=f.id, indicator=f.indicator, summary=f.headline, details=f.details)
+            for f in advice.findings
+        ]
+        fields["checks"] = [
+            {"id": check.id, "status": check.status, "reason": check.reason}
+            for check in advice.checks
+        ]
+    return fields
 
 
 def as_json(assessment: Assessment) -> dict[str, Any]:
     chart, results = assessment.chart, assessment.scores
     has_af = bool(chart["atrial_fibrillation"].value)
-    findings = [
-        {"id": f.id, "indicator": f.indicator, "summary": f.headline, "details": f.details}
-        for f in assessment.findings
-    ]
     return {
         "patient": chart.record.patient_id,
         "as_of": chart.as_of.isoformat(),
         "guideline": assessment.guideline.id,
         "predictors": {name: _predictor(name, chart[name]) for name in PREDICTORS},
         "scores": {s.id: _score(s, results[s.id], has_af) for s in results.catalogue.values()},
-        "advice": {
-            "anticoagulation": _advice(assessment.anticoagulation),
-            "copd": _advice(assessment.copd),
-            "anticoagulant_safety": {"label": assessment.label, "findings": findings},
-        },
+        "advice": {topic.id: _advice(assessment, topic) for topic in assessment.topics.values()},
         "gaps": assessment.gaps(),
         "versions": {"rules": RULES_VERSION, "terminology": assessment.site.terminology.version},
     }

@@ -11,8 +11,8 @@ from typing import Any
 
 from cds_service.advice import RULES_VERSION, Assessment
 from cds_service.advice.explanation import assumptions
-from cds_service.advice.summary import score_text
-from cds_service.advice.wording import named, value_text
+from cds_service.advice.stroke_prevention.outlook import outlook_of
+from cds_service.advice.wording import named, score_text, value_text
 from fhir_mapping.text import printable
 from scores.model import Score, Status
 
@@ -30,7 +30,7 @@ def risk_assessment(
     chart, results = assessment.chart, assessment.scores
     chosen = (results.catalogue[name] for name in score_ids or results.catalogue)
     scores = [score for score in chosen if results[score.id].status is not Status.NOT_APPLICABLE]
-    advice = (assessment.anticoagulation, assessment.copd)
+    advice = [assessment.advice(topic.id) for topic in assessment.topics.values() if topic.listing]
     resource = {
         "resourceType": "RiskAssessment",
         "status": "final",
@@ -62,8 +62,8 @@ def _prediction(assessment: Assessment, score: Score) -> dict[str, Any]:
         sentences.append(f"{result.reason or 'An input is unknown'}, so no one value is given.")
     if assumed := assumptions(results, [score.id]):
         sentences.append(f"Assumed: {'; '.join(assumed)}.")
-    if score.topic == "stroke" and assessment.outlook and assessment.outlook.no_stroke_risk:
-        sentences.append(f"The risk is higher with {assessment.outlook.no_stroke_risk}.")
+    if score.topic == "stroke" and (outlook := outlook_of(assessment)) and outlook.no_stroke_risk:
+        sentences.append(f"The risk is higher with {outlook.no_stroke_risk}.")
         percent = band = None
     prediction: dict[str, Any] = {"outcome": {"text": score.outcome}}
     if percent is not None:

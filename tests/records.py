@@ -6,9 +6,9 @@ from itertools import count
 from pathlib import Path
 
 from cds_service.advice import assess
+from cds_service.advice.services import SERVICES
 from cds_service.advice.site import Site
 from cds_service.hooks.call import answer
-from cds_service.hooks.services import SERVICES
 from fhir_mapping.decoding import decode
 from fhir_mapping.reader import Reader, joined
 from fhir_mapping.record import Record

@@ -8,10 +8,10 @@ import pytest
 from typer.testing import CliRunner
 
 from cds_service.advice import assess
+from cds_service.advice.services import SERVICES
 from cds_service.advice.site import Site
 from cds_service.cli import app as cli
 from cds_service.fire import check_reply
-from cds_service.hooks.services import SERVICES
 from cds_service.smart.page import state
 from fhir_mapping.sources.population import read_population
 from tests import clinical as c

@@ -1,65 +1,72 @@
 """One patient's predictors, scores and advice. Each part is worked out when it is first read."""
 
-import time
-from collections.abc import Mapping
-from datetime import date
-from functools import cached_property
-from typing import Any
+from collections.abc import Callable, Mapping
+from functools import wraps
+from typing import TYPE_CHECKING, Any, TypeVar
 
-from cds_service.advice import anticoagulation, copd, safety
-from cds_service.advice.findings import Finding
 from cds_service.advice.guidelines import GUIDELINES
-from cds_service.advice.labels import Region
-from cds_service.advice.model import Advice
-from cds_service.advice.outlook import Outlook, outlook
+from cds_service.advice.model import Advice, Check, Finding, Summary
 from cds_service.advice.scoring import Results
 from cds_service.advice.site import Site
-from cds_service.advice.stroke_risk import Standing, standing
 from cds_service.advice.wording import cited
 from fhir_mapping.chart import Chart
 from fhir_mapping.facts.model import Measurement
 from fhir_mapping.predictors import PREDICTORS
-from fhir_mapping.record import Record
 from fhir_mapping.searches import EVERYTHING
 from fhir_mapping.timeline import newest_first
+
+if TYPE_CHECKING:
+    from cds_service.advice.topic import Topic
+
+Result = TypeVar("Result")
 
 _MEASURED = tuple(p for p in PREDICTORS.values() if p.sources and (p.unit or p.parts or p.limits))
 
 
 class Assessment:
-    def __init__(self, chart: Chart, site: Site) -> None:
+    """A topic's advice is also the attribute of the topic's id, such as `anticoagulation`."""
+
+    def __init__(self, chart: Chart, site: Site, topics: Mapping[str, "Topic"]) -> None:
         self.chart = chart
         """The predictors by id, the record and the as-of date."""
         self.site = site
+        self.topics = topics
         self.guideline = GUIDELINES[site.guideline]
-        self.label: Region = site.label or self.guideline.label
         self.scores = Results(chart, site.local_models)
         """Results by id. `scores.catalogue` lists the scores."""
+        self.worked_out: dict[object, Any] = {}
 
-    @cached_property
-    def anticoagulation(self) -> Advice:
-        return anticoagulation.advise(self.scores, self.guideline)
+    def advice(self, topic_id: str) -> Advice:
+        if topic_id not in self.worked_out:
+            self.worked_out[topic_id] = self.topics[topic_id].advise(self)
+        advice: Advice = self.worked_out[topic_id]
+        return advice
 
-    @cached_property
-    def copd(self) -> Advice:
-        return copd.advise(self.scores, self.site.copd_cut_point)
+    def __getattr__(self, name: str) -> Advice:
+        if name not in vars(self).get("topics", ()):
+            raise AttributeError(f"An assessment has no attribute or topic called {name}.")
+        return self.advice(name)
 
-    @cached_property
+    def summary(self, topic_id: str) -> Summary | None:
+        """What stands behind a topic's advice. None for a topic that only has findings."""
+        explain = self.topics[topic_id].explain
+        return explain(self, self.advice(topic_id)) if explain else None
+
+    @property
     def findings(self) -> tuple[Finding, ...]:
-        return safety.findings(self.chart, self.label, self.site.disabled_findings)
+        """Those of every topic's rules."""
+        return tuple(finding for advice in self._with_rules() for finding in advice.findings)
 
-    @cached_property
-    def standing(self) -> Standing | None:
-        """Stroke risk against the guideline, treated or not. None unless a living adult has AF."""
-        if anticoagulation.out_of_scope(self.chart) or not self.chart["atrial_fibrillation"].value:
-            return None
-        return standing(self.scores, self.guideline)
+    @property
+    def checks(self) -> tuple[Check, ...]:
+        """How each of those rules ended."""
+        return tuple(check for advice in self._with_rules() for check in advice.checks)
 
-    @cached_property
-    def outlook(self) -> Outlook | None:
-        if not self.standing:
-            return None
-        return outlook(self.scores, self.standing.guideline, self.guideline.bleeding_score)
+    def _with_rules(self) -> list[Advice]:
+        return [self.advice(topic.id) for topic in self.topics.values() if topic.rules]
+
+    def what_if(self, edits: Mapping[str, Any]) -> "Assessment":
+        return Assessment(self.chart.what_if(edits), self.site, self.topics)
 
     def gaps(self, searches: frozenset[str] = EVERYTHING) -> list[str]:
         """What could not be read in these searches, and the results that had to be left out."""
@@ -77,27 +84,14 @@ class Assessment:
         return list(dict.fromkeys(texts))
 
 
-def assess(
-    record: Record,
-    as_of: date,
-    site: Site | None = None,
-    edits: Mapping[str, Any] | None = None,
-    now: float | None = None,
-) -> Assessment:
-    """`edits` are values by predictor id, to use in place of the record's."""
-    site = site or Site()
-    person = record.person
-    townsend = (
-        site.townsend.lookup(person.postcode, person.areas) if site.townsend and person else None
-    )
-    return Assessment(Chart(record, as_of, edits, townsend, now), site)
+def once(work_out: Callable[[Assessment], Result]) -> Callable[[Assessment], Result]:
+    """Makes a function of an assessment keep its result, for as long as the assessment lives."""
 
+    @wraps(work_out)
+    def remembered(assessment: Assessment) -> Result:
+        if work_out not in assessment.worked_out:
+            assessment.worked_out[work_out] = work_out(assessment)
+        result: Result = assessment.worked_out[work_out]
+        return result
 
-def present_moment(as_of: date) -> float | None:
-    """The `now` for `assess`: if `as_of` is today, everything up to this moment counts."""
-    return time.time() if as_of == date.today() else None
-
-
-def assess_live(record: Record, as_of: date, site: Site) -> Assessment:
-    """For a chart that is open."""
-    return assess(record, as_of, site, now=present_moment(as_of))
+    return remembered

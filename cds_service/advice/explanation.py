@@ -1,40 +1,25 @@
-"""What stands behind the anticoagulation advice: factors, context, absolute risks, assumptions."""
+"""What stands behind advice: the factors found, what was assumed, and what was checked."""
 
 from collections.abc import Iterable
-from dataclasses import dataclass
 
-from cds_service.advice.guidelines import Guideline
-from cds_service.advice.safety import has_low_platelets
+from cds_service.advice.model import Advice, Factor, Line, Status
 from cds_service.advice.scoring import Results
-from cds_service.advice.stroke_risk import UNSURE_VALVES, Standing, standing
-from cds_service.advice.wording import cited, cited_first, named, value_text
+from cds_service.advice.wording import cited, cited_first, dated, lower_first, named, value_text
 from fhir_mapping.chart import Chart
-from fhir_mapping.facts.model import Diagnosis, Fact
+from fhir_mapping.facts.model import Diagnosis, Medicine
 from fhir_mapping.needs import leaves
 from fhir_mapping.predictors import PREDICTORS
-from fhir_mapping.predictors.events import happened_on, is_over
-from fhir_mapping.predictors.model import Basis
+from fhir_mapping.searches import listed
 from fhir_mapping.timeline import newest_first
+from fhir_mapping.values import Basis
 from scores.model import Score
 
-_CONTEXT = {
-    "palliative_care": "Palliative care",
-    "pregnancy": "Pregnancy limits the choice of drug",
-    "other_major_bleeding": "Earlier bleeding",
-    "held_anticoagulant": "On hold",
-    "past_anticoagulant": "Earlier anticoagulant",
-    "low_dose_anticoagulant": "Not a dose that protects in AF",
-    "anticoagulant_problem": "Problem with one anticoagulant; others may suit",
-    "anticoagulation_ever_declined": "Earlier decision against anticoagulation",
-    "laa_percutaneous": "Earlier appendage occlusion",
-    "laa_surgical": "Surgical appendage closure does not replace anticoagulation",
-    "af_ablation": "After ablation, anticoagulation still follows the score",
-    "antiplatelet": "An antiplatelet is no substitute",
+_CHECKLIST = {
+    Status.NOT_CHECKED: "Not checked",
+    Status.PASSED: "Checked, and fine",
+    Status.NOT_APPLICABLE: "Does not apply",
 }
-_NO_DOAC = {
-    "mechanical_valve": "DOACs are unsuitable with a mechanical valve.",
-    "significant_mitral_stenosis": "DOACs are unsuitable with significant mitral stenosis.",
-}
+_DATED_FROM_LATEST = ("dyspnoea", "smoking", "smoking_status", "stroke_tia_or_embolism")
 _NORMAL_IF_MISSING = {
     "kidney_impairment": "normal kidney function",
     "egfr_under_60": "normal kidney function",
@@ -47,14 +32,6 @@ _NORMAL_IF_MISSING = {
     "ischaemic_stroke": '"stroke or TIA" was a TIA',
     "any_stroke": '"stroke or TIA" was a TIA',
 }
-READS = (*_CONTEXT, *_NO_DOAC, *UNSURE_VALVES, "platelets")
-
-
-@dataclass(frozen=True)
-class Factor:
-    id: str
-    label: str
-    evidence: tuple[Fact, ...] = ()
 
 
 def factors(chart: Chart, score: Score, also: Iterable[str] = ()) -> list[Factor]:
@@ -73,51 +50,35 @@ def factors(chart: Chart, score: Score, also: Iterable[str] = ()) -> list[Factor
     return list(found.values())
 
 
-def factor_ids(chart: Chart, present: Iterable[Factor]) -> frozenset[str]:
-    """A birthday is a new factor only at an age that adds a point. Each stroke is a new one."""
-    ids = {factor.id for factor in present} - {"age"}
-    if "atrial_fibrillation" in ids:
-        ids |= {f"age {age}" for age in (65, 75) if (chart["age"].value or 0) >= age}
-        events = map(happened_on, chart["stroke_tia_or_embolism"].evidence)
-        ids |= {f"stroke {when.text}" for when in events if when}
-    elif chart["current_smoker"].value:
-        ids.add("current_smoker")
-    return frozenset(ids)
+def factor_text(factor: Factor) -> str:
+    """In the chart's own words where it has them. A diagnosis is dated from its first entry."""
+    if not factor.evidence:
+        return factor.label
+    newest = factor.evidence[0]
+    if isinstance(newest, Medicine):
+        return f"{factor.label} (latest {dated(newest)})"
+    if not isinstance(newest, Diagnosis):
+        results = cited_first(factor.evidence, 2)
+        derived = newest.label.lower() not in factor.label.lower()
+        return f"{factor.label}, from {results}" if derived else results
+    dated_entries = [f for f in factor.evidence if f.when and isinstance(f, Diagnosis)]
+    first = dated_entries and factor.id not in _DATED_FROM_LATEST
+    return cited(dated_entries[-1] if first else newest)
 
 
-def context(chart: Chart, said: str = "") -> list[str]:
-    """What a clinician should know before acting. None of it suppresses the advice.
-
-    Entries that the text in `said` has cited already are left out.
-    """
-    lines = [line for name, line in _NO_DOAC.items() if chart[name].value]
-    unsure = () if lines else UNSURE_VALVES
-    labels = dict.fromkeys(unsure, "Confirm the valve disease before choosing a DOAC") | _CONTEXT
-    if has_low_platelets(chart):
-        lines.append(f"Platelets under 50 × 10⁹/L: {cited_first(chart['platelets'].evidence)}.")
-    for name, label in labels.items():
-        value = chart[name]
-        if value.value and not (value.evidence and cited_first(value.evidence) in said):
-            lines.append(f"{label}: {cited_first(value.evidence)}.")
-    if ended := _af_ended(chart):
-        lines.append(f"AF that is marked as over still follows the score: {cited(ended)}.")
-    return lines
+def factors_in_a_cell(present: Iterable[Factor]) -> str:
+    """For a worklist, which gives the age a column of its own."""
+    return " | ".join(factor_text(factor) for factor in present if factor.id != "age")
 
 
-def _af_ended(chart: Chart) -> Fact | None:
-    """The newest entry, if it says that the AF has resolved, or if none says that it goes on."""
-    entries = chart["atrial_fibrillation"].evidence
-    over = all(isinstance(fact, Diagnosis) and is_over(chart, fact) for fact in entries)
-    return entries[0] if entries and (over or "af_resolved" in entries[0].concepts) else None
-
-
-def possible(chart: Chart, names: tuple[str, ...]) -> tuple[Fact, ...]:
-    """Provisional diagnoses among these predictors, which did not count."""
+def not_counted(chart: Chart, names: tuple[str, ...]) -> tuple[str, ...]:
+    """A sentence on the possible diagnoses among these predictors, if there are any."""
     aside = [fact for name in leaves(names) for fact in chart[name].set_aside]
-    return newest_first([fact for fact in aside if isinstance(fact, Diagnosis)])
+    possible = newest_first([fact for fact in aside if isinstance(fact, Diagnosis)])
+    return (f"Possible, so not counted: {cited_first(possible, 3)}.",) if possible else ()
 
 
-def assumptions(results: Results, score_ids: Iterable[str]) -> list[str]:
+def assumptions(results: Results, score_ids: Iterable[str]) -> tuple[str, ...]:
     """The defaults that stood in for missing inputs and could move these scores."""
     chart = results.chart
     said = (
@@ -126,24 +87,24 @@ def assumptions(results: Results, score_ids: Iterable[str]) -> list[str]:
         for name in results[score_id].unsure
         if chart[name].basis is Basis.ASSUMED
     )
-    return list(dict.fromkeys(said))
+    return tuple(dict.fromkeys(said))
 
 
 def _assumed(chart: Chart, name: str) -> str:
-    if "smok" in name:
+    if leaves((name,)) == ("smoking",):
         return value_text("smoking", chart["smoking"])
     return f"{named(name)} {value_text(name, chart[name])}"
 
 
-def resting_on_one_entry(results: Results, guideline: Guideline, risk: Standing) -> list[Factor]:
-    """Factors that decide the advice, and are known only from one encounter's diagnosis."""
-    chart, score = results.chart, results.catalogue[risk.guideline.score]
-    decisive = []
-    for name in leaves(("atrial_fibrillation", *risk.overriding, *score.predictors.values())):
-        evidence = chart[name].evidence
-        once = len(evidence) == 1 and getattr(evidence[0], "category", None) == "encounter"
-        if once and chart[name].value is True:
-            without = Results(chart.what_if({name: False}))
-            if name == "atrial_fibrillation" or standing(without, guideline).lowest < risk.lowest:
-                decisive.append(Factor(name, PREDICTORS[name].label, evidence))
-    return decisive
+def checklist(advice: Advice) -> list[Line]:
+    """What the rules could not check and why, what passed, and what did not apply."""
+    titles: dict[tuple[Status, str], list[str]] = {}
+    for check in advice.checks if advice.applies else ():
+        why = check.reason if check.status is Status.NOT_CHECKED else ""
+        titles.setdefault((check.status, why), []).append(lower_first(check.title))
+    return [
+        Line(lead, f"{listed(names)}. {why}".rstrip())
+        for shown, lead in _CHECKLIST.items()
+        for (status, why), names in titles.items()
+        if status is shown
+    ]

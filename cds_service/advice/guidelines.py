@@ -20,7 +20,7 @@ class Guideline:
     bleeding_score: str = "has_bled"
     label: Literal["us", "eu"] = "eu"
     is_paper: bool = False
-    """A paper's comparison point. It recommends after any stroke or TIA, and has a fallback."""
+    """A paper's comparison point. It recommends after any stroke or TIA."""
 
 
 DEFAULT = Guideline(

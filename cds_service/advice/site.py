@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Literal
 
-from cds_service.advice.guidelines import DEFAULT
+from cds_service.advice.guidelines import DEFAULT, GUIDELINES
 from fhir_mapping.terminology import Terminology, default_terminology
 from scores.copd.targetcopd import CUT_POINT_PERCENT
 from scores.model import Score
@@ -32,3 +32,8 @@ class Site:
     fetch_deadline: float = 1.5
     disabled_findings: frozenset[str] = frozenset()
     local_models: tuple[Score, ...] = ()
+
+    @property
+    def region(self) -> Literal["us", "eu"]:
+        """Whose drug labels apply."""
+        return self.label or GUIDELINES[self.guideline].label

@@ -1,16 +1,19 @@
 """Facts, predictors and scores in words. Every surface uses these, so the numbers read alike."""
 
 from collections.abc import Sequence
+from typing import Literal, NamedTuple
 
+from cds_service.advice.scoring import Results
 from fhir_mapping.chart import Chart
 from fhir_mapping.facts.model import Fact, rounded
 from fhir_mapping.predictors import PREDICTORS
-from fhir_mapping.predictors.model import Value
+from fhir_mapping.values import Value
 from scores.model import Result, Score
 
 COPD_CEILING_PERCENT = 30
 """TargetCOPD had few data above this."""
 
+_ONE_IN_100_FROM = 0.95
 _CHOICES = {
     "ex": "ex-smoker",
     "never": "never smoked",
@@ -40,9 +43,13 @@ def cited(fact: Fact) -> str:
 
 
 def cited_first(facts: Sequence[Fact], most: int = 1) -> str:
-    """The first few, each named once."""
-    named = {fact.text: fact for fact in reversed(facts[: most * 5])}
-    return "; ".join(map(cited, [*reversed(named.values())][:most])) or "entered by hand"
+    """Cites the first few facts. Of several with one name, it cites only the first."""
+    firsts: dict[str, Fact] = {}
+    for fact in facts:
+        firsts.setdefault(fact.text, fact)
+        if len(firsts) == most:
+            break
+    return "; ".join(map(cited, firsts.values())) or "entered by hand"
 
 
 def lower_first(text: str) -> str:
@@ -72,35 +79,85 @@ def value_text(name: str, value: Value) -> str:
     return f"{rounded(value.value)}{'' if unit == '%' else ' '}{unit}".rstrip()
 
 
+def whole_in_100(percent: float) -> int:
+    """How many people in 100 a picture fills in and its caption names: 0 if it is rare."""
+    return round(percent) if percent >= _ONE_IN_100_FROM else 0
+
+
 def in_100(percent: float) -> str:
-    if percent >= 0.95:
-        return f"{percent:.0f} in 100"
+    if people := whole_in_100(percent):
+        return f"{people} in 100"
     return f"fewer than 1 in 100 ({percent:.{1 if percent >= 0.1 else 2}f}%)"
 
 
-def number_text(score: Score, value: float) -> str:
+def chance(percent: float, at_least: bool) -> str:
+    """Such as "about 4 in 100". A lower bound must not read as "fewer than"."""
+    people = whole_in_100(percent)
+    if at_least:
+        return f"at least {people or format(percent, '.1g')} in 100"
+    return f"about {in_100(percent)}" if people else in_100(percent)
+
+
+class Figure(NamedTuple):
+    """A score's value as it is shown."""
+
+    digits: str
+    unit: str = ""
+    bound: Literal["", "over", "under"] = ""
+
+    def __str__(self) -> str:
+        return f"{self.bound} {self.digits}{self.unit}".lstrip()
+
+
+def figure(score: Score, value: float, cut_point: float | None = None) -> Figure:
+    """A risk gets the decimals that it needs to stay on its own side of `cut_point`."""
     if score.unit == "points":
-        return f"{round(value, 2):g}"
-    if score.id == "targetcopd":
-        return f"over {COPD_CEILING_PERCENT}%" if value > COPD_CEILING_PERCENT else _whole(value)
-    return f"{value:.1f}%"
+        return Figure(f"{round(value, 2):g}")
+    if score.id != "targetcopd":
+        return Figure(f"{value:.1f}", "%")
+    if value > COPD_CEILING_PERCENT:
+        return Figure(str(COPD_CEILING_PERCENT), "%", "over")
+    if value < 1:
+        return Figure("1", "%", "under")
+    places = 0
+    while cut_point and (round(value, places) >= cut_point) != (value >= cut_point):
+        places += 1
+    return Figure(f"{value:.{places}f}", "%")
 
 
-def _whole(percent: float) -> str:
-    return "under 1%" if percent < 1 else f"{percent:.0f}%"
-
-
-def range_text(score: Score, span: tuple[float, float]) -> str:
-    low, high = number_text(score, span[0]), number_text(score, span[1])
+def range_text(score: Score, span: tuple[float, float], cut_point: float | None = None) -> str:
+    low, high = (figure(score, end, cut_point) for end in span)
     if low == high:
-        return low
-    return f"{low.removesuffix('%')}–{high}" if (low + high).count(" ") == 0 else f"{low} to {high}"
+        return str(low)
+    return f"{low} to {high}" if low.bound or high.bound else f"{low.digits}–{high}"
 
 
-def result_text(score: Score, result: Result, with_range: bool = True) -> str:
+def result_text(
+    score: Score, result: Result, with_range: bool = True, cut_point: float | None = None
+) -> str:
     """Such as "4", "27.3% (21.0–35.2%)" or, with an input unknown, "3–5"."""
-    span = range_text(score, result.range) if result.range else None
+    span = range_text(score, result.range, cut_point) if result.range else None
     if result.value is None:
         return span or "does not apply"
-    value = number_text(score, result.value)
+    value = str(figure(score, result.value, cut_point))
     return f"{value} ({span})" if span and span != value and with_range else value
+
+
+def risk_text(results: Results, score: Score) -> str | None:
+    """The horizon or the yearly rate that goes with a score's value, and its cohort."""
+    value = results[score.id].value
+    if score.unit == "%":
+        return f"in {score.horizon_years} years ({score.cohort})" if score.horizon_years else None
+    with_af = bool(results.chart["atrial_fibrillation"].value)
+    rate = score.rate(value, with_af=with_af) if value is not None else None
+    if rate is None:
+        return None
+    return f"{rate.per_100_years:.{2 if rate.per_100_years < 1 else 1}f}% a year ({rate.cohort})"
+
+
+def score_text(results: Results, score: Score) -> str:
+    """A score's value, with the risk that goes with it."""
+    value, risk = result_text(score, results[score.id]), risk_text(results, score)
+    if not risk:
+        return value
+    return f"{value} {risk}" if score.unit == "%" else f"{value}: {risk}"

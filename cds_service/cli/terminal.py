@@ -1,6 +1,6 @@
 """An assessment as a person reads it in a terminal."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 
 from rich.console import Console, Group, RenderableType
 from rich.padding import Padding
@@ -8,16 +8,12 @@ from rich.rule import Rule
 from rich.table import Table
 from rich.text import Text
 
-from cds_service.advice import Assessment
-from cds_service.advice.model import Advice
-from cds_service.advice.summary import (
-    Summary,
-    anticoagulation_summary,
-    copd_summary,
-    factor_text,
-    score_text,
-)
-from cds_service.advice.wording import who
+from cds_service.advice import TOPICS, Assessment
+from cds_service.advice.explanation import checklist, factor_text
+from cds_service.advice.model import Advice, Summary
+from cds_service.advice.services import SERVICES
+from cds_service.advice.topic import Topic
+from cds_service.advice.wording import score_text, who
 from fhir_mapping.text import printable
 from scores.model import Status
 
@@ -53,9 +49,9 @@ def _advice(title: str, advice: Advice, summary: Summary | None) -> Group:
     )
     body: list[RenderableType] = [
         _text(advice.headline, "bold"),
-        *map(_text, summary.cautions),
+        *(_text(str(line)) for line in summary.cautions),
         _bullets(map(factor_text, summary.factors)),
-        *(_text(f"{heading}: {line}") for heading, line in summary.risks),
+        *(_text(str(line)) for line in summary.risks),
         *(_text(line, "dim") for line in (*summary.doubts, *assumed, summary.basis)),
     ]
     return _section(title, advice.outcome, advice.indicator, body)
@@ -78,53 +74,49 @@ def _scores(assessment: Assessment) -> Group:
     return Group(*shown, *(_text(n, "dim") for n in notes + notices))
 
 
+def _topic(assessment: Assessment, topic: Topic) -> Iterator[Group]:
+    advice = assessment.advice(topic.id)
+    if topic.explain:
+        summary = assessment.summary(topic.id) if advice.indicator else None
+        yield _advice(topic.title, advice, summary)
+    for finding in advice.findings:
+        body: list[RenderableType] = [_text(finding.headline, "bold"), _bullets(finding.details)]
+        yield _section(topic.title, finding.id, finding.indicator or "info", body)
+    if lines := checklist(advice):
+        yield _section(topic.title, "checks", None, [_bullets(map(str, lines))])
+
+
 def _show(assessment: Assessment, console: Console) -> None:
-    stroke, lungs = assessment.anticoagulation, assessment.copd
-    parts: list[RenderableType] = [
-        Rule(
-            _text(f"{who(assessment.chart)}, as of {assessment.chart.as_of}", "bold"), align="left"
-        ),
-        _advice(
-            "Anticoagulation",
-            stroke,
-            anticoagulation_summary(assessment) if stroke.indicator else None,
-        ),
-        *(
-            _section(
-                "Safety",
-                f.id,
-                f.indicator or "info",
-                [_text(f.headline, "bold"), _bullets(f.details)],
-            )
-            for f in assessment.findings
-        ),
-        _advice("COPD", lungs, copd_summary(assessment) if lungs.indicator else None),
-    ]
+    title = f"{who(assessment.chart)}, as of {assessment.chart.as_of}"
+    parts: list[RenderableType] = [Rule(_text(title, "bold"), align="left")]
+    for topic in TOPICS.values():
+        parts += _topic(assessment, topic)
     if gaps := assessment.gaps():
         parts.append(_section("Gaps in the record", str(len(gaps)), "info", [_bullets(gaps)]))
     console.print(Group(*parts, _scores(assessment), ""))
 
 
-def _overview_row(assessment: Assessment) -> list[Text]:
-    stroke, lungs, findings = assessment.anticoagulation, assessment.copd, assessment.findings
-    outcome = _text(stroke.outcome, _STYLES[stroke.indicator] if stroke.indicator else "dim")
-    return [
-        _text(who(assessment.chart)),
-        Text("\n").join(
-            [outcome, *(_text(f.id, _STYLES[f.indicator or "info"]) for f in findings)]
-        ),
-        _text(lungs.outcome, _STYLES[lungs.indicator] if lungs.indicator else "dim"),
-    ]
+def _overview_cell(assessment: Assessment, topics: Iterable[Topic]) -> Text:
+    lines = []
+    for topic in topics:
+        advice = assessment.advice(topic.id)
+        if topic.explain:
+            style = _STYLES[advice.indicator] if advice.indicator else "dim"
+            lines.append(_text(advice.outcome, style))
+        lines += [_text(f.id, _STYLES[f.indicator or "info"]) for f in advice.findings]
+    return Text("\n").join(lines)
 
 
 def show_all(assessments: Iterable[Assessment], console: Console) -> None:
     """Each in full and then, for several patients, one line each."""
     overview = Table(box=None, pad_edge=False)
     overview.add_column("Patient", overflow="fold")
-    for topic in ("Anticoagulation", "COPD"):
-        overview.add_column(topic, no_wrap=True)
+    columns = [service.topics for service in SERVICES.values() if not service.checks_orders]
+    for topics in columns:
+        overview.add_column(topics[0].title, no_wrap=True)
     for assessment in assessments:
         _show(assessment, console)
-        overview.add_row(*_overview_row(assessment))
+        cells = (_overview_cell(assessment, topics) for topics in columns)
+        overview.add_row(_text(who(assessment.chart)), *cells)
     if overview.row_count > 1:
         console.print(Rule(f"{overview.row_count} patients", align="left"), overview)

@@ -3,11 +3,13 @@
 from collections import Counter
 from typing import Any
 
-from cds_service.advice import Assessment, copd
-from cds_service.advice.anticoagulation import not_a_living_adult
+from cds_service.advice import Assessment
+from cds_service.advice.copd import decision as copd
 from cds_service.advice.guidelines import GUIDELINES
-from cds_service.advice.model import Outcome
-from cds_service.advice.stroke_risk import Standing, Tier, standing
+from cds_service.advice.scope import not_a_living_adult
+from cds_service.advice.stroke_prevention.decision import Outcome
+from cds_service.advice.stroke_prevention.outlook import outlook_of
+from cds_service.advice.stroke_prevention.risk import Standing, Tier, standing, standing_of
 from fhir_mapping.values import Basis
 
 Census = Counter[tuple[Any, ...]]
@@ -22,12 +24,12 @@ RECORDED = {
     "af": ("systolic_bp", "weight", "egfr", "haemoglobin"),
 }
 UNTREATED = (Outcome.RECOMMEND_REVIEW, Outcome.CONSIDER_REVIEW)
-_CARE = {
+_CARE: dict[str, str] = {
     Outcome.TREATED: "treated",
     Outcome.EXCEPTION: "exception",
     Outcome.VERIFY_RECORD: "unclear",
 }
-_BY_COPD_RISK = (Outcome.CASE_FIND, Outcome.LOW_RISK, Outcome.VERIFY_RECORD)
+_BY_COPD_RISK = (copd.Outcome.CASE_FIND, copd.Outcome.LOW_RISK, copd.Outcome.VERIFY_RECORD)
 
 
 def cut_points(own: float) -> list[float]:
@@ -38,13 +40,14 @@ def count(assessment: Assessment, census: Census) -> None:
     chart = assessment.chart
     census["patients",] += 1
     census["with caveats",] += any(gap.kind == "caveat" for gap in chart.record.gaps)
-    census["anticoagulation", assessment.anticoagulation.outcome.value] += 1
-    census["copd", assessment.copd.outcome.value] += 1
+    for topic in assessment.topics:
+        census[topic, str(assessment.advice(topic).outcome)] += 1
     if not_a_living_adult(chart):
         return
     age = chart["age"].value
     band = age and max(start for start in AGE_BANDS if start <= age)
-    groups = ("adults", "af") if assessment.standing else ("adults",)
+    risk = standing_of(assessment)
+    groups = ("adults", "af") if risk else ("adults",)
     for group in groups:
         census[group,] += 1
         census[group, "aged", band] += 1
@@ -55,9 +58,9 @@ def count(assessment: Assessment, census: Census) -> None:
             census[group, "read in full"] += 1
     if chart["atrial_fibrillation"].value is None:
         census["af unknown",] += 1
-    if assessment.standing:
-        _count_care(assessment, assessment.standing, census)
-        _count_agreement(assessment, assessment.standing, census)
+    if risk:
+        _count_care(assessment, risk, census)
+        _count_agreement(assessment, risk, census)
     if assessment.copd.outcome in _BY_COPD_RISK and not assessment.copd.scope_unknown:
         _count_copd(assessment, census)
 
@@ -74,15 +77,15 @@ def _count_care(assessment: Assessment, risk: Standing, census: Census) -> None:
         return
     if chart["antiplatelet"].value:
         census["antiplatelet alone",] += 1
-    outlook = assessment.outlook
+    outlook = outlook_of(assessment)
     if not (outlook and outlook.stroke):
         census["no stroke rate",] += 1
         return
-    census["with a stroke rate", outcome.value] += 1
+    census["with a stroke rate", str(outcome)] += 1
     census["stroke cohort", outlook.stroke.cohort, outlook.stroke.score.id] += 1
-    census["strokes", outcome.value] += _events(outlook.stroke.percent)
+    census["strokes", str(outcome)] += _events(outlook.stroke.percent)
     if outlook.treated is not None:
-        census["preventable", outcome.value] += _events(outlook.stroke.percent - outlook.treated)
+        census["preventable", str(outcome)] += _events(outlook.stroke.percent - outlook.treated)
 
 
 def _count_agreement(assessment: Assessment, own: Standing, census: Census) -> None:

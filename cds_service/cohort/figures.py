@@ -5,8 +5,8 @@ from itertools import pairwise, product
 from typing import Any
 
 from cds_service.advice.guidelines import GUIDELINES
-from cds_service.advice.safety import FINDING_IDS
-from cds_service.advice.stroke_risk import Tier
+from cds_service.advice.services import RULES
+from cds_service.advice.stroke_prevention.risk import Tier
 from cds_service.cohort import census as counted
 from cds_service.cohort.census import MILLIONTHS, Census
 from fhir_mapping.predictors import PREDICTORS
@@ -128,7 +128,7 @@ class Figures:
         ]
 
     def findings(self) -> list[tuple[str, int]]:
-        return [(name, n) for name in FINDING_IDS if (n := self.count("finding", name))]
+        return [(name, n) for name in RULES if (n := self.count("finding", name))]
 
     def copd(self, cut_point: float) -> Expected:
         flagged, cases = (self._census[name, cut_point] for name in ("copd flagged", "copd cases"))

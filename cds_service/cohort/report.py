@@ -5,8 +5,11 @@ from importlib.metadata import version
 
 from cds_service.advice import RULES_VERSION
 from cds_service.advice.guidelines import GUIDELINES
-from cds_service.advice.outlook import TREATED_RELATIVE_RISK, TREATED_RELATIVE_RISK_RANGE
 from cds_service.advice.site import Site
+from cds_service.advice.stroke_prevention.outlook import (
+    TREATED_RELATIVE_RISK,
+    TREATED_RELATIVE_RISK_RANGE,
+)
 from cds_service.cohort import figures
 from cds_service.cohort.census import Census, cut_points
 from cds_service.cohort.pages import templates

@@ -3,12 +3,13 @@
 from collections.abc import Iterable
 from functools import cache
 
-from cds_service.advice import Assessment
+from cds_service.advice import TOPICS, Assessment
 from cds_service.cohort.cells import id_cell, joined_cell
 from cds_service.spreadsheet import text_cell
 from scores.model import Score
 
-_FIRST = ("patient", "identifier", "age", "sex", "deceased", "anticoagulation", "copd", "findings")
+_WITH_AN_OUTCOME = [topic.id for topic in TOPICS.values() if topic.explain and topic.listing]
+_FIRST = ("patient", "identifier", "age", "sex", "deceased", *_WITH_AN_OUTCOME, "findings")
 _notice_cell = cache(text_cell)
 _NO_RANGE = (None, None)
 _SEXES = {True: "female", False: "male", None: None}
@@ -33,8 +34,7 @@ def row(assessment: Assessment) -> list[object]:
         chart["age"].value,
         _SEXES[chart["female"].value],
         _ANSWERS[chart["deceased"].value],
-        assessment.anticoagulation.outcome,
-        assessment.copd.outcome,
+        *(assessment.advice(topic).outcome for topic in _WITH_AN_OUTCOME),
         " ".join(dict.fromkeys(finding.id for finding in assessment.findings)),
     ]
     for score in results.catalogue.values():

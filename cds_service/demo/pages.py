@@ -9,6 +9,7 @@ from flask.typing import ResponseReturnValue
 from werkzeug.exceptions import HTTPException, RequestEntityTooLarge
 
 from cds_service.advice import Assessment, assess, assess_live
+from cds_service.advice.services import SERVICES
 from cds_service.advice.site import Site
 from cds_service.demo import display, roster, uploads
 from cds_service.demo.summary import as_record, name_in, patient_alone, sections
@@ -16,7 +17,6 @@ from cds_service.demo.workstation import GUIDELINES, Shown, Workstation
 from cds_service.fire import FireError
 from cds_service.fire.ehr import Chart
 from cds_service.fire.records import Json
-from cds_service.hooks.services import AF, COPD
 
 _POLICY = (
     "default-src 'none'; script-src 'self'; style-src 'self'; img-src data:; "
@@ -144,7 +144,9 @@ def chart(patient_id: str) -> str:
         person=_banner(assessment),
         today=assessment.chart.as_of,
         sections=sections(records),
-        advice={AF.id: assessment.anticoagulation, COPD.id: assessment.copd},
+        advice={
+            service.id: assessment.advice(service.topics[0].id) for service in SERVICES.values()
+        },
         gaps=assessment.gaps(),
         titles={service["id"]: service["title"] for service in station.harness.services},
         visit=station.visit(patient_id),

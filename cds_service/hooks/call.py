@@ -2,18 +2,15 @@
 
 import re
 import time
-from collections.abc import Callable
 from dataclasses import dataclass
 from datetime import date
 from functools import cached_property
 
-from cds_service.advice import Assessment, anticoagulation, assess_live, copd
-from cds_service.advice.orders import check_orders, needs_check
+from cds_service.advice import Assessment, assess_live
+from cds_service.advice.services import Service
 from cds_service.advice.site import Site
-from cds_service.hooks import services
 from cds_service.hooks.cards import Cards
 from cds_service.hooks.model import Alert, Reply
-from cds_service.hooks.services import Service
 from cds_service.web.errors import CallError
 from fhir_mapping.bundles import Bundle
 from fhir_mapping.client.bases import is_allowed
@@ -21,7 +18,6 @@ from fhir_mapping.client.rest import FhirClient
 from fhir_mapping.decoding import decode
 from fhir_mapping.json_errors import NOT_JSON, why_not_json
 from fhir_mapping.record import Record
-from fhir_mapping.searches import CONDITIONS, MEDICINES, PATIENT
 from fhir_mapping.sources.drafts import Drafts, read_drafts
 from fhir_mapping.sources.gather import Gathering
 from fhir_mapping.sources.request import Context, HookRequest, decode_request
@@ -46,14 +42,12 @@ def answer(
     """
     expiry = (arrived or time.monotonic()) + site.fetch_deadline
     request, context = _checked(service, body)
-    call = _Call(service.searches, request, site, as_of, base_url, has_app, expiry)
+    call = _Call(service, request, site, as_of, base_url, has_app, expiry)
     if _NOT_A_CLINICIAN.search(context.user_id or ""):
         alerts = []
-    elif service is services.ORDER_CHECK:
-        alerts = call.order_check(context)
     else:
-        alerts = call.anticoagulation() if service is services.AF else call.copd()
-    return Reply(request.patient_id, context.user_id, request.fhir_server, alerts)
+        alerts = call.order_cards(context) if service.checks_orders else call.chart_cards()
+    return Reply(request.patient_id, context.user_id, request.fhir_server, alerts, call.has_gaps)
 
 
 def _checked(service: Service, body: bytes) -> tuple[HookRequest, Context]:
@@ -76,13 +70,14 @@ def _checked(service: Service, body: bytes) -> tuple[HookRequest, Context]:
 
 @dataclass
 class _Call:
-    searches: frozenset[str]
+    service: Service
     request: HookRequest
     site: Site
     as_of: date
     base_url: str | None
     has_app: bool
     expiry: float
+    has_gaps: bool = False
 
     @cached_property
     def gathering(self) -> Gathering:
@@ -104,38 +99,38 @@ class _Call:
     def _assess(self, record: Record) -> Assessment:
         return assess_live(record, self.as_of, self.site)
 
-    def _cards(self, out_of_scope: Callable[[Assessment], str | None]) -> Cards:
-        """Fetches what the prefetch lacks, unless the patient proves to be out of scope."""
-        gathering, server = self.gathering, self.request.fhir_server
-        lacking = server and (gathering.owes(self.searches) or gathering.wanted_medications())
+    def _cards(self) -> Cards:
+        """Fetches what the prefetch lacks, for as long as the advice can turn on it."""
+        gathering, server, searches = (
+            self.gathering,
+            self.request.fhir_server,
+            self.service.searches,
+        )
+        lacking = server and (gathering.owes(searches) or gathering.wanted_medications())
         if lacking and self.client:
             complete(
                 gathering,
                 self.client,
-                self.searches,
-                lambda record: bool(out_of_scope(self._assess(record))),
+                searches,
+                lambda record: not self.service.still_needs(self._assess(record)),
             )
         why = "the settings do not allow this fhirServer" if server else "no fhirServer was given"
-        record = gathering.record(self.searches, f"not in the prefetch, and {why}")
-        assessment = self._assess(record)
-        return Cards(assessment, self.searches, self.base_url, self.has_app)
+        assessment = self._assess(gathering.record(searches, f"not in the prefetch, and {why}"))
+        if not assessment.chart.is_complete(searches):
+            self.has_gaps = not assessment.chart.is_complete(self.service.still_needs(assessment))
+        return Cards(assessment, searches, self.base_url, self.has_app)
 
-    def anticoagulation(self) -> list[Alert]:
-        cards = self._cards(lambda assessment: anticoagulation.out_of_scope(assessment.chart))
-        if cards.assessment.anticoagulation.scope_unknown:
-            known = cards.assessment.chart["atrial_fibrillation"].value
-            _require(cards.assessment, PATIENT if known else PATIENT | CONDITIONS)
-        return cards.anticoagulation()
+    def chart_cards(self) -> list[Alert]:
+        cards = self._cards()
+        for topic in self.service.topics:
+            _require(cards.assessment, cards.assessment.advice(topic.id).scope_unknown)
+        return cards.for_a_chart(self.service.topics)
 
-    def copd(self) -> list[Alert]:
-        cards = self._cards(lambda assessment: copd.out_of_scope(assessment.scores))
-        if cards.assessment.copd.scope_unknown:
-            _require(cards.assessment, PATIENT | CONDITIONS)
-        return cards.copd()
-
-    def order_check(self, context: Context) -> list[Alert]:
-        drafts = self._drafts(context)
-        if not needs_check(drafts):
+    def order_cards(self, context: Context) -> list[Alert]:
+        drafts, (topic,) = self._drafts(context), self.service.topics
+        check = topic.order_check
+        assert check
+        if not check.concerns(drafts):
             if drafts.unreadable or drafts.unidentified:
                 message = (
                     "A draft order may be an anticoagulant: it could not be read or identified, "
@@ -143,11 +138,11 @@ class _Call:
                 )
                 raise CallError(412, "incomplete", message)
             return []
-        cards = self._cards(lambda assessment: anticoagulation.not_a_living_adult(assessment.chart))
-        check = check_orders(cards.assessment, drafts)
-        if check.anticoagulated is None:
-            _require(cards.assessment, MEDICINES)
-        return cards.order_findings(check.findings)
+        cards = self._cards()
+        advice = check.advise(cards.assessment, topic.rules, drafts)
+        for each in advice:
+            _require(cards.assessment, each.scope_unknown)
+        return [cards.for_an_order(check.card, each) for each in advice if each.card_findings]
 
     def _drafts(self, context: Context) -> Drafts:
         """A drug is looked for in the drafts, then in the prefetch, then on the server."""

@@ -2,42 +2,32 @@
 
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
-from typing import cast
+from typing import NamedTuple
 from uuid import uuid4
 
 from cds_service.advice import Assessment
-from cds_service.advice.findings import Finding
-from cds_service.advice.model import Advice, Outcome
-from cds_service.advice.summary import (
-    Summary,
-    anticoagulation_summary,
-    copd_summary,
-    factor_text,
-)
-from cds_service.advice.tests_due import tests_due
+from cds_service.advice.explanation import factor_text
+from cds_service.advice.model import Advice, Finding, Indicator, Order, urgency_rank
+from cds_service.advice.topic import CardTopic, Topic
 from cds_service.hooks.markdown import render
-from cds_service.hooks.model import Alert, Card, Coding, Indicator, Link, Source
+from cds_service.hooks.model import Alert, Card, Coding, Link, Source
 from cds_service.hooks.overrides import OVERRIDE_REASONS
-from cds_service.hooks.suggestions import ORDERS, suggestion
+from cds_service.hooks.suggestions import suggestion
 
 LONGEST_SUMMARY = 139
 MOST_GAPS = 4
+TOPIC_SYSTEM = "urn:riskcards:topic"
 
-# Epic remembers overrides by these codes, and allows only letters and digits in them.
-_TOPICS = "urn:riskcards:topic"
-ANTICOAGULATION = Coding(_TOPICS, "anticoagulation", "Stroke prevention in AF")
-SAFETY = Coding(_TOPICS, "anticoagulantSafety", "Anticoagulant safety")
-COPD = Coding(_TOPICS, "copd", "COPD case-finding")
-ORDER_CHECK = Coding(_TOPICS, "anticoagulantOrder", "Anticoagulant order check")
+# The store keeps ranks made from these, so that they can be compared with later cards.
+_RANKS: dict[Indicator, int] = {"info": 0, "warning": 1, "critical": 2}
 
-_RANKS: dict[str, int] = {
-    Outcome.VERIFY_RECORD: 1,
-    Outcome.CONSIDER_REVIEW: 2,
-    Outcome.CASE_FIND: 2,
-    Outcome.RECOMMEND_REVIEW: 3,
-    Outcome.OBSTRUCTION_UNDIAGNOSED: 3,
-}
-_URGENCY = {"info": 0, "warning": 1, "critical": 2}
+
+class _Due(NamedTuple):
+    """Something that calls for a card: a topic's outcome, or else its findings."""
+
+    indicator: Indicator
+    topic: Topic
+    findings: tuple[Finding, ...]
 
 
 @dataclass(frozen=True)
@@ -51,86 +41,138 @@ class Cards:
     has_app: bool
     """Whether the SMART app can be launched, and so is worth a link."""
 
-    def anticoagulation(self) -> list[Alert]:
-        assessment = self.assessment
-        advice = assessment.anticoagulation
-        if advice.indicator:
-            sure = advice.outcome is not Outcome.VERIFY_RECORD
-            orders = ["review", *tests_due(assessment)] if sure else []
-            score = (assessment.standing or assessment).guideline.score
-            summary = anticoagulation_summary(assessment)
-            return [self._advice(ANTICOAGULATION, advice, summary, orders, score)]
-        findings = [finding for finding in assessment.findings if finding.indicator]
-        if advice.outcome is not Outcome.TREATED or not findings:
+    def for_a_chart(self, topics: Iterable[Topic]) -> list[Alert]:
+        """At most one card. It is about what is most pressing, and names the rest."""
+        due = []
+        for topic in topics:
+            advice = self.assessment.advice(topic.id)
+            if advice.indicator:
+                due.append(_Due(advice.indicator, topic, ()))
+            if (findings := advice.card_findings) and findings[0].indicator:
+                due.append(_Due(findings[0].indicator, topic, findings))
+        if not due:
             return []
-        return [self._findings(SAFETY, findings, advice.outcome)]
+        first, *rest = sorted(due, key=lambda each: urgency_rank(each.indicator))
+        return [self._findings(first, rest) if first.findings else self._outcome(first, rest)]
 
-    def copd(self) -> list[Alert]:
-        advice = self.assessment.copd
-        if not advice.indicator:
-            return []
-        orders = ["copd_review" if advice.indicator == "warning" else "spirometry"]
-        if advice.outcome is Outcome.VERIFY_RECORD:
-            orders = []
-        return [self._advice(COPD, advice, copd_summary(self.assessment), orders, "targetcopd")]
+    def for_an_order(self, about: CardTopic, advice: Advice) -> Alert:
+        """An order's card is never silenced, and has no link to the app."""
+        findings = advice.card_findings
+        orders = [order for finding in findings for order in finding.orders or ()]
+        card = self._card_of_findings(about, findings, advice.outcome, orders, [], [])
+        rank = _RANKS[card.indicator]
+        return _alert(card, advice.outcome, rank, _factor_ids(findings), False, orders)
 
-    def order_findings(self, findings: Iterable[Finding]) -> list[Alert]:
-        return [self._findings(ORDER_CHECK, [finding], finding.id) for finding in findings]
+    def _outcome(self, due: _Due, rest: list[_Due]) -> Alert:
+        advice, summary = (
+            self.assessment.advice(due.topic.id),
+            self.assessment.summary(due.topic.id),
+        )
+        assert summary and due.topic.card
+        factors = [factor_text(factor) for factor in summary.factors]
+        detail = render(
+            "advice.md", summary=summary, factors=factors, also=self._also(rest), gaps=self._gaps()
+        )
+        links = self._app_link() + self._method_link(summary.score)
+        card = self._card(
+            due.topic.card,
+            advice.headline,
+            detail,
+            due.indicator,
+            advice.outcome,
+            advice.orders,
+            links,
+        )
+        rank = 2 * advice.weight + _RANKS[due.indicator]
+        factor_ids = summary.factor_ids | self._factor_ids_of(rest)
+        return _alert(card, advice.outcome, rank, factor_ids, True, advice.orders)
+
+    def _findings(self, due: _Due, rest: list[_Due]) -> Alert:
+        advice = self.assessment.advice(due.topic.id)
+        assert due.topic.card
+        offers = (advice.orders if f.orders is None else f.orders for f in due.findings)
+        orders = [*dict.fromkeys(order for offer in offers for order in offer)]
+        card = self._card_of_findings(
+            due.topic.card, due.findings, advice.outcome, orders, self._app_link(), self._also(rest)
+        )
+        factor_ids = _factor_ids(due.findings) | self._factor_ids_of(rest)
+        silenceable = due.indicator != "critical"
+        return _alert(card, advice.outcome, _RANKS[due.indicator], factor_ids, silenceable, orders)
+
+    def _also(self, rest: list[_Due]) -> list[str]:
+        return [
+            each.headline
+            for due in rest
+            for each in due.findings or (self.assessment.advice(due.topic.id),)
+        ]
+
+    def _factor_ids_of(self, rest: list[_Due]) -> frozenset[str]:
+        """A silence of the card must not hide something new that the card would have named."""
+        ids: set[str] = set()
+        for due in rest:
+            ids.update(each for f in due.findings if not f.is_doubt for each in f.factor_ids)
+            if not due.findings:
+                ids.add(f"{due.topic.id} {self.assessment.advice(due.topic.id).outcome}")
+        return frozenset(ids)
 
     def _gaps(self) -> str:
         gaps = self.assessment.gaps(self.searches)
         more = [f"And {len(gaps) - MOST_GAPS} more."] if len(gaps) > MOST_GAPS else []
         return " ".join(gaps[:MOST_GAPS] + more)
 
-    def _advice(
-        self, topic: Coding, advice: Advice, summary: Summary, orders: list[str], score: str
-    ) -> Alert:
-        factors = [factor_text(factor) for factor in summary.factors]
-        detail = render("advice.md", summary=summary, factors=factors, gaps=self._gaps())
-        card = self._card(
-            topic, advice.headline, detail, advice.indicator, advice.outcome, orders, score
-        )
-        rank = 2 * _RANKS[advice.outcome] + _URGENCY[card.indicator]
-        return _alert(card, advice.outcome, rank, summary.factor_ids, True, orders)
+    def _app_link(self) -> list[Link]:
+        if not (self.base_url and self.has_app):
+            return []
+        return [
+            Link("Risk calculator and patient handout", f"{self.base_url}/smart/launch", "smart")
+        ]
 
-    def _findings(self, topic: Coding, findings: Sequence[Finding], outcome: str) -> Alert:
-        ids = list(dict.fromkeys(finding.id for finding in findings))
-        orders = ["review"] if topic is SAFETY and ids != ["kidney-test-due"] else []
-        orders += ["creatinine"] if "kidney-test-due" in ids else []
-        detail = render("findings.md", findings=findings, gaps=self._gaps())
-        headline = findings[0].headline + (f" (+{len(findings) - 1} more)" if findings[1:] else "")
-        card = self._card(topic, headline, detail, findings[0].indicator, outcome, orders, None)
+    def _method_link(self, score_id: str | None) -> list[Link]:
+        if not (self.base_url and score_id):
+            return []
+        label = f"How {self.assessment.scores.catalogue[score_id].name} works"
+        return [Link(label, f"{self.base_url}/methods/{score_id}", "absolute")]
+
+    def _card_of_findings(
+        self,
+        about: CardTopic,
+        findings: Sequence[Finding],
+        outcome: str,
+        orders: Sequence[Order],
+        links: list[Link],
+        also: list[str],
+    ) -> Card:
+        first, others = findings[0], len(findings) - 1
+        assert first.indicator
+        caveats = dict.fromkeys(finding.caveat for finding in findings if finding.caveat)
+        detail = render(
+            "findings.md", findings=findings, also=also, caveats=caveats, gaps=self._gaps()
+        )
+        headline = f"{first.headline} (+{others} more)" if others else first.headline
+        card = self._card(about, headline, detail, first.indicator, outcome, orders, links)
+        ids = dict.fromkeys(finding.id for finding in findings)
         card.extension["org.riskcards.findings"] = ",".join(ids)
-        silenceable = topic is SAFETY and card.indicator != "critical"
-        factors = frozenset(each for finding in findings for each in finding.factor_ids)
-        return _alert(card, outcome, _URGENCY[card.indicator], factors, silenceable, orders)
+        return card
 
     def _card(
         self,
-        topic: Coding,
+        about: CardTopic,
         headline: str,
         detail: str,
-        indicator: str | None,
+        indicator: Indicator,
         outcome: str,
-        orders: list[str],
-        score: str | None,
+        orders: Sequence[Order],
+        links: list[Link],
     ) -> Card:
         patient_id, site = self.assessment.chart.record.patient_id, self.assessment.site
-        links = []
-        if self.base_url and self.has_app and topic is not ORDER_CHECK:
-            label = "Risk calculator and patient handout"
-            links.append(Link(label, f"{self.base_url}/smart/launch", "smart"))
-        if self.base_url and score:
-            label = f"How {self.assessment.scores.catalogue[score].name} works"
-            links.append(Link(label, f"{self.base_url}/methods/{score}", "absolute"))
         if len(headline) > LONGEST_SUMMARY:
             headline = headline[: LONGEST_SUMMARY - 1] + "…"
         return Card(
             uuid=str(uuid4()),
             summary=headline,
             detail=detail,
-            indicator=cast(Indicator, indicator),
-            source=Source("riskcards", topic),
+            indicator=indicator,
+            source=Source("riskcards", Coding(TOPIC_SYSTEM, about.code, about.display)),
             extension={"org.riskcards.outcome": str(outcome)},
             suggestions=[suggestion(order, patient_id, site) for order in orders] or None,
             selection_behavior="any" if orders else None,
@@ -139,14 +181,20 @@ class Cards:
         )
 
 
+def _factor_ids(findings: Sequence[Finding]) -> frozenset[str]:
+    """Beside a hazard, a doubt adds none, so that a failed search does not end its silence."""
+    hazards = [finding for finding in findings if not finding.is_doubt]
+    return frozenset(each for finding in hazards or findings for each in finding.factor_ids)
+
+
 def _alert(
     card: Card,
     outcome: str,
     rank: int,
     factors: frozenset[str],
     silenceable: bool,
-    orders: list[str],
+    orders: Sequence[Order],
 ) -> Alert:
     offered = zip(card.suggestions or (), orders, strict=True)
-    kinds = {each.uuid: ORDERS[order].kind for each, order in offered}
+    kinds = {each.uuid: order.kind for each, order in offered}
     return Alert(card, card.source.topic.code, str(outcome), rank, factors, silenceable, kinds)

@@ -49,7 +49,7 @@ def remember(
         for alert in reply.alerts
     ]
     try:
-        return _record(history, rows, patient, viewer, now)
+        return _record(history, rows, patient, viewer, now, reply.has_gaps)
     except StoreDown:
         for index, alert in enumerate(reply.alerts):
             alert.card.uuid = late_uuid(alert.card.uuid, keyring, caller)
@@ -68,7 +68,12 @@ def late_uuid(uuid: str, keyring: Keyring, caller: Caller) -> str:
 
 
 def _record(
-    history: History, made: list[CardRow], patient: bytes, viewer: bytes | None, now: int
+    history: History,
+    made: list[CardRow],
+    patient: bytes,
+    viewer: bytes | None,
+    now: int,
+    has_gaps: bool,
 ) -> list[Fate]:
     rows = list(made)
     silences = history.silences(patient, now) if any(row.silenceable for row in rows) else []
@@ -81,7 +86,8 @@ def _record(
                 outgrown.add(silence.card)
             elif silence.only_viewer in (None, viewer):
                 rows[index] = row._replace(fate="silenced")
-    if outgrown:
+    # A card made from part of the record may seem new only because of what was not read.
+    if outgrown and not has_gaps:
         history.end_silences(outgrown)
     history.add_cards(rows)
     return [row.fate for row in rows]

@@ -5,8 +5,7 @@ from typing import Literal
 
 from msgspec import Raw, Struct
 
-Indicator = Literal["info", "warning", "critical"]
-SuggestionKind = Literal["review", "spirometry", "test"]
+from cds_service.advice.model import Indicator, OrderKind
 
 
 class Coding(Struct, frozen=True):
@@ -64,7 +63,7 @@ class Alert:
     factors: frozenset[str]
     """Ids of the risk factors or findings behind it. This is chart content: store only hashes."""
     silenceable: bool
-    suggestion_kinds: dict[str, SuggestionKind]
+    suggestion_kinds: dict[str, OrderKind]
     """By suggestion uuid."""
 
 
@@ -74,3 +73,5 @@ class Reply:
     user_id: str | None
     fhir_server: str | None
     alerts: list[Alert]
+    has_gaps: bool = False
+    """Whether something that the service reads could not be read."""

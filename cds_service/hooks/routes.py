@@ -4,11 +4,12 @@ from collections import Counter
 
 from flask import Blueprint, Response, g, request
 
+from cds_service.advice.services import SERVICES, Service
 from cds_service.hooks.call import answer
+from cds_service.hooks.discovery import discovery
 from cds_service.hooks.feedback import receive
 from cds_service.hooks.memory import fate_without_memory, remember
 from cds_service.hooks.model import Reply
-from cds_service.hooks.services import SERVICES, Service, discovery
 from cds_service.store.database import REST_SECONDS, StoreDown
 from cds_service.store.history import Fate
 from cds_service.trust.clients import Caller
@@ -50,14 +51,14 @@ def hooks_blueprint(runtime: Runtime) -> Blueprint:
     def discover() -> Response:
         caller: Caller = g.caller
         off = caller.settings.disabled_services
-        services = [service for service in SERVICES.values() if service.id not in off]
+        services = [service for service in SERVICES.values() if not service.is_off(off)]
         return json_response(discovery(services, caller.site))
 
     @blueprint.post("/<service_id>")
     def call(service_id: str) -> Response:
         caller: Caller = g.caller
         service = _service(service_id)
-        if service.id in caller.settings.disabled_services:
+        if service.is_off(caller.settings.disabled_services):
             raise CallError(404, "not-found", f"{service.id} is switched off for this site.")
         body = json_body(MAX_BODY_MB)
         reply = answer(

@@ -7,7 +7,7 @@ from math import nan
 
 from msgspec import Struct
 
-from cds_service.advice.assessment import assess
+from cds_service.advice import assess
 from cds_service.advice.site import Site
 from cds_service.research.follow import Course, Exclusion, Period, courses, later_strokes
 from cds_service.research.rewind import rewind

@@ -5,8 +5,8 @@ from typing import Any
 
 import msgspec
 
+from cds_service.advice.services import SERVICES
 from cds_service.hooks.model import Card
-from cds_service.hooks.services import SERVICES
 
 Json = dict[str, Any]
 
@@ -112,7 +112,7 @@ def description(base_url: str, signed: bool) -> Json:
     for service in SERVICES.values():
         cards, call = _object({"cards": _list(card)}), _call(list(service.hooks))
         paths[f"/cds-services/{service.id}"] = {
-            "post": _operation(service.title, cards, 412, body=call, token=token)
+            "post": _operation(service.listing.title, cards, 412, body=call, token=token)
         }
         paths[f"/cds-services/{service.id}/feedback"] = {
             "post": _operation("Feedback", _OUTCOME_REF, 501, body=_FEEDBACK, token=token)

@@ -2,8 +2,9 @@
 
 from collections.abc import Iterator
 
+from cds_service.advice.services import SERVICES
+from cds_service.hooks.cards import TOPIC_SYSTEM
 from cds_service.hooks.overrides import OVERRIDE_REASONS
-from cds_service.hooks.services import SERVICES
 from cds_service.settings import SettingsError
 from cds_service.settings.schema import Settings
 from cds_service.settings.smart import SmartServer
@@ -82,18 +83,18 @@ def _app_scopes(server: SmartServer, clients: Clients) -> list[str]:
 def _services(caller: Caller, base: str) -> Iterator[str]:
     their_keys = {ours: theirs for theirs, ours in caller.site.prefetch_aliases.items()}
     for service in SERVICES.values():
-        if service.id in caller.settings.disabled_services:
+        if service.is_off(caller.settings.disabled_services):
             continue
         url = f"{base}/cds-services/{service.id}"
-        yield from _heading(service.title)
+        yield from _heading(service.listing.title)
         yield from _values(
-            ("Hooks", ", ".join(service.hooks)),
+            ("Hook", service.listing.hook),
             ("Endpoint", url),
             ("Audience (aud)", url),
             ("Feedback endpoint", f"{url}/feedback"),
             ("Feedback audience", f"{url}/feedback"),
-            ("Topic codes", ", ".join(topic.code for topic in service.topics)),
-            ("Topic system", service.topics[0].system),
+            ("Topic codes", ", ".join(card.code for card in service.cards)),
+            ("Topic system", TOPIC_SYSTEM),
         )
         yield "Prefetch, as key and template"
         for key, template in service.prefetch(caller.site).items():

@@ -5,12 +5,13 @@ from datetime import date
 
 import msgspec
 
+from cds_service.advice.services import SERVICES
 from cds_service.advice.site import Site
 from cds_service.hooks.call import answer
-from cds_service.hooks.services import AF
 from cds_service.trust.clients import Clients
 from cds_service.web.errors import CallError
 
+_SERVICE = SERVICES["af-anticoagulation"]
 _TODAY = date(2026, 1, 1)
 _SUBJECT = {"reference": "Patient/warm-up"}
 
@@ -21,7 +22,7 @@ def warm_up(clients: Clients) -> None:
         _ = site.terminology.version
         for medicine in ("paracetamol", "apixaban"):  # For a review card, then a safety card.
             with suppress(CallError):
-                answer(AF, _call(site, medicine), site, _TODAY, None)
+                answer(_SERVICE, _call(site, medicine), site, _TODAY, None)
 
 
 def _call(site: Site, medicine: str) -> bytes:
@@ -34,10 +35,12 @@ def _call(site: Site, medicine: str) -> bytes:
         "medicationCodeableConcept": {"text": medicine},
     }
     patient = {"id": "warm-up", "birthDate": "1940-01-01", "gender": "female"}
-    prefetch = dict.fromkeys(AF.prefetch(site)) | {
+    prefetch = dict.fromkeys(_SERVICE.prefetch(site)) | {
         "patient": {"resourceType": "Patient", **patient},
         "problems": {"resourceType": "Condition", **diagnosis},
         "medicationRequests": {"resourceType": "MedicationRequest", **order},
     }
     context = {"patientId": "warm-up"}
-    return msgspec.json.encode({"hook": AF.hooks[0], "context": context, "prefetch": prefetch})
+    return msgspec.json.encode(
+        {"hook": _SERVICE.hooks[0], "context": context, "prefetch": prefetch}
+    )

@@ -43,26 +43,26 @@ def _guidelines() -> Collection[str]:
 
 
 def _findings() -> Collection[str]:
-    from cds_service.advice.safety import FINDING_IDS
+    from cds_service.advice.services import RULES
 
-    return FINDING_IDS
+    return RULES
 
 
 def _orders() -> Collection[str]:
-    from cds_service.hooks.suggestions import ORDERS
+    from cds_service.advice.services import ORDERS
 
     return ORDERS
 
 
 def _services() -> Collection[str]:
-    from cds_service.hooks.services import SERVICES
+    from cds_service.advice.services import SERVICES
 
     return SERVICES
 
 
 def _prefetch_keys() -> Collection[str]:
+    from cds_service.advice.services import SERVICES
     from cds_service.advice.site import Site
-    from cds_service.hooks.services import SERVICES
 
     site = Site()
     return {key for service in SERVICES.values() for key in service.prefetch(site)}

@@ -3,11 +3,11 @@
 import re
 from dataclasses import dataclass
 
-from cds_service.advice import Assessment, copd
+from cds_service.advice import Assessment
 from cds_service.advice.edits import EDITABLE, choice_label, label, number_in, shown, units
-from cds_service.advice.model import Outcome
 from cds_service.advice.scoring import predictors_of
-from cds_service.advice.stroke_risk import AT_ANY_SCORE
+from cds_service.advice.stroke_prevention.decision import Outcome
+from cds_service.advice.stroke_prevention.risk import AT_ANY_SCORE, standing_of
 from cds_service.advice.wording import cited, lower_first
 from cds_service.smart.page.state import State
 from fhir_mapping.facts.model import Fact, Measurement
@@ -127,16 +127,16 @@ def groups(state: State) -> list[Group]:
 
 def _first(recorded: Assessment) -> list[str]:
     lungs = _FIRST_FOR_COPD.split()
-    if not recorded.standing:
-        in_scope = not copd.out_of_scope(recorded.scores)
+    if not (standing := standing_of(recorded)):
+        in_scope = recorded.copd.applies
         return ["age", "female", *lungs * in_scope, "atrial_fibrillation", "systolic_bp"]
-    shown_scores = (recorded.standing.guideline.score, recorded.guideline.bleeding_score)
+    shown_scores = (standing.guideline.score, recorded.guideline.bleeding_score)
     behind = [n for each in shown_scores for n in predictors_of(recorded.scores.catalogue[each])]
     flags = (*AT_ANY_SCORE, *_FIRST_IF_PRESENT.split(), *leaves(tuple(behind)))
     return [
         *_FIRST_WITH_AF.split(),
         *(name for name in flags if recorded.chart[name].value is True),
-        *_FIRST_FOR_DOSE.split() * (recorded.anticoagulation.outcome is Outcome.TREATED),
+        *_FIRST_FOR_DOSE.split() * (recorded.anticoagulation.outcome == Outcome.TREATED),
         *lungs * bool(recorded.copd.indicator),
     ]
 
@@ -192,7 +192,7 @@ def _usual_unit(recorded: Assessment, name: str) -> str:
     for fact in recorded.chart[name].evidence:
         if isinstance(fact, Measurement):
             return own if conversion(f"obs_{name}", None, fact.unit)[0] == 1 else others[0]
-    return others[0] if recorded.label == "eu" else own
+    return others[0] if recorded.site.region == "eu" else own
 
 
 def _sentence(text: str) -> str:

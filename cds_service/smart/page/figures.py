@@ -3,10 +3,17 @@
 from dataclasses import dataclass
 from math import ceil
 
-from cds_service.advice import Assessment, copd
-from cds_service.advice.comparison import qstroke_curve
-from cds_service.advice.outlook import Risk
-from cds_service.advice.wording import COPD_CEILING_PERCENT, in_100, number_text, result_text
+from cds_service.advice import Assessment
+from cds_service.advice.copd import decision as copd
+from cds_service.advice.stroke_prevention.comparison import qstroke_curve
+from cds_service.advice.stroke_prevention.outlook import Risk, outlook_of
+from cds_service.advice.wording import (
+    COPD_CEILING_PERCENT,
+    figure,
+    in_100,
+    result_text,
+    whole_in_100,
+)
 from scores.catalogue import BY_ID
 
 _LEAST_VISIBLE = 0.15
@@ -26,9 +33,7 @@ class Crowd:
 
     @property
     def filled(self) -> int:
-        """Read from the words, so that picture and caption cannot round differently."""
-        first = self.words.split()[0]
-        return int(first) if first.isdigit() else 0
+        return whole_in_100(self.percent)
 
     @property
     def part(self) -> float:
@@ -44,7 +49,7 @@ class Crowd:
 
 def crowds(assessment: Assessment) -> dict[str, Crowd]:
     """Whichever of `stroke`, `treated` and `bleeding` may be shown."""
-    outlook, found = assessment.outlook, {}
+    outlook, found = outlook_of(assessment), {}
     if outlook and outlook.stroke:
         found["stroke"] = stroke = _crowd(assessment, outlook.stroke)
         if outlook.treated is not None:
@@ -55,10 +60,7 @@ def crowds(assessment: Assessment) -> dict[str, Crowd]:
 
 
 def _crowd(assessment: Assessment, risk: Risk) -> Crowd:
-    score, source = risk.score, risk.cohort
-    if score.unit == "points":
-        value = result_text(score, assessment.scores[score.id], with_range=False)
-        source += f", {score.name} {value}"
+    source = risk.source(assessment.scores)
     return Crowd(risk.percent, "at least" if risk.at_least else "about", source)
 
 
@@ -105,7 +107,7 @@ def curve(assessment: Assessment) -> Curve | None:
             y(value),
             y(spans[year][0]),
             y(spans[year][1]),
-            number_text(score, value),
+            str(figure(score, value)),
             result_text(score, results[year]),
         )
         for year, value in values.items()
@@ -125,7 +127,7 @@ class Meter:
 
 
 def meter(assessment: Assessment) -> Meter | None:
-    if copd.out_of_scope(assessment.scores):
+    if not assessment.copd.applies:
         return None
     result, cut_point = assessment.scores[copd.SCORE.id], assessment.site.copd_cut_point
     top = max(COPD_CEILING_PERCENT, cut_point)
@@ -134,7 +136,7 @@ def meter(assessment: Assessment) -> Meter | None:
         return round(100 * min(percent / top, 1), 2)
 
     return Meter(
-        result_text(copd.SCORE, result),
+        result_text(copd.SCORE, result, cut_point=cut_point),
         None if result.value is None else x(result.value),
         result.range and (x(result.range[0]), x(result.range[1])),
         x(cut_point),

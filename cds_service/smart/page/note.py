@@ -50,7 +50,7 @@ def _advice(verdict: Verdict, chart: Chart, mark: str) -> Iterator[str]:
     if verdict.in_full and (summary := verdict.summary):
         yield from verdict.cautions
         yield from (f"- {factor}" for factor in verdict.factors(chart))
-        yield from (f"{heading}: {line}" for heading, line in summary.risks)
+        yield from map(str, summary.risks)
         yield from summary.doubts
         if summary.assumed:
             yield f"Assumed, as not recorded: {'; '.join(summary.assumed)}."

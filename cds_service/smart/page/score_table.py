@@ -4,9 +4,9 @@ from collections import Counter, defaultdict
 from dataclasses import dataclass
 
 from cds_service.advice import Assessment
-from cds_service.advice.comparison import disagreements
-from cds_service.advice.summary import score_text
-from cds_service.advice.wording import named, range_text, result_text
+from cds_service.advice.stroke_prevention.outlook import outlook_of
+from cds_service.advice.stroke_prevention.risk import standing_of
+from cds_service.advice.wording import named, range_text, result_text, risk_text
 from cds_service.smart.methods.catalogue import TOPICS
 from cds_service.smart.page.state import State
 from fhir_mapping.searches import listed
@@ -53,7 +53,10 @@ class Topic:
 
 def topics(state: State) -> list[Topic]:
     assessment, found = state.assessment, []
-    differences, outlook = disagreements(assessment), assessment.outlook
+    outlook = outlook_of(assessment)
+    differences: dict[str, list[str]] = {}
+    for each in assessment.topics.values():
+        differences.update(each.disagreements(assessment) if each.disagreements else {})
     for topic, title in TOPICS.items():
         rows, left_out = [], defaultdict(list)
         for score in assessment.scores.catalogue.values():
@@ -70,7 +73,7 @@ def topics(state: State) -> list[Topic]:
                 "understate the risk."
             )
         rows.sort(key=lambda row: not row.decides)
-        found.append(Topic(topic, title, rows, left_out, differences[topic], warning))
+        found.append(Topic(topic, title, rows, left_out, differences.get(topic, []), warning))
     return found
 
 
@@ -80,7 +83,7 @@ def _row(state: State, score: Score) -> Row:
         result_text(score, each.scores[score.id], with_range=False)
         for each in (assessment, state.recorded)
     )
-    standing, result = assessment.standing, assessment.scores[score.id]
+    standing, result = standing_of(assessment), assessment.scores[score.id]
     span = range_text(score, result.range) if result.range else value
     return Row(
         score,
@@ -95,8 +98,8 @@ def _row(state: State, score: Score) -> Row:
 
 def _meaning(assessment: Assessment, score: Score) -> str:
     """The horizon and the cohort, in the card's own words."""
-    result, outlook = assessment.scores[score.id], assessment.outlook
-    text = score_text(assessment.scores, score).removeprefix(result_text(score, result)).strip(": ")
+    result, outlook = assessment.scores[score.id], outlook_of(assessment)
+    text = risk_text(assessment.scores, score)
     if score.unit == "%":
         return text or f"chance of having it now ({score.cohort})"
     if score.id == "haroon_2015":

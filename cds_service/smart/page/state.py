@@ -8,7 +8,7 @@ from flask import request
 
 from cds_service.advice import Assessment, assess_live
 from cds_service.advice.edits import EDITABLE, Edits, read_edits
-from cds_service.advice.findings import Finding
+from cds_service.advice.model import Finding
 from cds_service.smart.addresses import runtime
 from cds_service.smart.failures import Failure, LaunchError
 from cds_service.smart.launch import Launch
@@ -41,7 +41,7 @@ class State:
     def assessment(self) -> Assessment:
         if not self.edits.used:
             return self.recorded
-        return Assessment(self.recorded.chart.what_if(self.edits.values), self.recorded.site)
+        return self.recorded.what_if(self.edits.values)
 
     @cached_property
     def changes(self) -> list[str]:

@@ -5,11 +5,15 @@ from typing import Any
 from flask import Response, render_template
 
 from cds_service.advice import RULES_VERSION
-from cds_service.advice.comparison import copd_drivers
+from cds_service.advice.copd.comparison import copd_drivers
 from cds_service.advice.edits import label, shown
-from cds_service.advice.outlook import TREATED_RELATIVE_RISK, TREATED_RELATIVE_RISK_RANGE
-from cds_service.advice.stroke_risk import UNSURE_VALVES
-from cds_service.advice.summary import factor_text
+from cds_service.advice.explanation import checklist, factor_text
+from cds_service.advice.stroke_prevention.outlook import (
+    TREATED_RELATIVE_RISK,
+    TREATED_RELATIVE_RISK_RANGE,
+    outlook_of,
+)
+from cds_service.advice.stroke_prevention.risk import UNSURE_VALVES
 from cds_service.advice.wording import result_text
 from cds_service.smart.addresses import runtime
 from cds_service.smart.launch import Launch, launched
@@ -19,7 +23,7 @@ from cds_service.smart.page.fields import groups
 from cds_service.smart.page.note import note
 from cds_service.smart.page.score_table import topics
 from cds_service.smart.page.state import State, Typed, posted, state_of
-from cds_service.smart.page.verdicts import Verdict, next_for_lungs, verdicts
+from cds_service.smart.page.verdicts import Verdict, verdicts
 from cds_service.web.errors import json_response
 from fhir_mapping.text import printable
 
@@ -69,7 +73,8 @@ def _context(launch: Launch, state: State) -> dict[str, Any]:
             (factor_text(driver.factor), result_text(target, driver.without, with_range=False))
             for driver in (copd_drivers(assessment) if meter else ())
         ],
-        "next_for_lungs": next_for_lungs(assessment.copd),
+        "outlook": outlook_of(assessment),
+        "checklist": checklist,
         "groups": groups(state),
         "note": note(state, advice, scores),
         "method": lambda score: base + address(score),
@@ -86,5 +91,5 @@ def _announcement(state: State, advice: list[Verdict]) -> str:
     for verdict in advice:
         if verdict.summary:
             lines.append(f"{verdict.lead.removesuffix('.')}.")
-            lines += [f"{heading}: {line}" for heading, line in verdict.summary.risks]
+            lines += map(str, verdict.summary.risks)
     return " ".join(lines)

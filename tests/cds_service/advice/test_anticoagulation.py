@@ -89,7 +89,7 @@ def test_each_guideline_has_its_own_thresholds(guideline, age, gender, codes, ex
 def test_both_sides_of_qstrokes_thresholds(gender, threshold, below, at):
     for risk, expected in ((threshold - 0.01, below), (threshold, at)):
         found = assessed(patient(60, gender), HAS_AF, guideline="qstroke-2013")
-        found.scores["qstroke"] = Result(Status.COMPUTED, risk, ends=(risk, risk))
+        found.scores._results["qstroke"] = Result(Status.COMPUTED, risk, ends=(risk, risk))
         assert found.anticoagulation.outcome == expected
 
 
@@ -261,18 +261,20 @@ def test_unknown_age_or_sex_is_decided_at_both_ends(guideline, person, codes, ex
         ("medicationRequests", YOUNG, LOW),
         ("conditions", YOUNG, VERIFY),
         ("conditions", (patient(84),), VERIFY),
-        ("conditions", AT_RISK, RECOMMEND),
+        ("conditions", AT_RISK, VERIFY),
         ("procedures", YOUNG, VERIFY),
         ("procedures", (patient(70), HAS_AF), VERIFY),
         ("procedures", (*AT_RISK, condition(c.HOSPICE, ago(5))), VERIFY),
-        ("procedures", (patient(70), HAS_AF, condition(c.BRAIN_BLEED)), CONSIDER),
-        ("procedures blood kidney allergies", AT_RISK, RECOMMEND),
+        ("procedures", (patient(70), HAS_AF, condition(c.BRAIN_BLEED)), VERIFY),
+        ("procedures", AT_RISK, VERIFY),  # an appendage occlusion would be an exception
+        ("blood", AT_RISK, VERIFY),  # raised INRs would show treatment elsewhere
+        ("kidney allergies", AT_RISK, RECOMMEND),
         ("heart", YOUNG, VERIFY),  # a low ejection fraction would score
         ("lipids liver lungs", YOUNG, LOW),
         ("procedures medicationRequests", (patient(84),), "not-applicable"),
     ],
 )
-def test_a_silent_outcome_needs_its_sources_and_a_review_needs_the_medicines(
+def test_a_silent_outcome_and_a_review_each_need_all_that_could_overturn_them(
     unread, record, expected
 ):
     advice = with_unread(unread, *record).anticoagulation

@@ -1,6 +1,8 @@
 import pytest
 
-from cds_service.advice.comparison import copd_drivers, disagreements, qstroke_curve
+from cds_service.advice import TOPICS
+from cds_service.advice.copd.comparison import copd_drivers
+from cds_service.advice.stroke_prevention.comparison import qstroke_curve
 from tests.clinical import with_unread
 from tests.records import (
     AF,
@@ -14,6 +16,13 @@ from tests.records import (
     patient,
     smoking,
 )
+
+
+def disagreements(assessment):
+    found = {"copd": []}
+    for topic in TOPICS.values():
+        found |= topic.disagreements(assessment) if topic.disagreements else {}
+    return found
 
 
 def test_the_curve_rises_to_the_ten_year_score():

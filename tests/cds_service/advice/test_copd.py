@@ -128,7 +128,7 @@ def test_an_unread_source_is_never_low_risk_or_recently_tested(unread, record, e
 def test_the_reasons_give_the_evidence_and_what_is_in_doubt(unread, record, parts):
     advice = with_unread(unread, *record).copd
     assert all(part in reason for part, reason in zip(parts, advice.reasons, strict=True))
-    assert advice.scope_unknown == (unread == "conditions")
+    assert bool(advice.scope_unknown) == (unread == "conditions")
 
 
 def test_an_uncertain_risk_asks_for_what_would_settle_it():

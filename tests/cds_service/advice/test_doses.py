@@ -233,7 +233,7 @@ def test_the_details_give_the_order_the_clearance_and_the_labels_rule():
     order = medicine(concept("1364445", RXNORM, "Eliquis"), sig="one BD")
     found = finding(patient(85, "female"), weight(55), creatinine(1.0), order)
     cited, clearance, rule, *_ = found.details
-    assert cited.startswith("Eliquis") and found.cites_label
+    assert cited.startswith("Eliquis") and found.caveat
     # (140 - 85) × 55 / 72 × 0.85
     assert clearance.startswith("Clearance 35.7 mL/min (Cockcroft-Gault), for a woman of 85")
     assert "reduced to 2.5 mg twice daily with two of age, weight and creatinine" in rule
@@ -266,4 +266,4 @@ def test_reflux_or_gastritis_allows_the_lower_eu_dose_of_dabigatran(code, system
 def test_only_a_finding_from_a_label_cites_one():
     record = (*DIALYSIS, c.ON_APIXABAN, medicine(c.ASPIRIN))
     found = assessed(HAS_AF, *record, label="eu").findings
-    assert {f.id: f.cites_label for f in found} == {KIDNEY: True, "antiplatelet-or-nsaid": False}
+    assert {f.id: bool(f.caveat) for f in found} == {KIDNEY: True, "antiplatelet-or-nsaid": False}

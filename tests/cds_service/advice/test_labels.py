@@ -2,7 +2,7 @@ from dataclasses import replace
 
 import pytest
 
-from cds_service.advice.labels import INTERACTING, DoseFacts, check_label
+from cds_service.advice.anticoagulant_safety.labels import INTERACTING, DoseFacts, check_label
 
 WELL = DoseFacts(age=70, weight_kg=80, creatinine_mg_dl=1.0, clearance=78)
 KIDNEY, INTERACTION = "kidney", "interaction"

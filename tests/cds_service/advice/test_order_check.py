@@ -64,8 +64,10 @@ def test_kidney_function_is_shown_with_a_doac_if_it_is_known(order, record, said
     assert [w for w in ("Clearance", "On dialysis", "No clearance") if w in card.detail] == said
 
 
-@pytest.mark.parametrize(("order", "expected"), [(VASCULAR_DOSE, ["verify-record"]), (NSAID, [])])
+@pytest.mark.parametrize(
+    ("order", "expected"), [(VASCULAR_DOSE, ["checks-incomplete"]), (NSAID, [])]
+)
 def test_unread_results_matter_only_with_an_anticoagulant_at_some_dose(order, expected):
     request = order_request([order])
-    request["prefetch"]["kidney"] = operation_outcome()
+    request["prefetch"]["blood"] = operation_outcome()
     assert outcomes(cards_for(request, ORDER_CHECK)) == expected

@@ -2,14 +2,15 @@
 
 import pytest
 
-from cds_service.advice import tests_due
-from cds_service.advice.outlook import TREATED_RELATIVE_RISK_RANGE
+from cds_service.advice.stroke_prevention import tests_due
+from cds_service.advice.stroke_prevention.outlook import TREATED_RELATIVE_RISK_RANGE, outlook_of
+from cds_service.advice.stroke_prevention.risk import standing_of
 from tests.clinical import HAS_AF, with_unread
 from tests.records import ago, assessed, creatinine, observation, patient
 
 
 def outlook(age=75, guideline="acc-aha-2023", **edits):
-    return assessed(patient(age), HAS_AF, edits=edits, guideline=guideline).outlook
+    return outlook_of(assessed(patient(age), HAS_AF, edits=edits, guideline=guideline))
 
 
 @pytest.mark.parametrize(
@@ -19,7 +20,7 @@ def outlook(age=75, guideline="acc-aha-2023", **edits):
 @pytest.mark.parametrize("unread", ["lipids", "conditions"])
 def test_only_a_living_adult_with_known_af_has_an_outlook(record, unread):
     found = with_unread(unread, *record)
-    assert found.standing is found.outlook is None
+    assert standing_of(found) is outlook_of(found) is None
 
 
 @pytest.mark.parametrize("guideline", ["acc-aha-2023", "esc-2024"])
@@ -39,8 +40,8 @@ def test_qstroke_gives_its_own_risk_at_one_year():
 
 @pytest.mark.parametrize("guideline", ["acc-aha-2023", "qstroke-2013"])
 def test_with_an_unknown_input_the_risk_is_at_least_that_without_it(guideline):
-    known = assessed(HAS_AF, guideline=guideline).outlook
-    unsure = with_unread("conditions", HAS_AF, guideline=guideline).outlook
+    known = outlook_of(assessed(HAS_AF, guideline=guideline))
+    unsure = outlook_of(with_unread("conditions", HAS_AF, guideline=guideline))
     for risk, least in ((unsure.stroke, known.stroke), (unsure.bleeding, known.bleeding)):
         assert risk.at_least and risk.percent <= least.percent
 
@@ -77,7 +78,7 @@ def test_what_can_be_modified_is_has_bleds_and_the_shown_scores(guideline, edits
 
 
 def test_an_unread_pressure_is_not_called_high():
-    assert with_unread("vitals", HAS_AF).outlook.modifiable == ()
+    assert outlook_of(with_unread("vitals", HAS_AF)).modifiable == ()
 
 
 HAEMOGLOBIN = observation("718-7", 14, "g/dL")
@@ -94,4 +95,5 @@ HAEMOGLOBIN = observation("718-7", 14, "g/dL")
     ],
 )
 def test_a_test_is_due_only_if_it_is_known_to_be_missing(unread, record, guideline, due):
-    assert tests_due.tests_due(with_unread(unread, HAS_AF, *record, guideline=guideline)) == due
+    found = with_unread(unread, HAS_AF, *record, guideline=guideline)
+    assert [order.id for order in tests_due.tests_due(found)] == due

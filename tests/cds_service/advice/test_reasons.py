@@ -2,9 +2,7 @@
 
 import pytest
 
-from cds_service.advice import Assessment
-from cds_service.advice.site import Site
-from cds_service.advice.stroke_risk import Tier
+from cds_service.advice.stroke_prevention.risk import Tier, standing_of
 from tests import clinical as c
 from tests.clinical import AT_RISK, GUIDELINES, HAS_AF, YOUNG, with_unread
 from tests.records import (
@@ -64,7 +62,7 @@ def test_an_exception_renewed_after_a_stroke_holds():
 
 def test_a_valve_that_could_not_be_ruled_out_leaves_a_low_score_uncertain():
     for guideline in GUIDELINES:
-        risk = with_unread("procedures", *YOUNG, guideline=guideline).standing
+        risk = standing_of(with_unread("procedures", *YOUNG, guideline=guideline))
         assert (risk.lowest, risk.highest) == (Tier.LOW, Tier.RECOMMEND)
 
 
@@ -74,6 +72,5 @@ def test_an_unread_result_could_replace_a_normal_one_behind_a_low_score():
 
 
 def test_an_exception_is_not_sure_while_a_later_stroke_could_be_unread():
-    chart = with_unread("conditions", *AT_RISK, c.occlusion()).chart
-    found = Assessment(chart.what_if({"mechanical_valve": False}), Site())
+    found = with_unread("conditions", *AT_RISK, c.occlusion()).what_if({"mechanical_valve": False})
     assert found.anticoagulation.outcome == "verify-record"

@@ -188,16 +188,16 @@ HIGH_DOSE = (patient(85), HAS_AF, creatinine(1.0), weight(55), ON_APIXABAN)
 @pytest.mark.parametrize(
     ("unread", "record", "expected"),
     [
-        ("kidney", (HAS_AF, ON_APIXABAN), []),
-        ("procedures", (*BASE, ON_APIXABAN, medicine(c.ASPIRIN)), []),
-        ("blood", (HAS_AF, medicine(WARFARIN, on="2020-01-01")), []),
-        ("medicationStatements", LOW_DOSE, []),
-        ("conditions", LOW_DOSE, []),
+        ("kidney", (HAS_AF, ON_APIXABAN), ["checks-incomplete"]),
+        ("procedures", (*BASE, ON_APIXABAN, medicine(c.ASPIRIN)), ["checks-incomplete"]),
+        ("blood", (HAS_AF, medicine(WARFARIN, on="2020-01-01")), ["checks-incomplete"]),
+        ("medicationStatements", LOW_DOSE, ["checks-incomplete"]),
+        ("conditions", LOW_DOSE, ["checks-incomplete"]),
         ("lipids", LOW_DOSE, ["dose-too-low"]),
-        ("conditions", HIGH_DOSE, ["dose-too-high"]),
+        ("conditions", HIGH_DOSE, ["checks-incomplete"]),  # a thrombosis would explain it
     ],
 )
-def test_an_unread_source_proves_no_absence_and_hides_no_overdose(unread, record, expected):
+def test_an_unread_source_gives_no_verdict_and_says_so(unread, record, expected):
     assert [f.id for f in with_unread(unread, *record).findings] == expected
 
 

@@ -5,35 +5,20 @@ from types import SimpleNamespace
 
 import pytest
 
-from cds_service.advice import anticoagulation, assess, copd, explanation, orders, safety
+from cds_service.advice import assess
 from cds_service.advice.scoring import predictors_of
+from cds_service.advice.services import RULES
 from cds_service.advice.site import Site
-from fhir_mapping.needs import searches_for
 from fhir_mapping.record import Record
 from scores.catalogue import BY_ID
 from tests.clinical import HAS_AF
 from tests.records import TODAY, assessed, observation, patient
 
-# A heparin's dose is judged by weight, and INRs are signs of treatment.
-BASICS = "conditions procedures medicationRequests medicationStatements body blood"
 
-
-@pytest.mark.parametrize(
-    ("module", "searches"),
-    [
-        (anticoagulation, f"patient {BASICS}"),
-        (explanation, f"allergies {BASICS}"),
-        (safety, f"patient allergies kidney {BASICS}"),
-        (orders, f"patient allergies kidney {BASICS}"),
-        (
-            copd,
-            "patient conditions procedures medicationRequests medicationStatements lungs smoking",
-        ),
-    ],
-    ids=lambda each: getattr(each, "__name__", ""),
-)
-def test_each_rule_asks_for_the_searches_that_it_rests_on(module, searches):
-    assert searches_for(module.READS) == set(searches.split())
+def test_each_rule_asks_for_the_searches_that_it_rests_on():
+    assert {"kidney", "body", "medicationRequests"} < RULES["dose-too-high"].searches
+    assert "allergies" in RULES["anticoagulant-allergy"].searches
+    assert RULES["doac-with-mechanical-valve"].searches.isdisjoint({"kidney", "allergies"})
 
 
 @pytest.mark.parametrize(

@@ -1,13 +1,11 @@
 """What a card, a page or a note says behind the advice."""
 
+from types import SimpleNamespace
+
 import pytest
 
-from cds_service.advice.summary import (
-    anticoagulation_summary,
-    copd_summary,
-    factor_text,
-    score_text,
-)
+from cds_service.advice.explanation import factor_text
+from cds_service.advice.wording import score_text
 from scores.catalogue import BY_ID
 from tests import clinical as c
 from tests.clinical import AT_RISK, HAS_AF, YOUNG, with_unread
@@ -31,12 +29,24 @@ from tests.records import (
 SMOKES = smoking(SMOKER)
 
 
+def plain(assessment, topic="anticoagulation"):
+    """The topic's summary, with its lines as strings or pairs."""
+    found = assessment.summary(topic)
+    plainer = {
+        "cautions": [str(line) for line in found.cautions],
+        "risks": [(line.lead, line.text) for line in found.risks],
+        "other_scores": [(line.lead, line.text) for line in found.other_scores],
+        "doubts": list(found.doubts),
+    }
+    return SimpleNamespace(**vars(found) | plainer)
+
+
 def summary(*resources, **site):
-    return anticoagulation_summary(assessed(*resources, **site))
+    return plain(assessed(*resources, **site))
 
 
 def lungs(*resources, **site):
-    return copd_summary(assessed(*resources, **site))
+    return plain(assessed(*resources, **site), "copd")
 
 
 @pytest.mark.parametrize(
@@ -88,7 +98,7 @@ def test_each_risk_names_its_cohort_and_score():
 
 def test_a_lower_bound_never_reads_as_fewer_than():
     # CHA2DS2-VASc 3 has 1.66% a year, and 0.36 of that is 0.6%.
-    stroke = anticoagulation_summary(with_unread("conditions", *AT_RISK)).risks[0][1]
+    stroke = plain(with_unread("conditions", *AT_RISK)).risks[0][1]
     assert stroke.startswith("at least 2 in 100") and "at least 0.6 in 100 with it" in stroke
 
 
@@ -220,7 +230,7 @@ def test_an_uncertain_copd_risk_has_its_reason_and_no_figure():
 
 
 def test_a_copd_risk_that_could_be_higher_is_given_from_its_low_end():
-    ((_, said),) = copd_summary(with_unread("medicationRequests", patient(60), SMOKES)).risks
+    ((_, said),) = plain(with_unread("medicationRequests", patient(60), SMOKES), "copd").risks
     assert said.startswith("at least 14 in 100")
 
 

@@ -8,13 +8,12 @@ import msgspec
 import pytest
 
 from cds_service.advice import assess
-from cds_service.advice.safety import FINDING_IDS
+from cds_service.advice.explanation import factor_text
+from cds_service.advice.services import RULES, SERVICES
 from cds_service.advice.site import Site
-from cds_service.advice.summary import anticoagulation_summary, copd_summary, factor_text
 from cds_service.as_json import as_json
 from cds_service.fire import check_discovery, check_reply
 from cds_service.hooks.cards import LONGEST_SUMMARY
-from cds_service.hooks.services import SERVICES
 from cds_service.web.errors import CallError
 from fhir_mapping.chart import Chart
 from fhir_mapping.predictors import PREDICTORS
@@ -68,8 +67,9 @@ def mixed_cards(service, count):
     dice = random.Random(service)
     for _ in range(count):
         record = mixed_record(dice)
-        if service == c.ORDER_CHECK:
+        if SERVICES[service].checks_orders:
             request = c.order_request([c.draft(*dice.choice(DRUGS))], *record)
+            request["hook"] = SERVICES[service].listing.hook
         else:
             request = r.hook_request(*record, service=service)
         for key in some(dice, sorted(request["prefetch"]), 1):
@@ -129,7 +129,7 @@ def test_the_mixed_records_reach_every_finding_that_has_a_card():
         for card in mixed_cards(service, 700)
         for name in card.extension.get("org.riskcards.findings", "").split(",")
     }
-    assert set(FINDING_IDS) - shown == {"treatment-unconfirmed"}
+    assert set(RULES) - shown == {"treatment-unconfirmed"}
 
 
 EDITS = [
@@ -141,7 +141,7 @@ EDITS = [
 
 
 def everything_said(assessment):
-    summaries = [anticoagulation_summary(assessment), copd_summary(assessment)]
+    summaries = [assessment.summary(topic) for topic in ("anticoagulation", "copd")]
     factors = [factor_text(factor) for summary in summaries for factor in summary.factors]
     return msgspec.json.encode(as_json(assessment)), summaries, factors
 
@@ -184,8 +184,8 @@ def test_discovery_lists_each_service_with_short_templates_in_the_specs_subset()
     assert [(each["id"], each["hook"]) for each in document["services"]] == [
         ("af-anticoagulation", "patient-view"),
         ("copd-case-finding", "patient-view"),
-        ("anticoagulant-order-check", "order-select"),
         ("anticoagulant-order-check", "order-sign"),
+        ("anticoagulant-order-select", "order-select"),
     ]
     for template in (t for each in document["services"] for t in each["prefetch"].values()):
         assert len(template) < 2000

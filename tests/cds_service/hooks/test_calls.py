@@ -84,7 +84,7 @@ def test_bad_json_is_a_400(client, body):
 
 
 def test_an_internal_error_is_a_500_and_not_an_empty_list(call, monkeypatch):
-    monkeypatch.setattr("cds_service.advice.anticoagulation.advise", lambda *_: 1 / 0)
+    monkeypatch.setattr("cds_service.advice.stroke_prevention.decision.decide", lambda *_: 1 / 0)
     assert call(hook_request(*AT_RISK)) == 500
 
 
@@ -125,7 +125,7 @@ def test_unread_diagnoses_are_a_412_only_if_they_could_hide_who_is_in_scope(call
     assert "diagnoses" in call.reply.text
     assert call(hook_request(medicine(WARFARIN)), diagnoses=value) == 412
     assert call(hook_request(patient(9)), diagnoses=value) == []
-    assert call(hook_request(*AT_RISK), diagnoses=value) == ["recommend-review"]
+    assert call(hook_request(*AT_RISK), diagnoses=value) == ["verify-record"]
     assert "Could not read the diagnoses" in call.reply.text
     assert call(hook_request(*LIKELY_COPD, service=COPD), COPD, diagnoses=value) == 412
     assert call(hook_request(patient(80), service=COPD), COPD, diagnoses=value) == []
@@ -146,8 +146,10 @@ def test_an_unread_lesser_source_is_listed_as_a_gap(call, value):
     assert "Creatinine" not in [each["label"] for each in card["suggestions"]]
 
 
-def test_an_anticoagulant_on_the_first_page_is_enough(call):
-    assert call(hook_request(*AT_RISK), medicationRequests=first_page(medicine(WARFARIN))) == []
+def test_an_anticoagulant_on_the_first_page_is_treatment_but_not_an_all_clear(call):
+    page = first_page(medicine(WARFARIN))
+    assert call(hook_request(*AT_RISK), medicationRequests=page) == ["treated"]
+    assert "checks-incomplete" in call.reply.text
 
 
 def test_a_malformed_resource_is_skipped_and_reported_and_the_rest_is_scored(call):

@@ -208,7 +208,7 @@ def test_two_drafts_can_duplicate_each_other():
     [
         ([linked("#m1", contained=[PRODUCT])], []),
         ([linked("Medication/m1"), PRODUCT], []),
-        ([linked("Medication/m1")], [PRODUCT]),
+        ([linked("Medication/m1")], [PRODUCT, medicine("ramipril")]),
     ],
 )
 def test_the_medication_may_be_contained_in_the_drafts_or_in_the_prefetch(drafts, record):
@@ -256,7 +256,7 @@ def test_unread_data_is_never_an_all_clear():
     request = order_request([APIXABAN], *BASE)
     del request["prefetch"]["medicationRequests"]
     (card,) = cards_for(request, ORDER_CHECK)
-    assert outcomes([card]) == [UNCHECKED]
+    assert outcomes([card]) == ["checks-incomplete"]
     assert "Could not read the medicines" in card.detail
     request["context"] = order_request([NSAID])["context"]
     assert refusal(request) == 412

@@ -86,5 +86,5 @@ def test_epics_order_request_is_answered_with_nothing_fetched(post, hook):
         assert post(ORDER_CHECK, request, date(2021, 9, 15)) == []
         assert server.received == []
         swapped = json.dumps(request).replace("CODEINE SULFATE 15 MG", "APIXABAN 5 MG")
-        assert post(ORDER_CHECK, json.loads(swapped), date(2021, 9, 15)) == ["verify-record"]
+        assert post(ORDER_CHECK, json.loads(swapped), date(2021, 9, 15)) == ["checks-incomplete"]
         assert server.received

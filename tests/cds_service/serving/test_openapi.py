@@ -13,8 +13,8 @@ from schemathesis.specs.openapi.checks import (
     status_code_conformance,
 )
 
+from cds_service.advice.services import SERVICES
 from cds_service.fire.server import serving
-from cds_service.hooks.services import SERVICES
 from tests.clinical import AT_RISK
 from tests.records import hook_request
 from tests.servers import serve

@@ -2,8 +2,8 @@
 
 import pytest
 
+from cds_service.advice.services import SERVICES
 from cds_service.advice.site import Site
-from cds_service.hooks.services import SERVICES
 from cds_service.web.errors import CallError
 from tests.records import (
     AF,
@@ -89,9 +89,9 @@ def test_a_patient_other_than_the_one_in_the_context_is_a_412(value):
     assert raised.value.status == 412
 
 
-def test_an_anticoagulant_on_the_first_page_is_enough():
+def test_an_anticoagulant_on_the_first_page_is_treatment():
     page = bundle(medicine(WARFARIN), link=FAILED["first page"]["link"])
-    assert cards_for(request_with(medicationRequests=page)) == []
+    assert cards_for(request_with(medicationRequests=page))[0].indicator == "info"
 
 
 @pytest.mark.parametrize(

@@ -4,7 +4,9 @@ from dataclasses import dataclass
 from enum import IntEnum
 from functools import cache
 
+from cds_service.advice.assessment import Assessment, once
 from cds_service.advice.guidelines import DEFAULT, Guideline
+from cds_service.advice.scope import not_a_living_adult
 from cds_service.advice.scoring import Results
 from fhir_mapping.needs import searches_for
 from scores.catalogue import BY_ID
@@ -16,11 +18,8 @@ AT_ANY_SCORE = (
     "hypertrophic_cardiomyopathy",
     "cardiac_amyloid",
 )
-UNSURE_VALVES = {
-    "valve_of_unknown_type": "valve prosthesis of unknown type: check whether it is mechanical",
-    "mitral_stenosis": "mitral stenosis: check its cause and severity",
-}
-"""Each may be one of those, and so is never low risk. With the finding and the ask."""
+UNSURE_VALVES = ("valve_of_unknown_type", "mitral_stenosis")
+"""Each may be one of those, and so is never low risk."""
 
 
 class Tier(IntEnum):
@@ -32,7 +31,7 @@ class Tier(IntEnum):
 @dataclass(frozen=True)
 class Standing:
     guideline: Guideline
-    """The one that decided: the default, if a paper's score does not apply."""
+    """The one that decided: the default, if the chosen one's score does not apply."""
     lowest: Tier
     highest: Tier
     overriding: tuple[str, ...]
@@ -61,12 +60,11 @@ def standing(results: Results, guideline: Guideline) -> Standing:
     names = (*AT_ANY_SCORE, "stroke_or_tia") if guideline.is_paper else AT_ANY_SCORE
     overriding = tuple(name for name in names if chart[name].value)
     tiers = _tiers(results, guideline)
-    if guideline.is_paper:
-        result = results[guideline.score]
-        if result.status is Status.NOT_APPLICABLE:
-            guideline = DEFAULT
-        if result.reason:
-            tiers += _tiers(results, DEFAULT)
+    result = results[guideline.score]
+    if result.reason and guideline is not DEFAULT:  # The score does not apply, or may not.
+        tiers += _tiers(results, DEFAULT)
+    if result.status is Status.NOT_APPLICABLE:
+        guideline = DEFAULT
     if overriding:
         return Standing(guideline, Tier.RECOMMEND, Tier.RECOMMEND, overriding)
     if any(chart[name].value is None for name in names):
@@ -75,3 +73,12 @@ def standing(results: Results, guideline: Guideline) -> Standing:
     if max(tiers) is Tier.LOW and not chart.is_complete(_rests_on(guideline.score)):
         tiers.append(Tier.CONSIDER)
     return Standing(guideline, min(tiers), max(tiers), ())
+
+
+@once
+def standing_of(assessment: Assessment) -> Standing | None:
+    """Stroke risk against the guideline, treated or not. None unless a living adult has AF."""
+    chart = assessment.chart
+    if not chart["atrial_fibrillation"].value or not_a_living_adult(chart):
+        return None
+    return standing(assessment.scores, assessment.guideline)

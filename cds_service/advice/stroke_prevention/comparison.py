@@ -1,20 +1,15 @@
-"""The scores against each other, over time, and without each of their inputs."""
+"""The stroke and bleeding scores against each other, and QStroke over time."""
 
 from collections import defaultdict
 from collections.abc import Iterator
-from typing import NamedTuple
 
-from cds_service.advice import copd
 from cds_service.advice.assessment import Assessment
-from cds_service.advice.explanation import Factor, factors
 from cds_service.advice.guidelines import GUIDELINES
 from cds_service.advice.scoring import Results
-from cds_service.advice.stroke_risk import Tier, standing
-from cds_service.advice.wording import value_text
-from fhir_mapping.predictors import PREDICTORS
+from cds_service.advice.stroke_prevention.outlook import outlook_of
+from cds_service.advice.stroke_prevention.risk import Tier, standing
 from fhir_mapping.searches import listed
 from scores.catalogue import BY_ID
-from scores.copd import haroon_2015
 from scores.evaluate import evaluate
 from scores.model import Result
 
@@ -27,55 +22,23 @@ _TIERS = {
     Tier.CONSIDER: "At the level to consider treating",
     Tier.LOW: "Below the threshold",
 }
-_WITHOUT = {
-    "smoking_status": "never",
-    "dyspnoea": False,
-    "salbutamol_prescriptions": 0,
-    "antibiotic_prescribed": False,
-}
-
-
-class Driver(NamedTuple):
-    factor: Factor
-    without: Result
-    """TargetCOPD for someone who is alike but for this factor."""
 
 
 def qstroke_curve(assessment: Assessment) -> dict[int, Result]:
     """By year. Empty where QStroke has no value, or leaves out what decides this patient's risk."""
-    outlook = assessment.outlook
+    outlook = outlook_of(assessment)
     if assessment.scores["qstroke"].value is None or (outlook and outlook.no_stroke_risk):
         return {}
     return {n: evaluate(BY_ID["qstroke"], assessment.chart, years=n) for n in CURVE_YEARS}
 
 
-def copd_drivers(assessment: Assessment) -> list[Driver]:
-    """The factors that raise TargetCOPD, the strongest first."""
-    chart = assessment.chart
-    drivers = [
-        Driver(factor, evaluate(copd.SCORE, chart.what_if({factor.id: _WITHOUT[factor.id]})))
-        for factor in _present(assessment)
-    ]
-    return sorted(drivers, key=lambda driver: driver.without.ends or (0, 0))
-
-
-def _present(assessment: Assessment) -> Iterator[Factor]:
-    chart = assessment.chart
-    cited = {factor.id: factor for factor in factors(chart, copd.SCORE)}
-    for name, absent in _WITHOUT.items():
-        if chart[name].value not in (None, absent):
-            label = f"{PREDICTORS[name].label}: {value_text(name, chart[name])}"
-            yield cited.get(name) or Factor(name, label)
-
-
 def disagreements(assessment: Assessment) -> dict[str, list[str]]:
     """Sentences by topic. A score that has no single value takes no side."""
-    results, outlook = assessment.scores, assessment.outlook
+    results, outlook = assessment.scores, outlook_of(assessment)
     comparable = outlook and not outlook.no_stroke_risk
     return {
         "stroke": [*_thresholds(results), *_rates(results, "stroke")] if comparable else [],
         "bleeding": [*_bleeding_bands(results), *_rates(results, "bleeding")],
-        "copd": [*_cut_points(results, assessment.site.copd_cut_point)],
     }
 
 
@@ -115,14 +78,3 @@ def _bleeding_bands(results: Results) -> Iterator[str]:
     high = [name for name, band in bands.items() if band == "high"]
     if high and (others := [name for name in bands if name not in high]):
         yield f"Bleeding risk is high by {listed(high)}, but not by {listed(others)}."
-
-
-def _cut_points(results: Results, cut_point: float) -> Iterator[str]:
-    over = {
-        score.name: value >= cut
-        for score, cut in ((copd.SCORE, cut_point), (haroon_2015.SCORE, haroon_2015.CUT_POINT))
-        if (value := results[score.id].value) is not None
-    }
-    if len(set(over.values())) > 1:
-        below, above = sorted(over, key=over.__getitem__)
-        yield f"{above} reaches its cut-point, but {below} does not."

@@ -2,10 +2,10 @@
 
 from dataclasses import dataclass
 
-from cds_service.advice.guidelines import Guideline
+from cds_service.advice.assessment import Assessment, once
 from cds_service.advice.scoring import Results
-from cds_service.advice.stroke_risk import AT_ANY_SCORE
-from cds_service.advice.wording import named
+from cds_service.advice.stroke_prevention.risk import AT_ANY_SCORE, standing_of
+from cds_service.advice.wording import named, result_text
 from fhir_mapping.predictors import PREDICTORS
 from scores.bleeding.has_bled import HIGH_SYSTOLIC_MMHG
 from scores.catalogue import BY_ID
@@ -33,6 +33,13 @@ class Risk:
     at_least: bool
     """An input is unknown, or the score is above the highest with a published rate."""
 
+    def source(self, results: Results) -> str:
+        """The cohort, with the points at which its rate was read."""
+        if self.score.unit == "%":
+            return self.cohort
+        points = result_text(self.score, results[self.score.id], with_range=False)
+        return f"{self.cohort}, {self.score.name} {points}"
+
 
 @dataclass(frozen=True)
 class Outlook:
@@ -48,14 +55,17 @@ class Outlook:
     modifiable: tuple[str, ...]
 
 
-def outlook(results: Results, deciding: Guideline, bleeding_score: str) -> Outlook:
-    """For a patient with AF."""
-    chart = results.chart
+@once
+def outlook_of(assessment: Assessment) -> Outlook | None:
+    """None unless a living adult has AF."""
+    if not (standing := standing_of(assessment)):
+        return None
+    chart, results = assessment.chart, assessment.scores
     beyond = next((name for name in AT_ANY_SCORE if chart[name].value), None)
-    stroke = None if beyond else _stroke(results, BY_ID[deciding.score])
+    stroke = None if beyond else _stroke(results, BY_ID[standing.guideline.score])
     barred = next((name for name in NO_TREATED_RISK_WITH if chart[name].value), None)
     treated = stroke.percent * TREATED_RELATIVE_RISK if stroke and not barred else None
-    bleeding = BY_ID[bleeding_score]
+    bleeding = BY_ID[assessment.guideline.bleeding_score]
     return Outlook(
         stroke,
         beyond and named(beyond),

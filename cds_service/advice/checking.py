@@ -1,0 +1,188 @@
+"""Runs rules, so that each ends as a finding, passed, not applicable or not checked.
+
+A rule never says that data was missing from a search. That follows from what it declares that it
+reads: it passes only if all of that is known, and its finding stands only if it would be found
+whichever way the unknown inputs fell.
+"""
+
+from collections.abc import Iterable, Iterator, Sequence
+from functools import lru_cache
+from itertools import product
+from math import prod
+from typing import Any
+
+from cds_service.advice.model import Check, Finding, Status, Urgency, urgency_rank
+from cds_service.advice.rule import Case, Rule, Subject, Verdict
+from cds_service.advice.wording import cited, cited_first, named
+from fhir_mapping.chart import Chart
+from fhir_mapping.facts.model import Fact, Measurement
+from fhir_mapping.needs import searches_for
+from fhir_mapping.predictors import PREDICTORS
+from fhir_mapping.predictors.events import happened_on
+from fhir_mapping.searches import described, listed
+from fhir_mapping.values import Basis
+
+MOST_CITED = 3
+MOST_COMBINATIONS = 128
+"""Our limit on the ways in which unknown inputs are tried. Beyond it, a rule is not checked."""
+
+_PASSED = "Checked, and nothing was found."
+_SWITCHED_OFF = "It is switched off in the settings."
+
+
+def run_rules(rules: Iterable[Rule], case: Case) -> tuple[Check, ...]:
+    """Runs, in order, those that are shown in this setting: on a chart, or on an order."""
+    for rule in rules:
+        if rule.urgencies(case.ordering):
+            case.checks.append(_check(rule, case))
+    return tuple(case.checks)
+
+
+@lru_cache(maxsize=64)
+def none_apply(rules: tuple[Rule, ...], reason: str) -> tuple[Check, ...]:
+    """The checks of a chart that is outside the rules' topic."""
+    return tuple(Check(r.id, r.title, Status.NOT_APPLICABLE, reason) for r in rules if r.chart)
+
+
+def findings_of(checks: Iterable[Check]) -> tuple[Finding, ...]:
+    """Most pressing first, and then in the order of the rules."""
+    findings = [finding for check in checks for finding in check.findings]
+    return tuple(sorted(findings, key=lambda finding: urgency_rank(finding.indicator)))
+
+
+def _check(rule: Rule, case: Case) -> Check:
+    if rule.id in case.site.disabled_findings:
+        return Check(rule.id, rule.title, Status.NOT_CHECKED, _SWITCHED_OFF)
+    chart, about = case.chart, rule.about
+    subjects: Sequence[Subject | None] = case.value_of(about.subjects) if about else (None,)
+    if about and not subjects:
+        unknown = _unknown(chart, about.subjects.predictors)
+        if unknown or not chart.is_complete(about.subjects.searches):
+            return _in_doubt(rule, case, unknown, about.subjects.searches, ())
+        return Check(rule.id, rule.title, Status.NOT_APPLICABLE, about.when_none)
+
+    unknown = _unknown(chart, rule.predictors)
+    searches = rule.own_searches | about.subjects.searches if about else rule.own_searches
+    if not chart.is_complete(rule.input_searches):
+        return _in_doubt(rule, case, unknown, searches, ())
+    verdicts = [_verdict(rule, case, subject) for subject in subjects]
+    findings = tuple(
+        _finding(rule, case, subject, verdict)
+        for subject, verdict in zip(subjects, verdicts, strict=True)
+        if verdict.message and _holds_either_way(rule, case, subject, verdict, unknown)
+    )
+    if unknown or not chart.is_complete(searches):
+        return _in_doubt(rule, case, unknown, searches, findings)
+    if findings:
+        return Check(rule.id, rule.title, Status.FINDING, _headlines(findings), findings)
+    # With several subjects, one that could not be checked outweighs one that passed.
+    precedence = (Status.NOT_CHECKED, Status.PASSED, Status.NOT_APPLICABLE)
+    verdict = min(verdicts, key=lambda each: precedence.index(each.status))
+    return Check(rule.id, rule.title, verdict.status, verdict.reason or _PASSED)
+
+
+def _unknown(chart: Chart, predictors: Iterable[str]) -> list[str]:
+    return [name for name in predictors if chart[name].basis is Basis.UNKNOWN]
+
+
+def _in_doubt(
+    rule: Rule,
+    case: Case,
+    unknown: list[str],
+    searches: frozenset[str],
+    findings: tuple[Finding, ...],
+) -> Check:
+    """The check of a rule that lacked something. Any findings hold in spite of that."""
+    chart = case.chart
+    wanted = searches | searches_for(unknown)
+    unread = frozenset(name for name in wanted if not chart.is_complete(frozenset({name})))
+    if findings:
+        status, reason = Status.FINDING, _headlines(findings)
+    elif unread:
+        status, reason = Status.NOT_CHECKED, f"The {described(unread)} could not all be read."
+    else:
+        status = Status.NOT_CHECKED
+        reason = f"The record does not settle: {listed(map(named, unknown))}."
+    seen = (fact for name in unknown for fact in chart[name].evidence[:1])
+    partly_read = tuple(fact for fact in seen if isinstance(fact, Measurement))
+    for_cards = any(rule.urgencies(case.ordering))
+    return Check(rule.id, rule.title, status, reason, findings, unread, partly_read, for_cards)
+
+
+def _headlines(findings: Iterable[Finding]) -> str:
+    return " ".join(f"{finding.headline}." for finding in findings)
+
+
+def _verdict(rule: Rule, case: Case, subject: Subject | None) -> Verdict:
+    arguments = {name: case.chart[name].value for name in rule.own_predictors}
+    for source in rule.inputs:
+        arguments[source.name] = case.value_of(source)
+    if rule.about and rule.about.parameter in rule.parameters:
+        arguments[rule.about.parameter] = subject
+    return rule.decide(**arguments)
+
+
+def _urgency(rule: Rule, case: Case, verdict: Verdict) -> Urgency:
+    declared = rule.urgencies(case.ordering)
+    return verdict.urgency if verdict.urgency and verdict.urgency in declared else declared[0]
+
+
+def _holds_either_way(
+    rule: Rule, case: Case, subject: Subject | None, verdict: Verdict, unknown: list[str]
+) -> bool:
+    """Whether the rule finds something at least as pressing at each end of every unknown input."""
+    ends = {name: each for name in unknown if (each := _ends(case.chart, name))}
+    if not ends:
+        return True
+    if prod(map(len, ends.values())) > MOST_COMBINATIONS:
+        return False
+    rank = urgency_rank(_urgency(rule, case, verdict))
+    for values in product(*ends.values()):
+        chart = case.chart.what_if(dict(zip(ends, values, strict=True)))
+        other = _verdict(rule, Case(chart, case.site, case.ordering, case.checks), subject)
+        if not other.message or urgency_rank(_urgency(rule, case, other)) > rank:
+            return False
+    return True
+
+
+def _ends(chart: Chart, name: str) -> tuple[Any, ...]:
+    """Empty for a number with no limits of its own, whose rule must also read its parts."""
+    return chart[name].options or PREDICTORS[name].limits or ()
+
+
+def _finding(rule: Rule, case: Case, subject: Subject | None, verdict: Verdict) -> Finding:
+    message, urgency = verdict.message, _urgency(rule, case, verdict)
+    assert message
+    own = verdict.evidence
+    evidence = [*_evidence(rule, case.chart)] if own is None else [own] if own else []
+    details = [*map(cited, subject.cited if subject else ())]
+    details += [cited_first(facts, MOST_CITED) for facts in evidence]
+    details += message.details(case.chart, verdict.figures) if message.details else ()
+    medicines = verdict.also_about + (subject.medicines if subject else ())
+    drugs = frozenset(concept for medicine in medicines for concept in medicine.concepts)
+    events = [fact for facts in evidence for fact in facts] if rule.each_event_is_news else []
+    dates = (when.text for when in map(happened_on, events) if when)
+    # Another drug, another event or more urgency makes it a new finding.
+    factors = (*drugs, *dates, "info", str(urgency))
+    return Finding(
+        rule.id,
+        urgency,
+        message.headline.format(Subject=subject.title if subject else "", **verdict.figures),
+        tuple(details),
+        medicines,
+        (rule.id, message, drugs),
+        frozenset(f"{rule.id} {factor}" for factor in factors),
+        rule.orders,
+        rule.source.caveat,
+        rule.is_doubt,
+    )
+
+
+def _evidence(rule: Rule, chart: Chart) -> Iterator[Sequence[Fact]]:
+    """Gives the entries behind each predictor that the rule found present, each entry once."""
+    seen: set[Fact] = set()
+    for value in map(chart.__getitem__, rule.own_predictors):
+        if value.value is not None and value.value is not False:
+            if facts := [fact for fact in value.evidence if fact not in seen]:
+                yield facts
+            seen.update(facts)

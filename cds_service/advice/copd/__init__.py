@@ -1,0 +1,1 @@
+"""COPD case-finding: who may have it without a diagnosis."""

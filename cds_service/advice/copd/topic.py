@@ -1,0 +1,38 @@
+"""The declaration of the topic."""
+
+from cds_service.advice.assessment import Assessment
+from cds_service.advice.copd import comparison, decision, summary, wording
+from cds_service.advice.copd.worklist import WORKLIST
+from cds_service.advice.model import Advice
+from cds_service.advice.topic import CardTopic, Listing, Topic
+
+
+def _out_of_scope(assessment: Assessment) -> str | None:
+    outside = decision.outside_scope(assessment.scores)
+    return wording.in_words(assessment, outside).reasons[0] if outside else None
+
+
+def _decide(assessment: Assessment) -> Advice:
+    return wording.in_words(assessment, decision.decide(assessment))
+
+
+COPD = Topic(
+    "copd",
+    "COPD",
+    predictors=decision.PREDICTORS,
+    scores=("targetcopd", "haroon_2015"),
+    out_of_scope=_out_of_scope,
+    decide=_decide,
+    explain=summary.explain,
+    orders=(wording.REVIEW, wording.SPIROMETRY),
+    listing=Listing(
+        "copd-case-finding",
+        "patient-view",
+        "COPD case-finding",
+        "Finds people aged 40 to 79 who may have undiagnosed COPD, by the TargetCOPD score and by "
+        "spirometry already on record.",
+    ),
+    card=CardTopic("copd", "COPD case-finding"),
+    worklist=WORKLIST,
+    disagreements=comparison.disagreements,
+)

@@ -1,0 +1,14 @@
+"""Whom advice can be for at all."""
+
+from fhir_mapping.chart import Chart
+from fhir_mapping.predictors.person import ADULT
+
+DIED = "The patient has died."
+
+
+def not_a_living_adult(chart: Chart) -> str | None:
+    """Gives the reason, if the record leaves no doubt."""
+    if chart["deceased"].value:
+        return DIED
+    age = chart["age"]
+    return "Under 18." if max(age.options or (age.value,)) < ADULT else None

@@ -1,0 +1,73 @@
+"""The CDS Hooks services that the topics add up to, and the data that each asks for."""
+
+from collections.abc import Collection, Iterator
+from dataclasses import dataclass
+from functools import cached_property
+
+from cds_service.advice.assessment import Assessment
+from cds_service.advice.scope import not_a_living_adult
+from cds_service.advice.site import Site
+from cds_service.advice.topic import CardTopic, Listing, Topic
+from cds_service.advice.topics import TOPICS
+from fhir_mapping.needs import searches_for
+from fhir_mapping.searches import SEARCHES, templates
+
+
+@dataclass(frozen=True)
+class Service:
+    listing: Listing
+    topics: tuple[Topic, ...]
+    checks_orders: bool
+
+    @property
+    def id(self) -> str:
+        return self.listing.id
+
+    @property
+    def hooks(self) -> tuple[str, ...]:
+        """All that it answers."""
+        return (self.listing.hook, *self.listing.other_hooks)
+
+    @property
+    def cards(self) -> list[CardTopic]:
+        if self.checks_orders:
+            return [topic.order_check.card for topic in self.topics if topic.order_check]
+        return [topic.card for topic in self.topics if topic.card]
+
+    @cached_property
+    def searches(self) -> frozenset[str]:
+        checks = [t.order_check for t in self.topics if t.order_check and self.checks_orders]
+        for_orders = searches_for(name for check in checks for name in check.predictors)
+        return for_orders.union(*(topic.searches for topic in self.topics))
+
+    def still_needs(self, assessment: Assessment) -> frozenset[str]:
+        """The searches that its cards can turn on, given what has been read so far."""
+        if self.checks_orders:
+            return frozenset() if not_a_living_adult(assessment.chart) else self.searches
+        open_topics = [topic for topic in self.topics if not topic.out_of_scope(assessment)]
+        return frozenset[str]().union(*(topic.searches for topic in open_topics))
+
+    def is_off(self, disabled_services: Collection[str]) -> bool:
+        return self.id in disabled_services or self.listing.part_of in disabled_services
+
+    def prefetch(self, site: Site) -> dict[str, str]:
+        return {
+            key: template
+            for search in SEARCHES.values()
+            if search.id in self.searches and search.resource_type not in site.unsupported_resources
+            for key, template in templates(search.id, site.terminology).items()
+        }
+
+
+def _services() -> Iterator[Service]:
+    topics = TOPICS.values()
+    for listing in dict.fromkeys(topic.listing for topic in topics if topic.listing):
+        yield Service(listing, tuple(t for t in topics if t.listing == listing), False)
+    for topic in topics:
+        for listing in topic.order_check.listings if topic.order_check else ():
+            yield Service(listing, (topic,), True)
+
+
+SERVICES = {service.id: service for service in _services()}
+ORDERS = {order.id: order for topic in TOPICS.values() for order in topic.orders}
+RULES = {rule.id: rule for topic in TOPICS.values() for rule in topic.rules}

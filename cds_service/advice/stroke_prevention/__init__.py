@@ -1,0 +1,1 @@
+"""Stroke prevention in atrial fibrillation: who needs an anticoagulation review."""

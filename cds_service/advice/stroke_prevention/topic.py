@@ -1,0 +1,41 @@
+"""The declaration of the topic."""
+
+from cds_service.advice.anticoagulant_safety.topic import ANTICOAGULATION_SERVICE
+from cds_service.advice.assessment import Assessment
+from cds_service.advice.guidelines import GUIDELINES
+from cds_service.advice.model import Advice
+from cds_service.advice.stroke_prevention import comparison, context, decision, summary, wording
+from cds_service.advice.stroke_prevention.outlook import NO_TREATED_RISK_WITH
+from cds_service.advice.stroke_prevention.risk import AT_ANY_SCORE
+from cds_service.advice.stroke_prevention.tests_due import ORDERS
+from cds_service.advice.stroke_prevention.worklist import WORKLIST
+from cds_service.advice.topic import CardTopic, Topic
+
+
+def _out_of_scope(assessment: Assessment) -> str | None:
+    reason = decision.outside_scope(assessment.chart)
+    return str(wording.line_for(assessment, reason)) if reason else None
+
+
+def _decide(assessment: Assessment) -> Advice:
+    return wording.in_words(assessment, decision.decide(assessment))
+
+
+STROKE_PREVENTION = Topic(
+    "anticoagulation",
+    "Stroke prevention",
+    predictors=(*decision.PREDICTORS, *AT_ANY_SCORE, *context.PREDICTORS, *NO_TREATED_RISK_WITH),
+    scores=(
+        *summary.COMPARED,
+        *(guideline.score for guideline in GUIDELINES.values()),
+        *(guideline.bleeding_score for guideline in GUIDELINES.values()),
+    ),
+    out_of_scope=_out_of_scope,
+    decide=_decide,
+    explain=summary.explain,
+    orders=ORDERS,
+    listing=ANTICOAGULATION_SERVICE,
+    card=CardTopic("anticoagulation", "Stroke prevention in AF"),
+    worklist=WORKLIST,
+    disagreements=comparison.disagreements,
+)

@@ -1,0 +1,69 @@
+"""The list of people whose anticoagulation needs a review."""
+
+from collections.abc import Collection, Iterator
+
+from cds_service.advice.assessment import Assessment
+from cds_service.advice.explanation import factors_in_a_cell
+from cds_service.advice.model import Advice
+from cds_service.advice.stroke_prevention.outlook import outlook_of
+from cds_service.advice.stroke_prevention.risk import standing_of
+from cds_service.advice.stroke_prevention.summary import bleeding_line, explain, stroke_line
+from cds_service.advice.topic import Row, Worklist
+from cds_service.advice.wording import result_text
+from fhir_mapping.facts.model import Gap
+from fhir_mapping.searches import CONDITIONS
+
+
+def _rows(assessment: Assessment, advice: Advice, shared: Collection[Gap]) -> Iterator[Row]:
+    chart = assessment.chart
+    if not advice.indicator:
+        return
+    if chart["atrial_fibrillation"].value is None and not _has_own_gap(assessment, shared):
+        return  # A damaged file of diagnoses would otherwise list the whole population.
+    summary, standing = explain(assessment, advice), standing_of(assessment)
+    shown, notice, height = "", None, 0.0
+    if standing:
+        score = assessment.scores.catalogue[standing.guideline.score]
+        result = assessment.scores[score.id]
+        shown, notice = f"{score.name} {result_text(score, result)}", score.notice
+        height = result.ends[0] if result.ends else 0
+    rank = [
+        not chart["mechanical_valve"].value,
+        -advice.weight,
+        not (standing and standing.overriding),
+        # A paper's score does not apply after a stroke or in old age, which are high risks.
+        not standing or standing.guideline is assessment.guideline,
+        -height,
+        -(chart["age"].value or 0),
+    ]
+    outlook = outlook_of(assessment)
+    stroke = outlook and stroke_line(assessment.scores, outlook)
+    bleeding = outlook and bleeding_line(assessment.scores, outlook)
+    cells = (
+        advice.outcome,
+        shown,
+        advice.headline,
+        " ".join(map(str, summary.cautions)),
+        factors_in_a_cell(summary.factors),
+        stroke.text if stroke else "",
+        bleeding.text if bleeding else "",
+        " ".join(filter(None, (*summary.doubts, notice))),
+    )
+    yield Row(rank, cells)
+
+
+def _has_own_gap(assessment: Assessment, shared: Collection[Gap]) -> bool:
+    return any(
+        gap.kind != "caveat" and gap.sources >= CONDITIONS and gap not in shared
+        for gap in assessment.chart.record.gaps
+    )
+
+
+WORKLIST = Worklist(
+    "anticoagulation.csv",
+    (
+        *("Outcome", "Score", "Reason", "Read first", "Key factors"),
+        *("Stroke risk", "Bleeding risk", "Notes"),
+    ),
+    _rows,
+)

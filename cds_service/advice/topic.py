@@ -1,0 +1,111 @@
+"""How a topic is declared. Every surface loops over the topics, and knows none by name."""
+
+from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import TYPE_CHECKING, Any, NamedTuple
+
+from cds_service.advice.checking import findings_of, none_apply, run_rules
+from cds_service.advice.model import Advice, Order, Summary
+from cds_service.advice.rule import Case, Rule
+from cds_service.advice.scoring import predictors_of
+from fhir_mapping.facts.model import Gap
+from fhir_mapping.needs import searches_for
+from fhir_mapping.sources.drafts import Drafts
+from scores.catalogue import BY_ID
+
+if TYPE_CHECKING:
+    from cds_service.advice.assessment import Assessment
+
+
+@dataclass(frozen=True)
+class Listing:
+    """A CDS Hooks service as discovery lists it. Topics that share one share its card."""
+
+    id: str
+    hook: str
+    title: str
+    description: str
+    other_hooks: tuple[str, ...] = ()
+    """Those that it also answers, without being listed under them."""
+    part_of: str | None = None
+    """The service with which this one is switched off."""
+
+
+class CardTopic(NamedTuple):
+    """A card's `source.topic`. Epic remembers overrides by the code: letters and digits only."""
+
+    code: str
+    display: str
+
+
+@dataclass(frozen=True)
+class OrderCheck:
+    """How a topic checks draft orders."""
+
+    listings: tuple[Listing, ...]
+    card: CardTopic
+    predictors: tuple[str, ...]
+    """What it reads, besides what the topic's rules do."""
+    concerns: Callable[[Drafts], bool]
+    """Whether any selected draft needs checking. If none does, the chart is not fetched."""
+    advise: Callable[["Assessment", tuple[Rule, ...], Drafts], Sequence[Advice]]
+    """Gives one piece of advice for each card, or one with no findings if none is due."""
+
+
+class Row(NamedTuple):
+    rank: Sequence[Any]
+    """What the list is sorted by, lowest first."""
+    cells: Sequence[str]
+
+
+@dataclass(frozen=True)
+class Worklist:
+    """A topic's list of patients. The columns that say who the patient is are added to it."""
+
+    file: str
+    columns: tuple[str, ...]
+    rows: Callable[["Assessment", Advice, Collection[Gap]], Iterable[Row]]
+    """Is also given the gaps that everybody's record has."""
+
+
+@dataclass(frozen=True, eq=False)
+class Topic:
+    id: str
+    """Its key in the JSON."""
+    title: str
+    predictors: tuple[str, ...]
+    """What it reads, besides what its scores and rules do. Prefetch and fetches follow."""
+    out_of_scope: Callable[["Assessment"], str | None]
+    """Gives the reason when the topic is known not to apply, so that fetching can stop."""
+    decide: Callable[["Assessment"], Advice]
+    explain: Callable[["Assessment", Advice], Summary] | None = None
+    """Unset for a topic that speaks only through its rules' findings."""
+    scores: tuple[str, ...] = ()
+    rules: tuple[Rule, ...] = ()
+    """Most pressing first. They are run whenever the advice applies."""
+    orders: tuple[Order, ...] = ()
+    """All that its advice may offer."""
+    listing: Listing | None = None
+    """Unset for a topic that raises no card."""
+    card: CardTopic | None = None
+    order_check: OrderCheck | None = None
+    worklist: Worklist | None = None
+    json_fields: Callable[["Assessment"], Mapping[str, Any]] | None = None
+    """Gives its own fields of the JSON."""
+    disagreements: Callable[["Assessment"], Mapping[str, list[str]]] | None = None
+    """Gives sentences on where its scores differ, by what the scores predict."""
+
+    @cached_property
+    def searches(self) -> frozenset[str]:
+        scored = (name for score in self.scores for name in predictors_of(BY_ID[score]))
+        return searches_for([*self.predictors, *scored]).union(*(r.searches for r in self.rules))
+
+    def advise(self, assessment: "Assessment") -> Advice:
+        advice = self.decide(assessment)
+        if not self.rules:
+            return advice
+        if not advice.applies:
+            return replace(advice, checks=none_apply(self.rules, advice.reasons[0]))
+        checks = run_rules(self.rules, Case(assessment.chart, assessment.site))
+        return replace(advice, checks=checks, findings=findings_of(checks))
