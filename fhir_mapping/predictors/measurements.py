@@ -8,7 +8,7 @@ from msgspec.structs import replace
 from fhir_mapping.dates import age_on
 from fhir_mapping.facts.model import Measurement
 from fhir_mapping.facts.units import LOOK_BACK_MONTHS, MEASURES
-from fhir_mapping.predictors.model import Need, Predictor
+from fhir_mapping.predictors.model import Need, Predictor, cut_short
 from fhir_mapping.timeline import Timeline, latest, newest_first
 from fhir_mapping.values import Basis, Value
 from scores.kidney import ckd_epi_2021, cockcroft_gault
@@ -86,14 +86,18 @@ def measured(
     def read(chart: Timeline) -> Value:
         facts = results(chart, concept, months)
         fact, left_out = latest_usable(facts, measure.riskier) if facts else (None, ())
-        if derive and (derived := derive(chart, fact.when.last if fact and fact.when else 0)):
+        if (
+            derive
+            and not cut_short(chart, sources)
+            and (derived := derive(chart, fact.when.last if fact and fact.when else 0))
+        ):
             return replace(derived, set_aside=left_out) if left_out else derived
-        if fact:
+        if fact and not cut_short(chart, sources):
             return _value(fact, left_out)
         if not chart.is_complete(sources):
-            return Value(
-                None, Basis.UNKNOWN, (), assume[1:] if assume else measure.possible, left_out
-            )
+            # A result that was read may not be the latest, so it is only shown.
+            bounds = assume[1:] if assume else measure.possible
+            return Value(None, Basis.UNKNOWN, (fact,) if fact else (), bounds, left_out)
         if assume:
             return Value(assume[0], Basis.ASSUMED, (), assume[1:], left_out)
         return Value(None, Basis.ABSENT, set_aside=left_out)
@@ -187,7 +191,7 @@ def _fev1_fvc(chart: Timeline) -> Value:
         f for f in facts if is_post_bronchodilator(f) or (f.when and f.when.first not in after)
     ]
     fact, left_out = latest_usable(facts, _FEV1_FVC.riskier)
-    if fact:
+    if fact and not cut_short(chart, _LUNGS):
         return _value(fact, left_out)
     basis = Basis.ABSENT if chart.is_complete(_LUNGS) else Basis.UNKNOWN
     return Value(None, basis, set_aside=left_out)

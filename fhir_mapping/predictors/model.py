@@ -76,3 +76,11 @@ def flag(
     if any(IN_WORDS in fact.concepts for fact in set_aside):
         return Value(False, Basis.ASSUMED, (), EITHER, set_aside)
     return Value(False, Basis.ABSENT, set_aside=set_aside)
+
+
+def cut_short(chart: Timeline, sources: frozenset[str]) -> frozenset[str]:
+    """Returns those of the searches that failed or stopped early, rather than lost one resource."""
+    if chart.is_complete(sources):
+        return frozenset()
+    failed = (gap.sources for gap in chart.record.gaps if gap.kind == "unread")
+    return sources & frozenset[str]().union(*failed)

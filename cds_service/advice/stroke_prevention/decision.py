@@ -12,6 +12,7 @@ from fhir_mapping.chart import Chart
 from fhir_mapping.facts.model import Fact, Medicine
 from fhir_mapping.needs import searches_for
 from fhir_mapping.predictors.events import happened_after
+from fhir_mapping.predictors.model import cut_short
 from fhir_mapping.predictors.person import ADULT
 from fhir_mapping.searches import MEDICINES
 
@@ -202,6 +203,5 @@ def _risk_doubts(chart: Chart, risk: Standing, cautious: bool) -> Iterator[Reaso
 def _unread_reasons(chart: Chart) -> Iterator[Reason]:
     """A failed search must not make the advice firmer, by hiding a reason to hold back."""
     unknown = [name for name in _COULD_HOLD_BACK_A_REVIEW if chart[name].value is None]
-    failed = (gap.sources for gap in chart.record.gaps if gap.kind == "unread")
-    if unknown and (unread := searches_for(unknown) & frozenset[str]().union(*failed)):
+    if unknown and (unread := cut_short(chart, searches_for(unknown))):
         yield Reason(Ground.REASON_MAY_BE_UNREAD, unread=unread)

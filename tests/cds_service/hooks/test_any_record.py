@@ -99,9 +99,9 @@ def test_every_card_is_valid_within_epics_limits_whole_and_orders_no_drug(servic
 
 @pytest.mark.parametrize("service", SERVICES)
 def test_a_service_asks_for_the_sources_of_every_predictor_that_it_reads(service, monkeypatch):
-    read, work_out = set(), Chart.__missing__
+    read, work_out = set(), Chart.__getitem__
     monkeypatch.setattr(
-        Chart, "__missing__", lambda chart, name: read.add(name) or work_out(chart, name)
+        Chart, "__getitem__", lambda chart, name: read.add(name) or work_out(chart, name)
     )
     assert [*mixed_cards(service, 400)]
     searches = SERVICES[service].searches
