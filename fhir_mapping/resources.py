@@ -4,9 +4,12 @@ A struct names only the fields that are read, and the decoder skips the rest. Ea
 own struct is in `facts`, with its reader.
 """
 
-from typing import ClassVar
+from typing import Annotated, ClassVar
 
-from msgspec import Struct
+from msgspec import Meta, Struct
+
+LONGEST_SYSTEM, LONGEST_CODE = 300, 1000
+"""Our limits, in characters, which bound what the terminology remembers."""
 
 
 class Element(Struct, frozen=True, gc=False, rename="camel"):
@@ -14,8 +17,8 @@ class Element(Struct, frozen=True, gc=False, rename="camel"):
 
 
 class Coding(Element, frozen=True):
-    system: str | None = None
-    code: str | None = None
+    system: Annotated[str, Meta(max_length=LONGEST_SYSTEM)] | None = None
+    code: Annotated[str, Meta(max_length=LONGEST_CODE)] | None = None
     display: str | None = None
 
 

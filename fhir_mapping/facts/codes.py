@@ -3,7 +3,6 @@
 import math
 from functools import lru_cache
 
-from fhir_mapping.memo import Memo
 from fhir_mapping.resources import Base, CodeableConcept, Quantity, Status
 from fhir_mapping.terminology import Terminology
 
@@ -14,14 +13,13 @@ POSSIBLE = ("provisional", "differential", "unconfirmed")
 OVER = ("resolved", "inactive", "remission")
 _SEMANTIC_TAGS = ("(disorder)", "(finding)", "(procedure)", "(situation)")
 _TELLING = frozenset(NEVER_TRUE + POSSIBLE + OVER)
-_SPELT = Memo[str, str](lambda word: word.strip().lower().replace(" ", "-").replace("_", "-"), 500)
 
 
 def coded(code: CodeableConcept, terminology: Terminology) -> frozenset[str]:
     """The concepts of all its codings."""
     found = NONE
     for coding in code.coding:
-        if coding.code and (concepts := terminology.by_system[coding.system][coding.code]):
+        if coding.code and (concepts := terminology.concepts(coding.system, coding.code)):
             found = found | concepts if found else concepts
     return found
 
@@ -76,7 +74,7 @@ def shortened(text: str) -> str:
 def status_of(status: Status) -> str:
     """Spelt as FHIR's codes are; empty when there is none."""
     if not isinstance(status, CodeableConcept):
-        return _SPELT[status] if status else ""
+        return status.strip().lower().replace(" ", "-").replace("_", "-") if status else ""
     for coding in status.coding:
         if coding.code and "hl7.org" in (coding.system or ""):
             return status_of(coding.code)

@@ -5,7 +5,7 @@ import re
 from fhir_mapping.facts.codes import NONE, names_of
 from fhir_mapping.facts.measurements import read_value
 from fhir_mapping.facts.observation_fields import Component, Observation
-from fhir_mapping.facts.units import SEARCHES_BY_UNIT, Measure, conversion, measure_among
+from fhir_mapping.facts.units import Measure, conversion, measure_among, searches_using
 from fhir_mapping.terminology import Terminology
 
 _QUESTIONS = frozenset({"obs_smoking_status", "obs_history"})
@@ -49,4 +49,4 @@ def searches_with_unit_of(result: Observation | Component) -> frozenset[str]:
     if quantity is None:
         return NONE
     units = ("".join(quantity.code or ""), quantity.unit or "")
-    return NONE.union(*(SEARCHES_BY_UNIT[unit] for unit in units))
+    return NONE.union(*map(searches_using, units))

@@ -2,7 +2,7 @@
 
 from fhir_mapping.facts.codes import status_of
 from fhir_mapping.facts.entry_dates import Read
-from fhir_mapping.facts.model import Entries, Gap, RecordItem
+from fhir_mapping.facts.model import Entries, Gap, RecordItem, Unmatched
 from fhir_mapping.resources import (
     NO_CODE,
     Base,
@@ -64,13 +64,17 @@ def modified(found: Base) -> Gap:
     return skipped(Unreadable(found.id, type=type(found).__name__, cause=cause), EVERYTHING)
 
 
+def _says_nothing(item: RecordItem) -> bool:
+    return isinstance(item, Entries) or (isinstance(item, Unmatched) and not item.unread_in)
+
+
 def read_modified(
     read: Read, found: Clinical, terminology: Terminology, out: list[RecordItem]
 ) -> None:
     """Leaves a gap in place of its facts. One that is about nothing we use is no loss."""
     would_give: list[RecordItem] = []
     read(found, terminology, would_give)
-    if any(type(item) is not Entries for item in would_give):
+    if not all(map(_says_nothing, would_give)):
         out.append(modified(found))
 
 

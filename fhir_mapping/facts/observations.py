@@ -1,7 +1,8 @@
 """Observations: measurements, smoking statements, and the diagnoses that UK records code here."""
 
-from collections.abc import Mapping
+from collections.abc import Callable
 from datetime import date
+from functools import lru_cache
 
 from fhir_mapping.dates import months_before, parse_when
 from fhir_mapping.facts.codes import NONE, coded, diagnosis_by_name, label_of, starting, status_of
@@ -13,7 +14,6 @@ from fhir_mapping.facts.notices import unreadable_date
 from fhir_mapping.facts.observation_fields import Component, Observation
 from fhir_mapping.facts.units import LOOK_BACK_MONTHS, MEASURES, measure_among
 from fhir_mapping.facts.unmatched import diagnosis_in_words, readable_code, unread
-from fhir_mapping.memo import Memo
 from fhir_mapping.resources import NO_CODE, CodeableConcept
 from fhir_mapping.searches import OBSERVATIONS, ONLY
 from fhir_mapping.terminology import Terminology
@@ -39,9 +39,10 @@ _SPIROMETRY = frozenset({"spirometry"})
 def observation_reader(as_of: date | None) -> Read:
     """With a date, it leaves out the numeric results that are by then too old to count."""
     since = months_before(as_of, LOOK_BACK_MONTHS) if as_of else 0
-    too_old = Memo[str, bool](
-        lambda day: (when := parse_when(day)) is not None and when.last < since
-    )
+
+    @lru_cache(maxsize=16_384)
+    def too_old(day: str) -> bool:
+        return (when := parse_when(day)) is not None and when.last < since
 
     def read(found: Observation, terminology: Terminology, out: list[RecordItem]) -> None:
         if found.status != "final" and status_of(found.status) in _IGNORED:
@@ -63,7 +64,7 @@ def observation_reader(as_of: date | None) -> Read:
 def _read_unmatched(
     found: Observation,
     result: Observation | Component,
-    too_old: Mapping[str, bool],
+    too_old: Callable[[str], bool],
     terminology: Terminology,
     out: list[RecordItem],
 ) -> None:
@@ -74,7 +75,7 @@ def _read_unmatched(
     elif answer := result.value_codeable_concept:
         if result is found and coded(answer, terminology):
             _read_result(found, result, NONE, too_old, terminology, out)
-    elif result.value_quantity and not too_old[(found.effective_date_time or "")[:11]]:
+    elif result.value_quantity and not too_old((found.effective_date_time or "")[:11]):
         if readable:
             out.append(Unmatched("results", readable))
         elif sources := searches_with_unit_of(result):
@@ -85,7 +86,7 @@ def _read_result(
     found: Observation,
     result: Observation | Component,
     concepts: frozenset[str],
-    too_old: Mapping[str, bool],
+    too_old: Callable[[str], bool],
     terminology: Terminology,
     out: list[RecordItem],
     named: bool = False,
@@ -102,7 +103,7 @@ def _read_result(
         quantity = result.value_quantity
         numeric = quantity is not None and quantity.value is not None
         # The eleventh character tells a time of day from a slip such as 2019-03-021.
-        if numeric and dated and too_old[dated[:11]] and not measure.lasting:
+        if numeric and dated and too_old(dated[:11]) and not measure.lasting:
             return
     reading = read_value(measure, result, terminology) if measure else None
     if not reading and concepts and (reading := read_dipstick(_DIPSTICK, concepts)):

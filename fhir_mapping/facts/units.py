@@ -9,7 +9,6 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import lru_cache
 
-from fhir_mapping.memo import Memo
 from scores.kidney import CREATININE_UMOL_L_PER_MG_DL
 
 LOOK_BACK_MONTHS = 60  # the ATRIA study's window
@@ -146,11 +145,13 @@ def _conversion(concept: str, code: str, text: str) -> tuple[float | None, str]:
     return None, units[-1]
 
 
+def searches_using(unit: str) -> frozenset[str]:
+    """The searches that have a measure in this unit. A pure number has no unit, and gives none."""
+    return _searches_using(unit[:_LONGEST_UNIT])
+
+
+@lru_cache(maxsize=512)
 def _searches_using(unit: str) -> frozenset[str]:
-    spelt = _normalised(unit[:_LONGEST_UNIT])
+    spelt = _normalised(unit)
     measures = MEASURES.values() if spelt not in ("", "1") else ()
     return frozenset(measure.source for measure in measures if spelt in measure.factors)
-
-
-SEARCHES_BY_UNIT = Memo[str, frozenset[str]](_searches_using)
-"""The searches that have a measure in this unit. A pure number has no unit, and gives none."""

@@ -33,7 +33,7 @@ def says_nothing(coding: Coding) -> bool:
 def readable_code(code: CodeableConcept, terminology: Terminology) -> str | None:
     """A code that would be in a map if it were one of our concepts. None if there is none."""
     for coding in code.coding:
-        if coding.code and terminology.is_covered[coding.system][coding.code]:
+        if coding.code and terminology.is_covered(coding.system, coding.code):
             return coding.code
     return None
 

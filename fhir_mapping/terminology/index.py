@@ -3,16 +3,13 @@
 import csv
 import hashlib
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from functools import cache, cached_property, partial
+from functools import cache, cached_property, lru_cache
 from itertools import groupby
 from operator import itemgetter
 from pathlib import Path
 from typing import Any, NamedTuple, TypeVar
 
-from fhir_mapping.memo import Memo
 from fhir_mapping.terminology.equivalents import (
-    NATIONAL_ATC,
-    NATIONAL_ICD10,
     equivalents,
     national_edition,
 )
@@ -36,6 +33,7 @@ REMOVED = "removed_by_site"
 
 _NONE: frozenset[str] = frozenset()
 _LONGEST_CATEGORY = 7
+_MOST_REMEMBERED, _LONGEST_REMEMBERED = 32_768, 300
 
 _Value = TypeVar("_Value")
 
@@ -69,79 +67,54 @@ class Terminology:
 
         self._listed, self._displays = _tables(maps)
         self._unlisted, _ = _tables(self._excluded)
-        self._system = Memo[str | None, str](self._resolve)
-        self.by_system = self._by_coding(self._find)
-        """`by_system[system][code]` is `concepts(system, code)` without the cost of a call."""
-        self._diagnoses = Memo[str, frozenset[str]](
-            lambda text: self._whole_names.get(name_key(text), _NONE)
-        )
-        self._mentioned = Memo[str, frozenset[str]](lambda text: self._mentions.find(text))
-        self._medicines = Memo[str, frozenset[str]](
-            lambda text: medicines_in(text, self._medicine_names)
-        )
-        self._identified = self._by_coding(self._identifies)
-        self._standard = self._by_coding(_is_standard)
+        self._system = _by_text(self._resolve)
+        self.concepts = self._by_coding(self._find)
+        """The concepts of a system and code, spelt as the record has them."""
+        self.identifies_medicine = self._by_coding(self._identifies)
+        """Whether a medicine with this coding and no drug concept is none of our drugs."""
+        self.is_standard = self._by_coding(_is_standard)
+        """Whether a code in no map shows that this is none of our concepts, whatever its text."""
         self.is_covered = self._by_coding(self._is_covered)
-        """`is_covered[system][code]`: the code is standard, or the site has mapped its system."""
+        """Whether the code is standard, or the site has mapped its system."""
+        self.diagnosis_named = _by_text(lambda text: self._whole_names.get(name_key(text), _NONE))
+        """The concepts, other than drugs, that have the whole of this text as a name."""
+        self.diagnosis_mentioned = _by_text(lambda text: self._mentions.find(text))
+        """The diagnoses named within this text, with no negation, doubt or relative beside them."""
+        self.medicine_named = _by_text(lambda text: medicines_in(text, self._medicine_names))
+        """The drugs whose ingredient or brand is a word of this text, unless applied locally."""
 
-    def _by_coding(
-        self, compute: Callable[[str, str], _Value]
-    ) -> Memo[str | None, Memo[str, _Value]]:
-        """Remembers answers by system, then code. Unknown systems share one table."""
-        systems = {*URIS, *self._listed, *self._unlisted, NATIONAL_ICD10, NATIONAL_ATC, ""}
-        tables = {system: Memo[str, _Value](partial(compute, system)) for system in systems}
+    def _by_coding(self, find: Callable[[str, str], _Value]) -> Callable[[str | None, str], _Value]:
+        """Remembers answers by system URI and code, whose lengths the decoder has limited."""
+        known = {*URIS, *self._listed, *self._unlisted}
 
-        def table_of(uri: str | None) -> Memo[str, _Value]:
-            system = self._system[uri]
-            return tables[system if system in tables else national_edition(system) or ""]
+        @lru_cache(maxsize=_MOST_REMEMBERED)
+        def remembered(uri: str | None, code: str) -> _Value:
+            system = self._system(uri or "")
+            return find(system if system in known else national_edition(system) or "", code)
 
-        return Memo(table_of)
+        return remembered
 
     def __reduce__(self) -> tuple[Any, ...]:
         return Terminology, (self._maps, self._excluded, self._aliases)
 
-    def concepts(self, system: str | None, code: str) -> frozenset[str]:
-        """The concepts of a coding, with its system and code spelt as the record has them."""
-        return self.by_system[system][code]
-
-    def diagnosis_named(self, text: str) -> frozenset[str]:
-        """The concepts, other than drugs, that have the whole of this text as a name."""
-        return self._diagnoses[text]
-
-    def diagnosis_mentioned(self, text: str) -> frozenset[str]:
-        """The diagnoses named within this text, with no negation, doubt or relative beside them."""
-        return self._mentioned[text]
-
-    def medicine_named(self, text: str) -> frozenset[str]:
-        """The drugs whose ingredient or brand is a word of this text, unless applied locally."""
-        return self._medicines[text]
-
-    def identifies_medicine(self, system: str | None, code: str) -> bool:
-        """Whether a medicine with this coding and no drug concept is none of our drugs."""
-        return self._identified[system][code]
-
-    def is_standard(self, system: str | None, code: str) -> bool:
-        """Whether a code in no map shows that this is none of our concepts, whatever its text."""
-        return self._standard[system][code]
-
     def system_name(self, system: str | None) -> str | None:
         """The short name of a standard system, whether or not a map covers it."""
-        name = self._system[system]
+        name = self._system(system or "")
         return name if name in URIS else None
 
     def knows_system(self, system: str | None) -> bool:
         """Whether any map, ours or the site's, has codes of this system."""
-        name = _table_name(self._system[system])
+        name = _table_name(self._system(system or ""))
         return name in self._listed or name in self._unlisted or bool(national_edition(name))
 
     def is_classification(self, system: str | None) -> bool:
         """Whether it is ICD or the like, whose categories the maps list whole."""
-        name = self._system[system]
+        name = self._system(system or "")
         return name in HIERARCHICAL or national_edition(name) is not None
 
     def display(self, system: str | None, code: str) -> str | None:
         """The listed name of a code, or of the nearest category. WHO's systems have none."""
-        given = self._system[system]
+        given = self._system(system or "")
         for name, each in ((given, code), *equivalents(given, code)):
             displays = self._displays.get(_table_name(name), {})
             for key in reversed(_keys(name, each)):
@@ -176,8 +149,8 @@ class Terminology:
                 digest.update("\n".join([sign + concept, *rows, ""]).encode())
         return digest.hexdigest()[:12]
 
-    def _resolve(self, system: str | None) -> str:
-        key = system_key(system or "")
+    def _resolve(self, system: str) -> str:
+        key = system_key(system)
         return self._aliases.get(key, key)
 
     def _find(self, system: str, code: str) -> frozenset[str]:
@@ -244,6 +217,12 @@ class Terminology:
 
 def _is_standard(system: str, code: str) -> bool:
     return any(is_standard_code(*each) for each in equivalents(system, code))
+
+
+def _by_text(find: Callable[[str], _Value]) -> Callable[[str], _Value]:
+    """Remembers answers, except for long texts, which seldom recur and would fill memory."""
+    remembered = lru_cache(maxsize=_MOST_REMEMBERED)(find)
+    return lambda text: remembered(text) if len(text) <= _LONGEST_REMEMBERED else find(text)
 
 
 def is_drug(concept: str) -> bool:

@@ -159,9 +159,9 @@ def test_display_of_a_code_or_its_category():
     assert TERMINOLOGY.display(SNOMED, "1") is None
 
 
-def test_answers_survive_a_full_memo_and_a_pickle():
+def test_answers_survive_a_full_cache_and_a_pickle():
     small = Terminology({"copd": [Entry("icd10", "J44*", "")]}, aliases={"urn:x": "icd10"})
-    for number in range(25_000):
+    for number in range(35_000):
         small.concepts(ICD10, str(number))
     copy = pickle.loads(pickle.dumps(small))
     assert small.concepts(ICD10, "J44.9") == copy.concepts("urn:x", "J44.9") == {"copd"}
