@@ -2,6 +2,8 @@
 
 from collections import defaultdict
 from collections.abc import Iterable
+from itertools import chain
+from typing import Any
 
 from msgspec.structs import replace
 
@@ -11,6 +13,7 @@ from fhir_mapping.facts.model import (
     Fact,
     Gap,
     Measurement,
+    Medicine,
     Person,
     RecordItem,
     Unmatched,
@@ -40,25 +43,21 @@ class Record:
         """The items may include those of records that were merged into this one."""
         self.patient_id = patient_id
         self.items = tuple(items)
-        self.visits = visits_by_id([item for item in self.items if type(item) is Visit])
-        """The Encounters that took place, by id."""
-        if any(needs_linking(item) for item in self.items if type(item) is Diagnosis):
-            self.items = tuple(linked(self.items, self.visits))
-        facts: defaultdict[str, list[Fact]] = defaultdict(list)
-        people: set[Person] = set()
-        gaps: set[Gap] = set()
-        some_unread = False
+        by_type: defaultdict[type, list[Any]] = defaultdict(list)
         for item in self.items:
-            if type(item) is Unmatched:
-                some_unread = some_unread or item.unread_in is not None
-            elif isinstance(item, Fact):
-                for concept in item.concepts:
-                    facts[concept].append(item)
-            elif isinstance(item, Person):
-                people.add(item)
-            elif isinstance(item, Gap):
-                gaps.add(item)
-        if some_unread:
+            by_type[type(item)].append(item)
+        self.visits = visits_by_id(by_type[Visit])
+        """The Encounters that took place, by id."""
+        if any(map(needs_linking, by_type[Diagnosis])):
+            by_type[Diagnosis] = linked(by_type[Diagnosis], self.visits)
+            self.items = tuple(chain.from_iterable(by_type.values()))
+        facts: defaultdict[str, list[Fact]] = defaultdict(list)
+        for fact in chain(by_type[Diagnosis], by_type[Measurement], by_type[Medicine]):
+            for concept in fact.concepts:
+                facts[concept].append(fact)
+        people: set[Person] = set(by_type[Person])
+        gaps: set[Gap] = set(by_type[Gap])
+        if any(item.unread_in is not None for item in by_type[Unmatched]):
             gaps.update(mostly_unread(self.items))
         copies = {person for person in people if person.id == patient_id} or people
         self.person = _one_person(copies)

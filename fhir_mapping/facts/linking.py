@@ -1,6 +1,6 @@
 """What one patient's diagnoses gain from the rest of their record, in any order of input."""
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Mapping
 
 from msgspec.structs import replace
 
@@ -39,13 +39,11 @@ def needs_linking(fact: Diagnosis) -> bool:
     return is_undated or fact.encounter is not None or fact.origin == "reason"
 
 
-def linked(items: Sequence[RecordItem], visits: Mapping[str, Visit]) -> list[RecordItem]:
-    """The items, with diagnoses dated by their Encounters, and repeats told from new events."""
-    diagnoses = [item for item in items if isinstance(item, Diagnosis)]
-    others = [item for item in items if not isinstance(item, Diagnosis)]
+def linked(diagnoses: list[Diagnosis], visits: Mapping[str, Visit]) -> list[Diagnosis]:
+    """The diagnoses, dated by their Encounters, and with repeats told from new events."""
     if visits:
         diagnoses = _with_repeats_marked(_dated_by_visits(diagnoses, visits), visits)
-    return [*others, *_without_known_reasons(diagnoses)]
+    return _without_known_reasons(diagnoses)
 
 
 def _dated_by_visits(diagnoses: list[Diagnosis], visits: Mapping[str, Visit]) -> list[Diagnosis]:
@@ -83,9 +81,8 @@ def _with_repeats_marked(
         if not (events and fact.when and visit and visit.setting == "clinic"):
             return False
         day = fact.when.first
-        return PAST_EVENT not in fact.concepts and all(
-            first_coded.get(e, day) < day for e in events
-        )
+        coded_before = all(first_coded.get(event, day) < day for event in events)
+        return coded_before and PAST_EVENT not in fact.concepts
 
     return [
         replace(fact, concepts=fact.concepts | {PAST_EVENT}, origin="repeat")
