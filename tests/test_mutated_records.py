@@ -101,7 +101,7 @@ def test_the_page_is_shown(ehr, new_app, start, tmp_path, monkeypatch):  # noqa:
         file.write_bytes(data)
         for record in read_population([file], SITE.terminology).records:
             if record.person:
-                monkeypatch.setattr(state, "fetch_record", lambda *_, record=record: record)
+                monkeypatch.setattr(state.Launch, "record", lambda *_, record=record: record)
                 page = visit.session.get(visit.page.url)
                 assert page.status_code == 200 and "<b>=1" not in page.text, mutation
                 shown += 1

@@ -10,7 +10,7 @@ from cds_service.advice.site import Site
 from cds_service.advice.topic import CardTopic, Listing, Topic
 from cds_service.advice.topics import TOPICS
 from fhir_mapping.needs import searches_for
-from fhir_mapping.searches import SEARCHES, templates
+from fhir_mapping.sources.templates import prefetch_for
 
 
 @dataclass(frozen=True)
@@ -51,12 +51,7 @@ class Service:
         return self.id in disabled_services or self.listing.part_of in disabled_services
 
     def prefetch(self, site: Site) -> dict[str, str]:
-        return {
-            key: template
-            for search in SEARCHES.values()
-            if search.id in self.searches and search.resource_type not in site.unsupported_resources
-            for key, template in templates(search.id, site.terminology).items()
-        }
+        return prefetch_for(self.searches, site.terminology, site.unsupported_resources, site.lean)
 
 
 def _services() -> Iterator[Service]:

@@ -5,6 +5,8 @@ from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Literal
 
 from cds_service.advice.guidelines import DEFAULT, GUIDELINES
+from fhir_mapping.client.limits import Features
+from fhir_mapping.sources.plan import Source
 from fhir_mapping.terminology import Terminology, default_terminology
 from scores.copd.targetcopd import CUT_POINT_PERCENT
 from scores.model import Score
@@ -27,6 +29,12 @@ class Site:
     """The EHR's key to ours."""
     unsupported_resources: frozenset[str] = frozenset()
     """Resource types that the EHR does not keep. They are not asked for, and count as empty."""
+    unsupported_parameters: Features = frozenset()
+    """What the server's search is known to lack, so that no call has to find out."""
+    coded_observations: bool | None = None
+    """Whether to search Observations for diagnoses. Unset, only under the UK's guideline."""
+    lean: bool = False
+    """Whether to ask for just enough prefetch to tell who is in scope."""
     fhir_bases: tuple[str, ...] = ()
     """Empty allows loopback only."""
     fetch_deadline: float = 1.5
@@ -37,3 +45,13 @@ class Site:
     def region(self) -> Literal["us", "eu"]:
         """Whose drug labels apply."""
         return self.label or GUIDELINES[self.guideline].label
+
+    @property
+    def source(self) -> Source:
+        coded = self.coded_observations
+        return Source(
+            self.terminology,
+            self.unsupported_resources,
+            self.unsupported_parameters,
+            self.guideline == "nice-ng196" if coded is None else coded,
+        )

@@ -56,7 +56,7 @@ def assess(
     day = as_of or date.today()
     now = advice.present_moment(day)
     if server and patient:
-        records, problems = _from_server(server, patient, site)
+        records, problems = _from_server(server, patient, site, day)
     else:
         records, problems = _from_files(paths or [], patient, site, day)
     _print((advice.assess(r, day, site, now=now) for r in records), json)
@@ -90,7 +90,9 @@ def _from_files(
     return records, [str(problem) for problem in population.problems]
 
 
-def _from_server(server: str, patient: str, site: "Site") -> tuple[list["Record"], list[str]]:
+def _from_server(
+    server: str, patient: str, site: "Site", as_of: date
+) -> tuple[list["Record"], list[str]]:
     from fhir_mapping.client.bases import is_allowed
     from fhir_mapping.client.rest import FhirClient
     from fhir_mapping.sources.server import fetch_record
@@ -99,7 +101,7 @@ def _from_server(server: str, patient: str, site: "Site") -> tuple[list["Record"
         fail(f"{server} is not allowed. List it under fhir_bases in the settings.", 2)
     deadline = max(site.fetch_deadline, SERVER_DEADLINE_SECONDS)
     client = FhirClient(server, os.environ.get(TOKEN_VARIABLE), deadline)
-    record = fetch_record(client, patient, site.terminology, site.unsupported_resources)
+    record = fetch_record(client, patient, site.source, as_of)
     problems = [gap.text for gap in record.gaps if gap.kind != "caveat"]
     return [record] if record.person else [], problems
 

@@ -19,11 +19,12 @@ from fhir_mapping.decoding import decode
 from fhir_mapping.json_errors import NOT_JSON, why_not_json
 from fhir_mapping.record import Record
 from fhir_mapping.sources.drafts import Drafts, read_drafts
-from fhir_mapping.sources.gather import Gathering
+from fhir_mapping.sources.gather import RecordBuilder
 from fhir_mapping.sources.request import Context, HookRequest, decode_request
-from fhir_mapping.sources.server import complete
+from fhir_mapping.sources.server import Fetcher
 
 LONGEST_PATIENT_ID = 500
+_UNLISTED = "the settings do not allow this fhirServer (list it under fhir_bases)"
 _NOT_A_CLINICIAN = re.compile(r"(^|/)(Patient|RelatedPerson)/")
 
 
@@ -80,42 +81,37 @@ class _Call:
     has_gaps: bool = False
 
     @cached_property
-    def gathering(self) -> Gathering:
+    def builder(self) -> RecordBuilder:
         site = self.site
-        gathering = Gathering(
+        builder = RecordBuilder(
             self.request.patient_id, site.terminology, site.unsupported_resources, self.as_of
         )
-        gathering.take(self.request.prefetch or {}, site.prefetch_aliases)
-        return gathering
+        builder.add_prefetch(self.request.prefetch or {}, site.prefetch_aliases)
+        return builder
 
     @cached_property
-    def client(self) -> FhirClient | None:
+    def fetcher(self) -> Fetcher | None:
+        """None unless the call names a server that the settings allow."""
         server, authorization = self.request.fhir_server, self.request.fhir_authorization
         if not server or not is_allowed(server, self.site.fhir_bases):
             return None
         token = authorization.access_token if authorization else None
-        return FhirClient(server, token, self.expiry - time.monotonic())
+        client = FhirClient(server, token, self.expiry - time.monotonic())
+        return Fetcher(client, self.builder, self.site.source, self.as_of)
 
     def _assess(self, record: Record) -> Assessment:
         return assess_live(record, self.as_of, self.site)
 
+    def _wanted(self, record: Record) -> frozenset[str]:
+        return self.service.still_needs(self._assess(record))
+
     def _cards(self) -> Cards:
         """Fetches what the prefetch lacks, for as long as the advice can turn on it."""
-        gathering, server, searches = (
-            self.gathering,
-            self.request.fhir_server,
-            self.service.searches,
-        )
-        lacking = server and (gathering.owes(searches) or gathering.wanted_medications())
-        if lacking and self.client:
-            complete(
-                gathering,
-                self.client,
-                searches,
-                lambda record: not self.service.still_needs(self._assess(record)),
-            )
-        why = "the settings do not allow this fhirServer" if server else "no fhirServer was given"
-        assessment = self._assess(gathering.record(searches, f"not in the prefetch, and {why}"))
+        searches = self.service.searches
+        if self.fetcher:
+            self.fetcher.complete(self._wanted, in_scope=self.service.checks_orders)
+        why = _UNLISTED if self.request.fhir_server else "no fhirServer was given"
+        assessment = self._assess(self.builder.record(searches, f"not in the prefetch, and {why}"))
         if not assessment.chart.is_complete(searches):
             self.has_gaps = not assessment.chart.is_complete(self.service.still_needs(assessment))
         return Cards(assessment, searches, self.base_url, self.has_app)
@@ -153,10 +149,10 @@ class _Call:
         given = (bundle, self.request.patient_id, selections, self.as_of, self.site.terminology)
         drafts = read_drafts(*given, {})
         if drafts.unidentified:
-            drafts = read_drafts(*given, self.gathering.products)
-        if (links := [m.medication for m in drafts.unidentified if m.medication]) and self.client:
-            self.gathering.fetch_medications(self.client, links)
-            drafts = read_drafts(*given, self.gathering.products)
+            drafts = read_drafts(*given, self.builder.products)
+        if (links := [m.medication for m in drafts.unidentified if m.medication]) and self.fetcher:
+            self.fetcher.fetch_medications(links)
+            drafts = read_drafts(*given, self.builder.products)
         return drafts
 
 

@@ -21,6 +21,7 @@ from cds_service.settings.values import (
     beside_settings,
     one_of,
 )
+from fhir_mapping.client.limits import Feature
 
 # Our own choices: long for a considered decision, short for one that was put off.
 SILENCE_DAYS = {
@@ -63,9 +64,11 @@ def _services() -> Collection[str]:
 def _prefetch_keys() -> Collection[str]:
     from cds_service.advice.services import SERVICES
     from cds_service.advice.site import Site
+    from fhir_mapping.sources.templates import EARLIER_KEYS
 
-    site = Site()
-    return {key for service in SERVICES.values() for key in service.prefetch(site)}
+    sites = Site(), Site(lean=True)
+    keys = {key for site in sites for each in SERVICES.values() for key in each.prefetch(site)}
+    return keys.union(EARLIER_KEYS)
 
 
 def _resource_types() -> Collection[str]:
@@ -95,6 +98,9 @@ class SiteSettings(Section):
         default_factory=dict
     )
     unsupported_resources: tuple[Annotated[str, one_of(_resource_types)], ...] = ()
+    unsupported_parameters: tuple[Feature, ...] = ()
+    coded_observations: bool | None = None
+    lean: bool = False
     fhir_bases: tuple[BaseUrl, ...] = ()
     fetch_deadline: Annotated[float, Field(gt=0, le=60)] | None = None
     disabled_findings: tuple[Annotated[str, one_of(_findings)], ...] = ()

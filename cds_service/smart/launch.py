@@ -3,8 +3,9 @@
 import hmac
 import re
 import time
-from collections.abc import Callable, Mapping
+from collections.abc import Callable
 from dataclasses import replace
+from datetime import date
 from functools import wraps
 
 import msgspec
@@ -19,8 +20,10 @@ from cds_service.smart.servers import caller_for, server_for
 from cds_service.smart.vault import Vault
 from fhir_mapping.client.discovery import Endpoints
 from fhir_mapping.client.oauth import Tokens
-from fhir_mapping.client.rest import Created, Fetched, FhirClient
+from fhir_mapping.client.rest import Created, FhirClient, Page
 from fhir_mapping.client.transport import BadStatus
+from fhir_mapping.record import Record
+from fhir_mapping.sources.server import fetch_record
 
 
 class Grant(msgspec.Struct, frozen=True, kw_only=True):
@@ -76,8 +79,11 @@ class Launch:
         return self._grant.access_token
 
     def client(self) -> FhirClient:
-        """For `fetch_record`, `fetch` and `create`. It has one deadline for its whole life."""
+        """It has one deadline for its whole life."""
         return _LaunchClient(self)
+
+    def record(self, as_of: date) -> Record:
+        return _LaunchClient(self).record(as_of)
 
     def keep(self, name: str, data: bytes) -> None:
         """Hold data, encrypted, for as long as the launch lasts."""
@@ -141,22 +147,27 @@ class _LaunchClient(FhirClient):
 
     def __init__(self, launch: Launch) -> None:
         super().__init__(launch.fhir_base, launch.access_token, WAIT_SECONDS)
-        self._launch, self._accepted = launch, False
+        self._launch = launch
+        self._withheld = launch.scopes.withheld
+        self._statuses: set[int | None] = set()
 
-    def fetch(self, urls: Mapping[str, str]) -> dict[str, Fetched]:
-        found = super().fetch(urls)
+    def read(self, link: str, trail: list[str]) -> Page:
+        page = super().read(link, trail)
+        self._statuses.add(page.status)
+        kind = re.split("[/?]", (trail or [link])[0].removeprefix(f"{self.base}/"))[0]
+        # Outside its scopes, a search may well answer 200 with part of the record or none.
+        if kind in self._withheld and not page.failure:
+            return replace(page, failure="the EHR withheld permission")
+        return page
+
+    def record(self, as_of: date) -> Record:
+        asked = (self._launch.patient_id, self._launch.site.source, as_of)
+        record = fetch_record(self, *asked)
         # Some servers answer 401 for a type that is out of scope, so one success rules expiry out.
-        if found and not self._accepted and all(each.status == 401 for each in found.values()):
+        if record.person is None and self._statuses == {401}:
             self._renew()
-            found = super().fetch(urls)
-        self._accepted |= any(each.pages for each in found.values())
-        withheld = self._launch.scopes.withheld
-        for key, url in urls.items():
-            kind = re.split("[/?]", url.removeprefix(f"{self.base}/"))[0]
-            # Outside its scopes, a search may well answer 200 with part of the record or none.
-            if kind in withheld and not found[key].failure:
-                found[key] = replace(found[key], failure="the EHR withheld permission")
-        return found
+            record = fetch_record(self, *asked)
+        return record
 
     def create(self, resource_type: str, body: bytes) -> Created:
         """A 401 means that nothing was written, so it is safe to send the resource again."""

@@ -4,10 +4,10 @@ import codecs
 import re
 import threading
 import time
-from collections.abc import Callable, Mapping
-from concurrent.futures import ThreadPoolExecutor, wait
-from dataclasses import dataclass, field, replace
-from functools import partial
+from collections.abc import Mapping
+from concurrent.futures import FIRST_COMPLETED, Future, ThreadPoolExecutor, wait
+from contextlib import suppress
+from dataclasses import dataclass, field
 from urllib.parse import urljoin
 
 import msgspec
@@ -26,14 +26,27 @@ from fhir_mapping.client.transport import (
     exchange,
 )
 
+_LONGEST_COMPLAINT = 8192
+
+
+@dataclass(frozen=True, slots=True)
+class Page:
+    """One reply. It may have both a `body` and a `failure`, as when its links are unreadable.
+
+    `failure` is a plain cause with no URL, id or token, and `status` is the HTTP status behind it.
+    `complaint` is what the server said in refusing. It may name the patient, so is never shown.
+    """
+
+    body: bytes | None = field(default=None, repr=False)
+    next_url: str | None = field(default=None, repr=False)
+    failure: str | None = None
+    status: int | None = None
+    complaint: str = field(default="", repr=False)
+
 
 @dataclass(frozen=True, slots=True)
 class Fetched:
-    """The pages that arrived, each a JSON resource. With a `failure` they are not the whole.
-
-    `failure` is a plain cause with no URL, id or token. `status` is the HTTP status behind it,
-    where there was one.
-    """
+    """The pages that arrived, each a JSON resource. With a `failure` they are not the whole."""
 
     pages: list[bytes] = field(repr=False)
     failure: str | None = None
@@ -52,7 +65,7 @@ class Created:
     uncertain: bool = False
 
 
-class _Page(msgspec.Struct, rename="camel"):
+class _Head(msgspec.Struct, rename="camel"):
     resource_type: str
     link: msgspec.Raw = msgspec.Raw(b"null")  # other resources have a `link` of another shape
 
@@ -62,11 +75,24 @@ class _Link(msgspec.Struct):
     url: str = ""
 
 
+class _Refusal(BadStatus):
+    def __init__(self, response: requests.Response) -> None:
+        super().__init__(response.status_code)
+        said = b""
+        if self.status < 500:
+            with suppress(requests.RequestException):
+                said = next(response.iter_content(_LONGEST_COMPLAINT), b"")
+        self.complaint = said[:_LONGEST_COMPLAINT].decode(errors="replace")
+
+
 class FhirClient:
     """One patient's reads from one server. The caller checks that `base` is allowed.
 
     `deadline` (seconds from now) and `max_bytes` (decompressed) are budgets for the client's whole
-    life; `max_pages` is for each search. No method raises, and each returns by the deadline.
+    life; `max_pages` is for each search. No method raises.
+
+    Requests run on the client's own threads, since a slow name lookup would hold the caller past
+    the deadline. `stop` lets them go.
     """
 
     def __init__(
@@ -75,9 +101,9 @@ class FhirClient:
         token: str | None,
         deadline: float = 1.5,
         *,
-        max_pages: int = 20,
+        max_pages: int = 200,
         max_bytes: int = 32 * 2**20,
-        max_threads: int = 8,
+        max_threads: int = 32,
     ) -> None:
         self.base = base.rstrip("/")
         self._token = token
@@ -85,60 +111,87 @@ class FhirClient:
         self._max_pages = max_pages
         self._max_bytes = max_bytes
         self._max_threads = max_threads
+        self._pool: ThreadPoolExecutor | None = None
         self._bytes_held = 0
         self._lock = threading.Lock()
 
+    @property
+    def seconds_left(self) -> float:
+        return max(self._expiry - time.monotonic(), 0)
+
+    def start(self, link: str, trail: list[str]) -> Future[Page]:
+        """Begins to `read` a page. Wait for it no longer than `seconds_left`."""
+        try:
+            return self._threads().submit(self.read, link, trail)
+        except RuntimeError:
+            failed: Future[Page] = Future()
+            failed.set_result(Page(failure="no thread could be started"))
+            return failed
+
+    def stop(self) -> None:
+        """Drops the requests that have not been sent. Each thread ends with its own request."""
+        if self._pool:
+            self._pool.shutdown(wait=False, cancel_futures=True)
+            self._pool = None
+
+    def _threads(self) -> ThreadPoolExecutor:
+        self._pool = self._pool or ThreadPoolExecutor(self._max_threads, "fhir-client")
+        return self._pool
+
+    def read(self, link: str, trail: list[str]) -> Page:
+        """Reads one page, by a link that is absolute or relative to the base.
+
+        `trail` holds the addresses of the search's earlier pages, and this one's is added to it.
+        """
+        body = None
+        try:
+            address = self._resolve(link, trail[-1] if trail else self.base)
+            if address in trail:
+                raise TransportError("the pages went round in a loop")
+            if len(trail) >= self._max_pages:
+                raise TransportError(f"more than {self._max_pages} pages")
+            trail.append(address)
+            received = self._get(address)
+            head = _read_head(received, must_be_bundle=len(trail) > 1)
+            body = received
+            return Page(body, _next_link(head))
+        except _Refusal as error:
+            return Page(failure=str(error), status=error.status, complaint=error.complaint)
+        except TransportError as error:
+            return Page(body, failure=str(error))
+        except Exception as error:  # its message may quote the URL, so give only its kind
+            return Page(body, failure=f"the request failed ({type(error).__name__})")
+
     def fetch(self, urls: Mapping[str, str]) -> dict[str, Fetched]:
-        """Read each URL, absolute or relative to the base, and its later pages, in parallel."""
-        # Each job replaces its entry as it goes, so whatever stands at the deadline is true.
+        """Reads each URL and all its later pages, in parallel, until the deadline."""
         results = {key: Fetched([], TIMED_OUT) for key in urls}
-        self._run([partial(self._fetch, url, key, results) for key, url in urls.items()])
-        return dict(results)
+        running: dict[Future[Page], tuple[str, list[str]]] = {}
+        for key, url in urls.items():
+            trail: list[str] = []
+            running[self.start(url, trail)] = key, trail
+        while running and (done := wait(running, self.seconds_left, FIRST_COMPLETED).done):
+            for future in done:
+                (key, trail), page = running.pop(future), future.result()
+                pages = results[key].pages + ([page.body] if page.body else [])
+                if page.next_url and not page.failure:
+                    results[key] = Fetched(pages, TIMED_OUT)
+                    running[self.start(page.next_url, trail)] = key, trail
+                else:
+                    results[key] = Fetched(pages, page.failure, page.status)
+        self.stop()
+        return results
 
     def create(self, resource_type: str, body: bytes) -> Created:
         """POST a new resource, once: a retry or a redirect could write it twice."""
-        results = [Created(failure=TIMED_OUT, uncertain=time.monotonic() < self._expiry)]
-        self._run([lambda: results.append(self._create(resource_type, body))])
-        return results[-1]
-
-    def _run(self, jobs: list[Callable[[], None]]) -> None:
-        """Work on other threads, since a slow name lookup would hold this one past the deadline."""
-        if time.monotonic() >= self._expiry:
-            return
-        pool = ThreadPoolExecutor(self._max_threads, thread_name_prefix="fhir-client")
+        if not self.seconds_left:
+            return Created(failure=TIMED_OUT)
         try:
-            wait([pool.submit(job) for job in jobs], self._expiry - time.monotonic())
-        except RuntimeError:
-            return  # the process is exiting or out of threads: what was not done stays failed
+            writing = self._threads().submit(self._create, resource_type, body)
+            return writing.result(self.seconds_left)
+        except (TimeoutError, RuntimeError):
+            return Created(failure=TIMED_OUT, uncertain=True)
         finally:
-            pool.shutdown(wait=False, cancel_futures=True)
-
-    def _fetch(self, url: str, key: str, results: dict[str, Fetched]) -> None:
-        pages: list[bytes] = []
-        seen: set[str] = set()
-        link: str | None = url
-        address = self.base
-        try:
-            while link is not None:
-                address = self._resolve(link, address)
-                if address in seen:
-                    raise TransportError("the pages went round in a loop")
-                if len(pages) == self._max_pages:
-                    raise TransportError(f"more than {self._max_pages} pages")
-                seen.add(address)
-                body = self._get(address)
-                page = _read_page(body, must_be_bundle=bool(pages))
-                pages = [*pages, body]
-                results[key] = Fetched(pages, TIMED_OUT)
-                link = _next_link(page)
-        except BadStatus as error:
-            results[key] = Fetched(pages, str(error), error.status)
-        except TransportError as error:
-            results[key] = Fetched(pages, str(error))
-        except Exception as error:  # its message may quote the URL, so give only its kind
-            results[key] = Fetched(pages, f"the request failed ({type(error).__name__})")
-        else:
-            results[key] = replace(results[key], failure=None)
+            self.stop()
 
     def _resolve(self, link: str, page: str) -> str:
         if link.startswith("?"):
@@ -166,7 +219,7 @@ class FhirClient:
                 if response.status_code == 200:
                     return self._read(response)
                 if not response.is_redirect:
-                    raise BadStatus(response.status_code)
+                    raise _Refusal(response)
                 url = urljoin(url, response.headers["Location"])
             if not is_within(url, self.base):
                 raise TransportError("a redirect led outside the FHIR base")
@@ -209,9 +262,9 @@ class FhirClient:
         return Created(failure=str(BadStatus(status)), uncertain=not 400 <= status < 500)
 
 
-def _read_page(body: bytes, *, must_be_bundle: bool) -> _Page:
+def _read_head(body: bytes, *, must_be_bundle: bool) -> _Head:
     try:
-        page = msgspec.json.decode(body, type=_Page)
+        page = msgspec.json.decode(body, type=_Head)
     except msgspec.ValidationError:
         raise TransportError("the reply was not a FHIR resource") from None
     except (msgspec.DecodeError, UnicodeError):
@@ -225,7 +278,7 @@ def _read_page(body: bytes, *, must_be_bundle: bool) -> _Page:
     return page
 
 
-def _next_link(page: _Page) -> str | None:
+def _next_link(page: _Head) -> str | None:
     """`Bundle.link` has had the same shape since DSTU2."""
     if page.resource_type != "Bundle":
         return None

@@ -29,11 +29,13 @@ from fhir_mapping.client.bases import is_loopback
 
 FHIR_JSON = "application/fhir+json"
 TIMED_OUT = "timed out"
+UNREACHABLE = "the server could not be reached"
 MAX_REDIRECTS = 5
 CHUNK_BYTES = 256 * 1024
 _SILENCE_SECONDS = 300.0  # the longest wait for one byte, however distant the deadline
 _CONNECT_SECONDS = 20.0
-_POOLED_HOSTS = _POOLED_CONNECTIONS = 32
+_POOLED_HOSTS = 32
+_POOLED_CONNECTIONS = 512  # to one host: dozens of calls at once, each with a dozen searches
 
 # Set, on the monotonic clock, for as long as this thread is inside an exchange.
 _expiry: ContextVar[float | None] = ContextVar("expiry", default=None)
@@ -133,7 +135,7 @@ def _plain(error: Exception, expiry: float) -> TransportError:
         return ConnectionLost("the connection was cut short")
     if isinstance(error, ValueError):
         return TransportError("an address or header was not valid")
-    return TransportError("the server could not be reached")
+    return TransportError(UNREACHABLE)
 
 
 def _seconds_left(expiry: float) -> float:

@@ -1,40 +1,182 @@
-"""Fetching what a record still lacks, in rounds, stopping as soon as the rest cannot matter."""
+"""Fetches what a record lacks. Each search starts as soon as it is known to be needed.
 
-from collections.abc import Callable, Iterable
-from typing import TYPE_CHECKING
+The Patient, the diagnoses and the medicines come first, as they show who is in scope. The rest
+start at the first sign of AF or an anticoagulant, and all stop when the advice cannot turn on them.
+"""
 
+from collections.abc import Callable
+from datetime import date
+
+from fhir_mapping.chart import Chart
+from fhir_mapping.client.rest import FhirClient
+from fhir_mapping.drugs import ANTICOAGULANTS
+from fhir_mapping.facts.linking import turns_on_encounters
+from fhir_mapping.facts.model import Medicine
+from fhir_mapping.needs import searches_for
+from fhir_mapping.predictors import PREDICTORS
+from fhir_mapping.predictors.events import RECENT_BLEED_DAYS
 from fhir_mapping.record import Record
-from fhir_mapping.searches import CONDITIONS, EVERYTHING, PATIENT
-from fhir_mapping.sources.gather import Gathering
-from fhir_mapping.terminology import Terminology
+from fhir_mapping.searches import (
+    CODED_OBSERVATIONS,
+    CONDITIONS,
+    MEDICINES,
+    OBSERVATIONS,
+    OLDER_MEDICINES,
+    ONLY,
+    OPTIONAL,
+    PATIENT,
+    PROCEDURES,
+    SEARCHES,
+)
+from fhir_mapping.sources.gather import RecordBuilder
+from fhir_mapping.sources.live.medications import MedicationReads, unresolved
+from fhir_mapping.sources.live.requester import Requester
+from fhir_mapping.sources.live.results import ResultSearch
+from fhir_mapping.sources.live.searches import ListSearch, begin, older_medicines
+from fhir_mapping.sources.live.undated import UndatedResults
+from fhir_mapping.sources.plan import Source
 
-if TYPE_CHECKING:
-    from fhir_mapping.client.rest import FhirClient
+_FIRST = PATIENT | CONDITIONS | CODED_OBSERVATIONS | MEDICINES
+_FOR_ANTICOAGULATION = frozenset({"dispenses", "administrations", "devices"}) | OLDER_MEDICINES
+_FOR_THE_UNTREATED = ONLY["administrations"] | OLDER_MEDICINES
+
+Wanted = Callable[[Record], frozenset[str]]
+"""Gives the searches that the advice can still turn on, from the record so far."""
 
 
-def complete(
-    gathering: Gathering,
-    client: "FhirClient",
-    searches: frozenset[str],
-    is_settled: Callable[[Record], bool],
-) -> None:
-    """`is_settled` says whether the patient is known to be out of scope."""
-    for wanted in (searches & (PATIENT | CONDITIONS), searches):
-        if gathering.owes(wanted):
-            if is_settled(gathering.record(searches)):
-                return
-            gathering.fetch(client, wanted)
-    if (links := gathering.wanted_medications()) and not is_settled(gathering.record(searches)):
-        gathering.fetch_medications(client, links)
+class Fetcher:
+    """Completes one patient's record from one server, by the client's deadline."""
+
+    def __init__(
+        self, client: FhirClient, builder: RecordBuilder, source: Source, as_of: date
+    ) -> None:
+        self._builder, self._source, self._as_of = builder, source, as_of
+        self._requester = Requester(client, builder, as_of, source.unsupported_parameters)
+        self._medications = MedicationReads(self._requester)
+        self._undated: UndatedResults | None = None
+        self._begun: dict[str, ListSearch | ResultSearch] = {}
+        self._over: set[str] = set()
+        self._needed: frozenset[str] = frozenset()
+        self._reads_medicines = False
+
+    def fetch_medications(self, links: list[str]) -> None:
+        self._medications.ask_for(links)
+        while self._medications.awaited and self._requester.deliver():
+            pass
+        self._requester.client.stop()
+        self._medications.give_up()
+
+    def complete(self, wanted: Wanted, in_scope: bool = False) -> None:
+        """With `in_scope`, no search waits to learn whether the patient is."""
+        planned_for = None
+        while True:
+            waiting = self._advance()
+            # Results never change what is needed, so their arrival is not worth a new plan.
+            state = self._requester.lists_read, len(self._over - OBSERVATIONS)
+            if state != planned_for:
+                planned_for = state
+                self._plan(wanted, in_scope)
+            elif not (waiting and self._requester.deliver()):
+                break
+        self._requester.client.stop()
+        if self._reads_medicines:
+            self._medications.give_up()
+        for search in self._needed.intersection(self._begun) - self._over:
+            self._finish(search)
+
+    def _plan(self, wanted: Wanted, in_scope: bool) -> None:
+        """Works out what is needed now, and begins whatever has not begun."""
+        record = self._builder.record()
+        needed = wanted(record)
+        if self._source.coded_observations and needed >= CONDITIONS:
+            needed |= CODED_OBSERVATIONS
+        self._reads_medicines = not needed.isdisjoint(MEDICINES)
+        needed = frozenset(filter(self._is_lacking, needed))
+        first = needed & _FIRST
+        self._begin(first)
+        if self._reads_medicines:
+            self._medications.ask_for(unresolved(record.items), bool(first & MEDICINES))
+        concerned = in_scope or _concerns_anticoagulation(record)
+        if concerned or not (first or self._medications.awaited):
+            self._needed = needed - self._cannot_matter(record, needed, concerned)
+            self._begin(self._needed)
+        else:
+            self._needed = first
+
+    def _is_lacking(self, search: str) -> bool:
+        if search in self._over or SEARCHES[search].resource_type in self._builder.unsupported:
+            return False
+        if search in OLDER_MEDICINES:
+            return "medicationRequests" in self._begun or self._is_lacking("medicationRequests")
+        return search in OPTIONAL or search in self._builder.unanswered.values()
+
+    def _cannot_matter(self, record: Record, needed: frozenset[str], concerned: bool) -> set[str]:
+        """The optional searches that would, so far, add nothing to the advice."""
+        idle: set[str] = set()
+        if not concerned:
+            idle |= _FOR_ANTICOAGULATION
+        elif needed & _FOR_THE_UNTREATED and Chart(record, self._as_of)["anticoagulant"].value:
+            idle |= _FOR_THE_UNTREATED
+        if "encounters" in needed and "encounters" not in self._begun:
+            # They are asked for by id, so the diagnoses must all be in.
+            since = self._as_of.toordinal() - RECENT_BLEED_DAYS
+            if needed & (CONDITIONS | PROCEDURES) or not turns_on_encounters(record.items, since):
+                idle.add("encounters")
+        return idle
+
+    def _begin(self, searches: frozenset[str]) -> None:
+        for search in sorted(searches.difference(self._begun)):
+            if search in OBSERVATIONS:
+                self._begun[search] = ResultSearch(self._requester, search)
+            elif search not in OLDER_MEDICINES:
+                self._begun[search] = begin(self._requester, search)
+            elif "medicationRequests" in self._over:
+                orders = self._begun["medicationRequests"]
+                if isinstance(orders, ListSearch) and not orders.shortfall():
+                    self._begun[search] = older_medicines(self._requester, orders)
+
+    def _advance(self) -> bool:
+        """Moves each needed search on. Returns whether any reply that matters is awaited."""
+        waiting = self._reads_medicines and bool(self._medications.awaited)
+        for search in sorted(self._needed.intersection(self._begun) - self._over):
+            begun = self._begun[search]
+            if begun.advance():
+                waiting = True
+            else:
+                self._finish(search)
+            if isinstance(begun, ResultSearch) and begun.skips_results and not self._undated:
+                self._undated = UndatedResults(self._requester)
+        return bool(self._undated and self._undated.advance()) or waiting
+
+    def _finish(self, search: str) -> None:
+        self._over.add(search)
+        self._builder.finish(search)
+        if cause := self._begun[search].shortfall():
+            self._builder.fail(search, cause)
 
 
-def fetch_record(
-    client: "FhirClient", patient_id: str, terminology: Terminology, unsupported: Iterable[str] = ()
-) -> Record:
+def _concerns_anticoagulation(record: Record) -> bool:
+    """Whether a Patient has been read, with AF or an anticoagulant that may be current."""
+    if record.person is None:
+        return False
+    entries = (entry for drug in ANTICOAGULANTS for entry in record.facts.get(drug, ()))
+    return not record.facts.keys().isdisjoint(PREDICTORS["atrial_fibrillation"].concepts) or any(
+        isinstance(entry, Medicine) and entry.status != "stopped" for entry in entries
+    )
+
+
+def fetch_record(client: FhirClient, patient_id: str, source: Source, as_of: date) -> Record:
     """Everything that any predictor reads. If the Patient cannot be had, no more is asked for."""
-    gathering = Gathering(patient_id, terminology, unsupported)
-    gathering.fetch(client, PATIENT | CONDITIONS)
-    if (first := gathering.record(PATIENT)).person is None:
-        return first
-    complete(gathering, client, EVERYTHING, lambda record: False)
-    return gathering.record()
+    builder = RecordBuilder(patient_id, source.terminology, source.unsupported_resources)
+    everything = searches_for(PREDICTORS)
+
+    def wanted(record: Record) -> frozenset[str]:
+        if record.person:
+            return everything
+        return _FIRST - CODED_OBSERVATIONS if "patient" in builder.unanswered else frozenset()
+
+    Fetcher(client, builder, source, as_of).complete(wanted, in_scope=True)
+    record = builder.record()
+    if record.person is None:
+        return Record(patient_id, [gap for gap in record.gaps if gap.sources >= PATIENT])
+    return record

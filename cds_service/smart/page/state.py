@@ -14,7 +14,6 @@ from cds_service.smart.failures import Failure, LaunchError
 from cds_service.smart.launch import Launch
 from fhir_mapping.facts.model import RecordItem
 from fhir_mapping.record import Record
-from fhir_mapping.sources.server import fetch_record
 
 _ITEMS = msgspec.msgpack.Decoder(list[RecordItem])
 
@@ -71,10 +70,7 @@ def state_of(launch: Launch, typed: Typed) -> State:
 
 
 def _fetched(launch: Launch) -> Record:
-    site = launch.site
-    record = fetch_record(
-        launch.client(), launch.patient_id, site.terminology, site.unsupported_resources
-    )
+    record = launch.record(runtime().today())
     if record.person is None:
         # A page that cannot say whose it is must not be shown.
         raise LaunchError(Failure.RECORD, " ".join(gap.text for gap in record.gaps))

@@ -2,6 +2,7 @@ import json
 import logging
 import time
 from concurrent.futures import ThreadPoolExecutor
+from datetime import date
 from urllib.parse import parse_qsl, urlsplit
 
 import pytest
@@ -11,7 +12,6 @@ from flask import request
 from cds_service.demo import authorisation
 from cds_service.fire import Signer, new_key
 from cds_service.smart.launch import launched
-from fhir_mapping.sources.server import fetch_record
 from tests.servers import Reply, serve
 
 
@@ -34,7 +34,7 @@ def probed(app):
 
     @launched
     def gaps(launch):
-        record = fetch_record(launch.client(), launch.patient_id, launch.site.terminology)
+        record = launch.record(date.today())
         return {"gaps": [str(gap) for gap in record.gaps]}
 
     app.add_url_rule("/smart/app/<launch_id>/gaps", "smart.gaps", gaps)

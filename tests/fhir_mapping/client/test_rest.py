@@ -107,7 +107,7 @@ def test_one_failure_leaves_the_other_keys_alone(server):
 def test_endless_paging_stops(server):
     numbers = itertools.count()
     server.routes["/fhir/Condition"] = lambda _: Reply(bundle(following=f"?p={next(numbers)}"))
-    got = fetch(server)
+    got = fetch(server, max_pages=20)
     assert (len(got.pages), len(server.received), got.failure) == (20, 20, "more than 20 pages")
 
 

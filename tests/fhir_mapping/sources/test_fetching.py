@@ -78,7 +78,6 @@ def test_with_no_prefetch_the_record_is_fetched_as_json_with_the_token(ehr):
     assert outcome_of(run(ehr.base)) == (0, "recommend-review")
     sent = {(r.headers["Accept"], r.headers["Authorization"]) for r in ehr.received}
     assert sent == {("application/fhir+json", f"Bearer {TOKEN}")}
-    assert [r.query for r in ehr.received if "Condition" in r.path] == [{"patient": "p1"}] * 2
 
 
 def test_a_server_that_wants_a_category_is_asked_for_each(ehr):

@@ -208,7 +208,7 @@ def test_a_condition_with_no_category_is_found_under_a_key_that_may_be_left_out(
 def test_a_smoking_state_that_is_an_observation_s_own_code_is_asked_for():
     templates = SERVICES["copd-case-finding"].prefetch(Site()).values()
     asked = {token for template in templates for token in template.rpartition("=")[2].split(",")}
-    assert {f"http://snomed.info/sct|{code}" for code in ("160604004", "8517006")} <= asked
+    assert {"160604004", "8517006"} <= asked
 
 
 def test_the_same_warning_on_several_searches_is_said_once():

@@ -1,0 +1,87 @@
+"""Searches that are read as one list, such as Conditions. A long one is read in several places."""
+
+from dataclasses import replace
+from math import inf
+
+from fhir_mapping.bundles import Bundle
+from fhir_mapping.client.limits import Feature
+from fhir_mapping.sources.live.pages import Pages
+from fhir_mapping.sources.live.requester import Requester
+from fhir_mapping.sources.live.slices import MOST_SLICES, read_back_to, slices_of
+from fhir_mapping.sources.plan import FULL_PAGE, Query
+
+_OVERLAP = 20
+"""Resources of one day come in no set order, so the two ends may not meet exactly."""
+
+
+class WholeList:
+    """Pages come one after another, so a second query starts from the far end, or slices do.
+
+    The list is whole when either end gets to its last page, or when all the queries between them
+    hold as many resources as its `total`. So nothing undated can be lost to a slice.
+    """
+
+    def __init__(
+        self, requester: Requester, query: Query, prefetched: Bundle | None = None
+    ) -> None:
+        self._requester = requester
+        self.ends = [Pages(requester, query, prefetched)]
+        self._slices: list[Pages] = []
+        self._sliced: list[Pages] = []
+
+    @property
+    def is_whole(self) -> bool:
+        first, *others = every = [*self.ends, *self._slices]
+        if first.is_whole or not others:
+            return first.is_whole
+        total = max(end.total or 0 for end in self.ends)
+        if any(end.is_whole and len(end.matches) >= total for end in self.ends):
+            return True
+        ids = {found.id for pages in every for found in pages.matches} - {None}
+        return all(end.total for end in self.ends) and len(ids) >= total
+
+    def is_read_back_to(self, moment: float) -> bool:
+        """Whether every resource dated since then has been read."""
+        unfinished = [end for end in self.ends if not end.is_whole]
+        return self.is_whole or read_back_to([*unfinished, *self._slices]) <= moment
+
+    def advance(self) -> bool:
+        """Asks for the next pages. Returns whether any is awaited."""
+        if self.is_whole:
+            return False
+        for pages in (*self.ends, *self._slices):
+            if pages.has_more and pages not in self._sliced:
+                self._slice(pages)
+        first = self.ends[0]
+        alone = len(self.ends) == 1 and not self._slices
+        if alone and first.has_more and not first.ends_with_next_page:
+            self._start_far_end(first)
+        every = [*self.ends, *self._slices]
+        for pages in every:
+            if pages not in self._sliced:
+                pages.ask_for_more()
+        if not any(pages.is_waiting for pages in every):
+            # The slices have failed, or fall short of the total, so page through after all.
+            for end in self.ends:
+                end.ask_for_more()
+        return any(pages.is_waiting for pages in every)
+
+    def _slice(self, pages: Pages) -> None:
+        queries = slices_of(pages, self._requester)
+        if queries and len(self._slices) + len(queries) <= MOST_SLICES:
+            self._sliced.append(pages)
+            self._slices += [Pages(self._requester, query) for query in queries]
+
+    def _start_far_end(self, first: Pages) -> None:
+        far_end = replace(first.query, newest_first=not first.query.newest_first, count=FULL_PAGE)
+        features = far_end.features() | first.query.features()
+        can_sort = Feature.SORT in features - self._requester.lacking(far_end.resource_type)
+        if first.query.newest_first and first.reached == inf:
+            can_sort = False
+        if can_sort and first.total:
+            # The first query's next page is on its way too, so the two need only meet.
+            between = first.total - len(first.matches) - first.page_size
+            far_end = replace(far_end, count=min(between + _OVERLAP, FULL_PAGE))
+        # Without a sort it helps only by having larger pages than the prefetch.
+        if can_sort or first.is_prefetched:
+            self.ends.append(Pages(self._requester, far_end))

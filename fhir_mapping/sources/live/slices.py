@@ -1,0 +1,73 @@
+"""Slices of time. Pages come one after another, but slices can all be asked for at once."""
+
+from collections.abc import Iterable
+from dataclasses import replace
+from datetime import date
+from itertools import pairwise
+from math import ceil, inf
+
+from fhir_mapping.client.limits import Feature
+from fhir_mapping.sources.live.pages import Pages, sort_date
+from fhir_mapping.sources.live.requester import Requester
+from fhir_mapping.sources.plan import FULL_PAGE, Query
+
+MOST_SLICES = 48
+"""Our limit for one search."""
+_MOST_AT_ONCE = 12
+_FILL = 0.75
+"""The share of a page to aim at, so that a slice that proves denser still fits one."""
+_EPOCH, _SECONDS_A_DAY = date(1970, 1, 1).toordinal(), 86_400
+
+
+def moment_of(day: int) -> float:
+    return float((day - _EPOCH) * _SECONDS_A_DAY)
+
+
+def bound_for(moment: float) -> int:
+    """A day that begins after this moment in any time zone."""
+    return _EPOCH + int(moment // _SECONDS_A_DAY) + 2
+
+
+def slices_of(pages: Pages, requester: Requester) -> list[Query]:
+    """Queries that between them hold the rest of a long search, or none if paging will do."""
+    query, matches = pages.query, pages.matches
+    # A server that sent fewer than it was asked for will not send more.
+    page = FULL_PAGE if pages.page_size >= query.count else pages.page_size
+    remaining = (pages.total or 0) - len(matches)
+    can_bound = Feature.DATE not in requester.lacking(query.resource_type)
+    if not (can_bound and page and remaining > page + pages.page_size) or pages.is_prefetched:
+        return []
+    days = [when.first for when in map(sort_date, matches) if when]
+    if len(days) < len(matches) or not query.could_hold(days):
+        return []  # a bound would miss some of them, or the server ignores bounds
+    number = min(ceil(remaining / (page * _FILL)), _MOST_AT_ONCE)
+    before = query.before
+    if pages.reached < inf:
+        # What comes next is likely to be as dense as what came last, as in a hospital stay.
+        latest = days[len(days) // 2 :]
+        width = (max(latest) - min(latest)) * page * _FILL / len(latest)
+        newest = before = min(bound_for(pages.reached), before or date.max.toordinal())
+    else:
+        newest = before or requester.as_of.toordinal()
+        width = (newest - min(days)) / number
+    cuts = [newest - max(ceil(width), 1) * step for step in range(1, number)]
+    bounds = [before, *(cut for cut in cuts if cut > (query.since or 1)), query.since]
+    if len(bounds) == 2:
+        return []
+    return [replace(query, before=b, since=s, count=FULL_PAGE) for b, s in pairwise(bounds)]
+
+
+def read_back_to(queries: Iterable[Pages]) -> float:
+    """The moment back to which these queries have, between them, read everything dated."""
+    spans = [
+        (
+            moment_of(pages.query.before) if pages.query.before else inf,
+            max(pages.reached, moment_of(pages.query.since) if pages.query.since else -inf),
+        )
+        for pages in queries
+    ]
+    reached = inf
+    for newest, oldest in sorted(spans, reverse=True):
+        if newest >= reached:
+            reached = min(reached, oldest)
+    return reached

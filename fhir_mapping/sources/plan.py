@@ -1,0 +1,195 @@
+"""The search plan: what is asked of a live server, worked out from what the predictors need."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+from datetime import date
+from functools import cache
+from urllib.parse import quote
+
+from fhir_mapping.client.limits import Feature, Features
+from fhir_mapping.dates import months_before
+from fhir_mapping.predictors import PREDICTORS
+from fhir_mapping.predictors.model import Need
+from fhir_mapping.searches import CODED_OBSERVATIONS, OBSERVATIONS, OLDER_MEDICINES, SEARCHES
+from fhir_mapping.sources.search_codes import PANELS, concepts_in, packed, tokens_for
+from fhir_mapping.sources.templates import CONDITION_CATEGORIES, LONGEST_TEMPLATE
+from fhir_mapping.terminology import Terminology
+
+FIRST_PAGE = 100
+"""Enough for most searches, and soon sent, so that what follows from it starts early."""
+FULL_PAGE = 200
+"""The most that Oracle sends."""
+
+CURRENT = "status=active,on-hold,unknown"
+ENDED = "status=completed,stopped"
+RECENT_MEDICINES_MONTHS = 36
+"""Orders and dispenses are read at least this far back: the longest that any rule counts them."""
+RECENT_REQUESTS_MONTHS = 12
+"""No rule counts an older ServiceRequest."""
+RECENT_DOSES_DAYS = 14
+"""Our limit: an older administration says nothing of what is being taken now."""
+
+_INTENTS = "proposal,plan,order,original-order,reflex-order,filler-order,instance-order"
+_DATE_PARAMETERS = {
+    "Condition": "recorded-date",
+    "Procedure": "date",
+    "Observation": "date",
+    "MedicationRequest": "authoredon",
+    "MedicationStatement": "effective",
+    "MedicationDispense": "whenhandedover",
+    "MedicationAdministration": "effective-time",
+    "ServiceRequest": "authored",
+    "Encounter": "date",
+}
+_NAME_A_MEDICATION = tuple(kind for kind in _DATE_PARAMETERS if kind.startswith("Medication"))
+
+
+@dataclass(frozen=True)
+class Source:
+    """How a site's records are read from its server."""
+
+    terminology: Terminology
+    unsupported_resources: frozenset[str] = frozenset()
+    unsupported_parameters: Features = frozenset()
+    coded_observations: bool = False
+    """Whether to look for diagnoses that are coded as Observations."""
+
+
+@dataclass(frozen=True)
+class Query:
+    """A question for a server. Leaving out a feature only ever widens it."""
+
+    search: str
+    filter: str = ""
+    """Parameters that every server takes."""
+    concepts: frozenset[str] = frozenset()
+    """The Observation concepts to find by code."""
+    ids: tuple[str, ...] = ()
+    missing: str = ""
+    """A parameter for which the resources must have no value."""
+    since: int | None = None
+    before: int | None = None
+    """With `since`, days as ordinals."""
+    newest_first: bool = False
+    count: int = FIRST_PAGE
+
+    @property
+    def resource_type(self) -> str:
+        return SEARCHES[self.search].resource_type
+
+    def could_hold(self, days: Iterable[int]) -> bool:
+        """Whether these dates are all within its bounds, in some time zone."""
+        first, last = (self.since or 0) - 1, self.before or date.max.toordinal()
+        return all(first <= day <= last for day in days)
+
+    def features(self) -> Features:
+        """What it uses of a server that lacks nothing."""
+        kind = self.resource_type
+        uses = {
+            Feature.SORT: self.newest_first and kind in _DATE_PARAMETERS,
+            Feature.COUNT: kind != "Patient",
+            Feature.DATE: self.since or self.before,
+            Feature.INCLUDE: kind in _NAME_A_MEDICATION,
+            Feature.IDS: self.ids,
+            Feature.COMBO_CODE: self.concepts,
+            Feature.BARE_CODES: self.concepts,
+            Feature.MISSING: self.missing,
+            Feature.NO_INTENT: kind == "MedicationRequest",
+            Feature.NO_CATEGORY: kind == "Condition" and not self.filter,
+        }
+        return frozenset(feature for feature, used in uses.items() if used)
+
+    def urls(
+        self, patient_id: str, terminology: Terminology, lacking: Features = frozenset()
+    ) -> list[str]:
+        """Relative to the base, and percent-encoded. A long list of codes takes several."""
+        kind, patient = self.resource_type, quote(patient_id, safe="")
+        if kind == "Patient":
+            return [f"Patient/{patient}"]
+        used, dropped = self.features() - lacking, self.features() & lacking
+        by_date = _DATE_PARAMETERS.get(kind)
+        parameters = [f"patient={patient}", self.filter]
+        if Feature.NO_INTENT in dropped:
+            parameters.append(f"intent={_INTENTS}")
+        if Feature.MISSING in used:
+            parameters.append(f"{self.missing}:missing=true")
+        for prefix, day in (("ge", self.since), ("lt", self.before)):
+            if day and Feature.DATE in used:
+                parameters.append(f"{by_date}={prefix}{date.fromordinal(day)}")
+        if Feature.INCLUDE in used:
+            parameters.append(f"_include={kind}%3Amedication")
+        if Feature.SORT in used:
+            parameters.append(f"_sort=-{by_date}")
+        if Feature.COUNT in used:
+            parameters.append(f"_count={self.count}")
+        url = f"{kind}?{'&'.join(filter(None, parameters))}"
+        if Feature.NO_CATEGORY in dropped:
+            return [f"{url}&category={name}" for name in CONDITION_CATEGORIES.values()]
+        tokens: Iterable[str]
+        if Feature.IDS in used:
+            url, tokens = f"{url}&_id=", (quote(each, safe="") for each in self.ids)
+        elif self.concepts:
+            in_components = Feature.COMBO_CODE in used
+            url += "&combo-code=" if in_components else "&code="
+            panels = () if in_components else PANELS.get(self.search, ())
+            tokens = tokens_for(self.concepts, terminology, panels, Feature.BARE_CODES in used)
+        else:
+            return [url]
+        return [url + each for each in packed(tokens, LONGEST_TEMPLATE - len(url))]
+
+
+UNDATED_RESULTS = Query("vitals", missing="date", count=20)
+"""Of every kind. Its pages are small, as a lenient server fills them with any result."""
+
+
+@cache
+def needs_in(search: str) -> frozenset[Need]:
+    """What all the predictors together need of an Observation search.
+
+    One that reads the search and names none of its concepts needs all of it.
+    """
+    concepts = concepts_in(search)
+    needs: set[Need] = set()
+    for predictor in PREDICTORS.values():
+        declared = [need for need in predictor.needs if need.concept in concepts]
+        if declared or search in predictor.sources:
+            needs.update(declared or map(Need, concepts))
+    return frozenset(needs)
+
+
+def first_day(needs: Iterable[Need], as_of: date) -> int | None:
+    """The day from which results can matter to these needs, or None if any can.
+
+    It is a day early, as the server's time zone may not be the record's.
+    """
+    months = [need.months for need in needs]
+    if None in months:
+        return None
+    return months_before(as_of, max(filter(None, months), default=0)) - 1
+
+
+def first_queries(searches: Iterable[str], as_of: date) -> list[Query]:
+    """How each search begins when nothing was prefetched.
+
+    No Observation search has a date bound yet. Most are whole in one page, and a bound would lose
+    the results that have no `effective` date.
+    """
+    queries = []
+    for search in sorted(set(searches) - OLDER_MEDICINES):
+        if search in OBSERVATIONS:
+            queries.append(Query(search, concepts=concepts_in(search), newest_first=True))
+        elif search == "medicationRequests":
+            queries += [Query(search, CURRENT), Query(search, ENDED, newest_first=True)]
+        elif search in ("dispenses", "serviceRequests"):
+            queries.append(Query(search, newest_first=True))
+        elif search == "administrations":
+            today = as_of.toordinal()
+            queries.append(
+                Query(search, since=today - RECENT_DOSES_DAYS, before=today + 2, count=FULL_PAGE)
+            )
+        elif search in CODED_OBSERVATIONS:
+            # Their codes run to thousands, so ask for whatever is not a number.
+            queries.append(Query(search, missing="value-quantity", count=FULL_PAGE))
+        else:
+            queries.append(Query(search))
+    return queries

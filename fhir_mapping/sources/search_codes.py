@@ -1,0 +1,86 @@
+"""The codes that an Observation search asks for, as they are written in a query."""
+
+from collections.abc import Iterable
+from functools import cache, lru_cache
+from urllib.parse import quote
+
+from fhir_mapping.facts.units import MEASURES
+from fhir_mapping.searches import SEARCHES
+from fhir_mapping.terminology import Terminology
+
+_NOT_FOR_RESULTS = ("icd", "cpt", "hcpcs", "opcs")
+_LOINC_URIS = ("http://loinc.org", "urn:oid:2.16.840.1.113883.6.1")
+
+_BASIC_METABOLIC = ("24321-2", "51990-0")
+_COMPREHENSIVE_METABOLIC, _RENAL_FUNCTION, _HEPATIC_FUNCTION = "24323-8", "24362-6", "24325-3"
+_VITAL_SIGNS = "85353-1"
+PANELS = {
+    "vitals": (_VITAL_SIGNS,),
+    "body": (_VITAL_SIGNS,),
+    "lipids": ("24331-1", "57698-3"),
+    "kidney": (*_BASIC_METABOLIC, _COMPREHENSIVE_METABOLIC, _RENAL_FUNCTION),
+    "urine": ("24356-8", "24357-6"),
+    "blood": ("57021-8", "58410-2"),
+    "liver": (_COMPREHENSIVE_METABOLIC, _HEPATIC_FUNCTION),
+}
+"""The usual LOINC panels for each search. A search by `code` finds components only by these."""
+
+
+@cache
+def concepts_in(search_id: str) -> frozenset[str]:
+    """The concepts that an Observation search finds."""
+    measures = (m.concept for m in MEASURES.values() if m.source == search_id)
+    return frozenset((*SEARCHES[search_id].also, *measures))
+
+
+@lru_cache(maxsize=1024)
+def codes_of(concepts: frozenset[str], terminology: Terminology) -> frozenset[tuple[str, str]]:
+    """Each with the URI of its system."""
+    return frozenset(
+        (terminology.uri(entry.system), entry.code)
+        for concept in concepts
+        for entry in terminology.codes(concept)
+        if not entry.system.startswith(_NOT_FOR_RESULTS)
+    )
+
+
+@lru_cache(maxsize=1024)
+def tokens_for(
+    concepts: frozenset[str], terminology: Terminology, panels: tuple[str, ...], bare: bool
+) -> tuple[str, ...]:
+    """Sorted and percent-encoded.
+
+    A `bare` code is a quarter of the length, and matches under any spelling of its system: an
+    OID, or one of the site's `system_aliases`. What else it matches is passed over when read.
+    """
+    codes = codes_of(concepts, terminology) | {(_LOINC_URIS[0], panel) for panel in panels}
+    if bare:
+        tokens = {_escaped(code) for _, code in codes}
+    else:
+        tokens = {
+            f"{uri}|{_escaped(code)}"
+            for system, code in codes
+            for uri in (_LOINC_URIS if system in _LOINC_URIS else (system,))
+        }
+    return tuple(sorted(quote(token, safe="") for token in tokens))
+
+
+def _escaped(code: str) -> str:
+    """FHIR gives these characters a meaning in a search value, which a site's code may hold."""
+    for special in "\\,|$":
+        code = code.replace(special, f"\\{special}")
+    return code
+
+
+def packed(tokens: Iterable[str], room: int) -> list[str]:
+    """Comma-separated lists, none longer than `room` once its commas too are percent-encoded."""
+    lists: list[list[str]] = []
+    left = 0
+    for token in tokens:
+        size = len(token) + len("%2C")
+        if size > left:
+            lists.append([])
+            left = room
+        lists[-1].append(token)
+        left -= size
+    return [",".join(each) for each in lists]
