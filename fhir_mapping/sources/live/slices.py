@@ -16,6 +16,9 @@ MOST_SLICES = 48
 _MOST_AT_ONCE = 12
 _FILL = 0.75
 """The share of a page to aim at, so that a slice that proves denser still fits one."""
+_SHOWS_DENSITY = 50
+"""Fewer resources than this may all be from one or two visits."""
+_TEN_YEARS = 3650
 _EPOCH, _SECONDS_A_DAY = date(1970, 1, 1).toordinal(), 86_400
 
 
@@ -35,21 +38,24 @@ def slices_of(pages: Pages, requester: Requester) -> list[Query]:
     page = FULL_PAGE if pages.page_size >= query.count else pages.page_size
     remaining = (pages.total or 0) - len(matches)
     can_bound = Feature.DATE not in requester.lacking(query.resource_type)
-    if not (can_bound and page and remaining > page + pages.page_size) or pages.is_prefetched:
+    if not (can_bound and page and remaining > page) or pages.is_prefetched:
         return []
-    days = [when.first for when in map(sort_date, matches) if when]
+    days = sorted(when.first for when in map(sort_date, matches) if when)
     if len(days) < len(matches) or not query.could_hold(days):
         return []  # a bound would miss some of them, or the server ignores bounds
-    number = min(ceil(remaining / (page * _FILL)), _MOST_AT_ONCE)
-    before = query.before
-    if pages.reached < inf:
+    before, is_sorted = query.before, pages.reached < inf
+    if is_sorted:
+        before = min(bound_for(pages.reached), before or date.max.toordinal())
+    newest, middle = before or requester.as_of.toordinal(), days[len(days) // 2]
+    if is_sorted and len(days) >= _SHOWS_DENSITY:
         # What comes next is likely to be as dense as what came last, as in a hospital stay.
-        latest = days[len(days) // 2 :]
-        width = (max(latest) - min(latest)) * page * _FILL / len(latest)
-        newest = before = min(bound_for(pages.reached), before or date.max.toordinal())
+        number = min(ceil(remaining / (page * _FILL)), _MOST_AT_ONCE)
+        width = (middle - days[0]) * page * _FILL / (len(days) / 2)
     else:
-        newest = before or requester.as_of.toordinal()
-        width = (newest - min(days)) / number
+        # Nothing shows where the rest lie, so cut evenly, and finer.
+        number = min(ceil(2 * remaining / (page * _FILL)), _MOST_AT_ONCE)
+        oldest = (query.since or newest - _TEN_YEARS) if is_sorted else middle
+        width = (newest - oldest) / number
     cuts = [newest - max(ceil(width), 1) * step for step in range(1, number)]
     bounds = [before, *(cut for cut in cuts if cut > (query.since or 1)), query.since]
     if len(bounds) == 2:
