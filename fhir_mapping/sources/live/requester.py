@@ -38,9 +38,11 @@ class Requester:
         limits.remember(self.client.base, resource_type, features)
 
     def ask(self, link: str, trail: list[str], receive: Receiver) -> None:
-        arrivals = self._arrivals
-        started = self.client.start(link, trail)
-        started.add_done_callback(lambda done: done.cancelled() or arrivals.put((receive, done)))
+        def note(done: Future[Page]) -> None:
+            if not done.cancelled():
+                self._arrivals.put((receive, done))
+
+        self.client.start(link, trail).add_done_callback(note)
 
     def deliver(self) -> bool:
         """Waits for a reply, then hands over all that have come. False at the deadline."""
