@@ -64,6 +64,9 @@ def hooks_blueprint(runtime: Runtime) -> Blueprint:
         reply = answer(
             service, body, caller.site, runtime.today(), runtime.base_url(), has_app, arrival()
         )
+        if reply.has_gaps:
+            log_fields()["gaps"] = True
+            metrics.with_gaps(service.id).inc()
         cards = []
         for alert, fate in zip(reply.alerts, _fates(runtime, caller, service, reply), strict=True):
             metrics.cards(alert.topic, alert.outcome, fate).inc()

@@ -30,6 +30,9 @@ class Metrics:
             ).labels
         )
         self.cards = cache(counter("cards", "Cards made.", "topic", "outcome", "fate").labels)
+        self.with_gaps = counter(
+            "calls_with_gaps", "Calls answered from a record that was not fully read.", "service"
+        ).labels
         self.feedback = counter("feedback", "Feedback received, repeats too.", "result").labels
         self.refusals = counter("refused_tokens", "Calls answered 401.", "reason").labels
         self.without_store = counter(

@@ -121,6 +121,17 @@ def test_a_port_in_use_is_refused_and_a_call_in_progress_outlives_sigterm(call):
             socket.create_connection(("127.0.0.1", port))
 
 
+def test_a_call_with_gaps_is_logged_and_counted_and_a_whole_one_is_not(call, caplog):
+    whole, partial = call(), call()
+    partial["prefetch"]["procedures"] = {"resourceType": "OperationOutcome"}
+    client = app_with(AS_OF).test_client()
+    with caplog.at_level("INFO", "cds_service"):
+        assert [client.post(AF, json=each).status_code for each in (whole, partial)] == [200, 200]
+    assert [record.fields.get("gaps") for record in caplog.records] == [None, True]
+    counted = 'riskcards_calls_with_gaps_total{service="af-anticoagulation"} 1.0'
+    assert counted in client.get("/metrics", headers=METRICS).text
+
+
 def test_time_spent_queued_counts_against_the_deadline(call):
     request = call()
     del request["prefetch"]
