@@ -15,10 +15,10 @@ from fhir_mapping.facts.codes import id_in
 from fhir_mapping.facts.encounters import Encounter
 from fhir_mapping.facts.entry_dates import Read, with_entry_dates
 from fhir_mapping.facts.medicine_fields import Medication
-from fhir_mapping.facts.medicines import UNKNOWN_PRODUCT, read_medication, with_product
 from fhir_mapping.facts.model import Gap, Medicine, Product, RecordItem
 from fhir_mapping.facts.notices import modified, outcome_in_results, read_modified, skipped
 from fhir_mapping.facts.person import Patient, read_patient
+from fhir_mapping.facts.products import UNKNOWN_PRODUCT, read_medication, with_product
 from fhir_mapping.pages import later_pages
 from fhir_mapping.resources import OperationOutcome, Unreadable
 from fhir_mapping.searches import EVERYTHING, PATIENT
@@ -238,7 +238,7 @@ def add_product(products: dict[str, Product], name: str, product: Product) -> No
 def joined(items: list[RecordItem], products: Mapping[str, Product]) -> list[RecordItem]:
     """With each referenced medicine that is among the products filled in."""
     return [
-        with_product(item, product)
+        with_product(item, product, products)
         if type(item) is Medicine
         and item.medication
         and (product := products.get(id_in(item.medication)))

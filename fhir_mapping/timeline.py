@@ -3,6 +3,7 @@
 from abc import ABC, abstractmethod
 from collections.abc import Iterable, Sequence
 from datetime import date
+from functools import cached_property
 from math import inf
 from typing import Any, TypeVar
 
@@ -31,6 +32,8 @@ class Timeline(ABC):
         self.townsend = townsend
         self.now = now
         self.today = as_of.toordinal()
+        self.drugs: dict[str, Any] = {}
+        """Each drug's history, once `predictors.taking` has worked it out."""
 
     @abstractmethod
     def __getitem__(self, name: str) -> Value:
@@ -46,6 +49,12 @@ class Timeline(ABC):
             return False
         # A date with no time of day begins, somewhere, 14 hours before it does in UTC.
         return when.start - (14 * 3600 if when.end > when.start else 0) <= self.now
+
+    @cached_property
+    def goes_on_later(self) -> bool:
+        """Whether the record has entries from after the date, and so was exported later."""
+        dated = (item.when for item in self.record.items if isinstance(item, Fact))
+        return any(when and when.first > self.today for when in dated)
 
     def facts(self, kind: type[F], concepts: Iterable[str]) -> list[F]:
         """In no order, and perhaps repeated."""

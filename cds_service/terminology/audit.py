@@ -16,8 +16,8 @@ from fhir_mapping.facts.codes import NONE, coded, diagnosis_by_name, id_in, name
 from fhir_mapping.facts.diagnoses import Condition, Procedure
 from fhir_mapping.facts.measurements import read_value
 from fhir_mapping.facts.medicine_fields import Medication, MedicationUse
-from fhir_mapping.facts.medicines import read_medication
 from fhir_mapping.facts.observation_fields import Component, Observation
+from fhir_mapping.facts.products import read_medication
 from fhir_mapping.facts.units import MEASURES
 from fhir_mapping.resources import CodeableConcept, Coding, Reference, Unreadable
 from fhir_mapping.terminology import Terminology

@@ -16,6 +16,7 @@ _STARTER_PACK = re.compile(r"\b(?:start(?:er)?|initiation|titration|dose ?pac?k)
 _MANY_DOSES = re.compile(r"\b(?:oral|suspension|syrup|multi\w*|vials?|bags?|infusion|premix)\b")
 _TOPICAL = re.compile(
     r"\b(?:topical|cutaneous|cream|ointment|gel|lotion|shampoo|foam|ophthalmic|otic|eye|ear)\b"
+    r"|^[a-z ]+ [\d.]+ ?%$"  # "ketoconazole 2%"
 )
 _SWALLOWED = re.compile(r"\b(?:item|oral)\b")
 _HALF = re.compile(r"(?<![\d.])0\.5 (?:an? )?item")

@@ -18,7 +18,7 @@ _PARTS_OF_DAY = {
 }
 _TOPICAL_ROUTES = {"6064005", "54485002", "10547007"}  # SNOMED CT: topical, ophthalmic, otic
 _TOPICAL_WORDS = {"topical", "cutaneous", "ophthalmic", "ocular", "otic", "auricular"}
-_TOPICAL_WORDS |= {"eye", "eyes", "ear", "ears"}
+_TOPICAL_WORDS |= {"eye", "eyes", "ear", "ears", "scalp", "vaginal", "top", "tp"}
 _UNITS = {"item", "ml", "mg", "mcg", "g", "units", "mg/kg", "units/kg", "units/h", "units/kg/h"}
 
 
@@ -52,12 +52,20 @@ class _Range(_Element):
 
 
 class _Amounts(_Element):
+    dose: _Quantity | None = None  # an administration's
     dose_quantity: _Quantity | None = None
     dose_range: _Range | None = None
     rate_quantity: _Quantity | None = None
 
 
+class _Period(_Element):
+    start: str | None = None
+    end: str | None = None
+
+
 class _Repeat(_Element):
+    bounds_period: _Period | None = None
+    bounds_duration: _Quantity | None = None
     count: float | None = None
     frequency: float | None = None
     frequency_max: float | None = None
@@ -74,7 +82,7 @@ class _Timing(_Element):
     code: _Concept | None = None
 
 
-class _Dosage(_Amounts):  # STU3 keeps the amounts here, and R4 in doseAndRate
+class Dosage(_Amounts):  # STU3 keeps the amounts here, and R4 in doseAndRate
     modifier_extension: list[msgspec.Raw] | None = None
     sequence: int | None = None
     text: str | None = None
@@ -88,24 +96,29 @@ class _Dosage(_Amounts):  # STU3 keeps the amounts here, and R4 in doseAndRate
     dose_and_rate: list[_Amounts] | None = None
 
 
-_decode = msgspec.json.Decoder(list[_Dosage] | _Dosage | None, strict=False).decode
+_decode = msgspec.json.Decoder(list[Dosage] | Dosage | None, strict=False).decode
+
+
+def decode_dosages(raw: msgspec.Raw | bytes) -> list[Dosage] | None:
+    """None if the JSON has the wrong shape."""
+    try:
+        decoded = _decode(raw) if len(raw) else None
+    except NOT_JSON:
+        return None
+    return [decoded] if isinstance(decoded, Dosage) else decoded or []
 
 
 def read_dosages(raw: msgspec.Raw | bytes) -> list[Claims]:
     """The claims of each Dosage. Steps in a sequence, and JSON of the wrong shape, are unread."""
-    if not len(raw):
-        return []
-    try:
-        decoded = _decode(raw)
-    except NOT_JSON:
+    dosages = decode_dosages(raw)
+    if dosages is None:
         return [UNREAD]
-    dosages = [decoded] if isinstance(decoded, _Dosage) else decoded or []
     steps = {dosage.sequence for dosage in dosages} - {None}
     extra = [UNREAD] if len(steps) > 1 else []
     return [pooled([*_claims(dosage), *extra]) for dosage in dosages]
 
 
-def _claims(dosage: _Dosage) -> Iterator[Claims]:
+def _claims(dosage: Dosage) -> Iterator[Claims]:
     if dosage.modifier_extension:
         yield UNREAD
     if dosage.as_needed_boolean or dosage.as_needed_codeable_concept:
@@ -123,8 +136,8 @@ def _claims(dosage: _Dosage) -> Iterator[Claims]:
     if place := dosage.route or dosage.site:
         yield _route(place)
     for amounts in (dosage, *(dosage.dose_and_rate or ())):
-        if amounts.dose_quantity:
-            yield _quantity(amounts.dose_quantity)
+        if dose := amounts.dose_quantity or amounts.dose:
+            yield _quantity(dose)
         if span := amounts.dose_range:
             yield _quantity(span.low) if span.low and span.low == span.high else UNREAD
         # A rate in mL an hour says how fast a dose runs in, not how large it is.
@@ -133,7 +146,8 @@ def _claims(dosage: _Dosage) -> Iterator[Claims]:
 
 
 def _route(route: _Concept) -> Claims:
-    words = {word for text in route.words() for word in text.lower().replace(",", " ").split()}
+    texts = [*route.words(), *(coding.code or "" for coding in route.coding or ())]
+    words = {word for text in texts for word in text.lower().replace(",", " ").split()}
     if words & _TOPICAL_WORDS or any(c.code in _TOPICAL_ROUTES for c in route.coding or ()):
         return Claims(says=Says.TOPICAL)
     if words & {"intracatheter", "flush"}:

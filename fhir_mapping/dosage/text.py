@@ -13,6 +13,7 @@ from fhir_mapping.dosage.quantities import MAX_TEXT_LENGTH, NUMBER, amount, norm
 
 _WEEKDAY = r"(?:mon|tues?|wed(?:nes)?|thu(?:rs?)?|fri|sat(?:ur)?|sun)(?:days?)?"
 _A_DAY = r"(?:(?:(?: a| per| each| every| in a)? |/)day|/d| ?daily|(?: in| every) 24 ?h)"
+ISO_MOMENT = r"\d{4}-\d\d-\d\d(?:t[\d:.]+(?:z|[-+]\d\d:?\d\d)?)?"
 _NOT_WORD = r"(?![a-z])"
 
 _LATIN = {"od": 1, "qd": 1, "bd": 2, "bid": 2, "tds": 3, "tid": 3, "qds": 4, "qid": 4}
@@ -30,6 +31,7 @@ _NOISE = re.compile(
     "|".join(
         (
             rf"\b(?:starting|until|started|start date:?)(?: on)? (?:{_WEEKDAY} )?\d+/\d+/\d+",
+            rf"\b(?:start|end): {ISO_MOMENT}",  # MEDITECH
             r"(?:#|\b(?:disp(?:ense)?|qty|quantity|supply)\b)[-: ]*\d+(?: ?item)?",
             r"\b\d+ refills?\b|\b(?:refills?[: ]+|r-)\d+",
             r"(?:\bfor|\bx) ?\d+ (?:days?|weeks?|months?|years?)\b",

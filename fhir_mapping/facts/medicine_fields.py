@@ -39,6 +39,7 @@ class DispenseRequest(Element, frozen=True):
     validity_period: Period = NO_PERIOD
     quantity: Quantity | None = None
     expected_supply_duration: Quantity | None = None
+    number_of_repeats_allowed: int | None = None
 
 
 class MedicationUse(Clinical, frozen=True):
@@ -48,10 +49,14 @@ class MedicationUse(Clinical, frozen=True):
     medication_reference: Reference | None = None
     contained: tuple[Raw, ...] = ()
     based_on: tuple[Reference, ...] | Reference = ()
+    context: Reference | None = None  # the Encounter; an R4 request calls it `encounter`
+    reason_code: tuple[CodeableConcept, ...] | CodeableConcept = ()
 
 
 class MedicationRequest(MedicationUse, frozen=True):
     intent: str | None = None
+    encounter: Reference | None = None
+    status_reason: CodeableConcept = NO_CODE
     do_not_perform: bool = False
     reported_boolean: bool = False
     reported_reference: Reference | None = None
@@ -66,6 +71,7 @@ class MedicationRequest(MedicationUse, frozen=True):
 
 class MedicationStatement(MedicationUse, frozen=True):
     taken: str | None = None
+    status_reason: tuple[CodeableConcept, ...] | CodeableConcept = ()
     effective_date_time: str | None = None
     effective_period: Period = NO_PERIOD
     date_asserted: str | None = None
@@ -73,6 +79,29 @@ class MedicationStatement(MedicationUse, frozen=True):
 
     def dates(self) -> Dates:
         return self.date_asserted, self.effective_date_time or self.effective_period.start
+
+
+class MedicationDispense(MedicationUse, frozen=True):
+    not_done: bool = False
+    authorizing_prescription: tuple[Reference, ...] | Reference = ()
+    quantity: Quantity | None = None
+    days_supply: Quantity | None = None
+    when_prepared: str | None = None
+    when_handed_over: str | None = None
+    dosage_instruction: Raw = Raw()
+
+    def dates(self) -> Dates:
+        return None, self.when_handed_over or self.when_prepared
+
+
+class MedicationAdministration(MedicationUse, frozen=True):
+    not_given: bool = False
+    effective_date_time: str | None = None
+    effective_period: Period = NO_PERIOD
+    dosage: Raw = Raw()
+
+    def dates(self) -> Dates:
+        return None, self.effective_date_time or self.effective_period.start
 
 
 _decode_medication = json.Decoder(Medication, strict=False).decode

@@ -97,35 +97,53 @@ class Measurement(Fact, frozen=True):
         return _note(self.problem, self.by_name)
 
 
-MedicineStatus = Literal["active", "completed", "stopped", "held", "unknown"]
-_STATUS_NOTES = {"active": None, "held": "on hold", "unknown": "status unknown"}
+MedicineStatus = Literal["active", "completed", "stopped", "not-taken", "held", "unknown"]
+MedicineKind = Literal["order", "plan", "statement", "dispense", "administration", "draft"]
+_STATUS_NOTES = {
+    "active": None,
+    "not-taken": "not taken",
+    "held": "on hold",
+    "unknown": "status unknown",
+}
+_KIND_NOTES = {"dispense": "dispensed", "administration": "given"}
 
 
 class Medicine(Fact, frozen=True):
+    """One entry about a medicine. `predictors.taking` weighs a drug's entries together."""
+
     status: MedicineStatus
     names: tuple[str, ...] = ()
     by_name: bool = False
     strength_mg: float | None = None
+    ingredient: str = ""
+    """Which drug it is, where its concept is a class such as the NSAIDs."""
     medication: str | None = None
     """The reference to its Medication, while that has not been found."""
-    is_order: bool = False
-    """A prescription or issue, rather than a plan or a statement."""
+    kind: MedicineKind = "statement"
+    """An order is a prescription or an issue. A plan authorises issues or lists a home medicine."""
     inpatient: bool = False
+    encounter: str | None = None
+    """The id of its Encounter, unless the entry itself shows that it is for use at home."""
+    starts: When | None = None
+    """With `ends`, a request's validity period or another entry's effective period."""
     ends: When | None = None
-    supply_starts: When | None = None
     supply_days: float | None = None
     quantity: float | None = None
+    refills: int | None = None
     dosage: bytes = b""
     """Raw JSON, read only for the few medicines whose dose matters."""
     based_on: tuple[str, ...] = ()
+    """The ids of the requests that it was issued, dispensed or stated under."""
     recorded: When | None = None
     """When a statement was made. For an order, set only by a reader asked for entry dates."""
+    remark: str | None = None
+    """What the drug's timeline made of it. Set only on the copies shown as evidence."""
 
     @property
     def note(self) -> str | None:
         supplied = self.status == "completed" and (self.supply_days or self.quantity)
         status = "issued" if supplied else _STATUS_NOTES.get(self.status, self.status)
-        return _note(status, self.by_name)
+        return _note(self.remark or _KIND_NOTES.get(self.kind, status), self.by_name)
 
 
 class Product(Item, frozen=True):
@@ -135,6 +153,9 @@ class Product(Item, frozen=True):
     names: tuple[str, ...]
     by_name: bool = False
     strength_mg: float | None = None
+    ingredient: str = ""
+    parts: tuple[str, ...] = ()
+    """References to the Medications that it is made of, where only they can say what it is."""
 
 
 Setting = Literal["inpatient", "emergency", "clinic"]

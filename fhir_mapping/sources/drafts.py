@@ -54,8 +54,9 @@ def read_drafts(
     reader.add_entries(entries, patient=patient_id)
     items = joined([*reader.items.pop(patient_id, ()), *reader.items.pop(UNTOLD, ())], products)
     orders = [item for item in items if isinstance(item, Medicine)]
+    signed_on = parse_when(today.isoformat())
     medicines = tuple(
-        replace(order, when=parse_when(today.isoformat()), label=f"Draft order: {order.label}")
+        replace(order, kind="draft", when=signed_on, label=f"Draft order: {order.label}")
         for order in orders
         if order.status == "active"
     )

@@ -1,0 +1,94 @@
+"""How long the directions say that a medicine is to be taken."""
+
+import math
+import re
+
+import msgspec
+
+from fhir_mapping.dates import When, parse_when
+from fhir_mapping.dosage.quantities import MAX_TEXT_LENGTH, NUMBER, normalised
+from fhir_mapping.dosage.structured import Dosage, decode_dosages
+from fhir_mapping.dosage.text import ISO_MOMENT
+
+_DAYS = {"h": 1 / 24, "d": 1, "day": 1, "wk": 7, "week": 7, "mo": 30, "month": 30}
+_DAYS |= {"a": 365, "year": 365}
+_LONGEST_DAYS = 36_500
+_FOR = re.compile(
+    rf"(?:\bfor(?: the next| a total of)?|\bx) ?({NUMBER}) ?(day|week|month|year)s?\b"
+)
+# "For 7 days, then…" and "hold for 2 days before surgery" do not say when the medicine ends.
+_GOES_ON = re.compile(
+    r"\b(?:then(?! stop)|thereafter|followed|after(?:wards| that| which)|continue|initial\w*|first"
+    r"|hold|omit|withhold|stop(?= for| taking)|(?:in|de)crease|reduce|repeat|review|load\w*|start with"
+    r"|(?:each|every|a|per) (?:week|month|cycle)|as needed|prn|if|when)\b"
+)
+_START, _END = (re.compile(rf"\b{word}: ({ISO_MOMENT})") for word in ("start", "end"))
+
+
+class Course(msgspec.Struct, frozen=True):
+    """A course has an end only if each of its Dosages has one."""
+
+    starts: When | None = None
+    ends: When | None = None
+    days: float | None = None
+    """Its length, where the directions give one in place of a last day."""
+
+
+_OPEN = Course()
+
+
+def read_course(dosage: bytes) -> Course:
+    """Read `boundsPeriod`, `boundsDuration`, a count of doses, or words such as "for 5 days"."""
+    dosages = decode_dosages(dosage)
+    if not dosages:
+        return _OPEN
+    steps = [_course(each) for each in dosages]
+    starts = min((step.starts for step in steps if step.starts), default=None)
+    ends = [step.ends for step in steps if step.ends]
+    if len(ends) == len(steps):
+        return Course(starts, max(ends))
+    if not all(step.days for step in steps):
+        return Course(starts)
+    # Dosages with one sequence number run side by side, and the others one after another.
+    longest: dict[int | None, float] = {}
+    for each, step in zip(dosages, steps, strict=True):
+        longest[each.sequence] = max(step.days or 0, longest.get(each.sequence, 0))
+    return Course(starts, None, sum(longest.values()))
+
+
+def _course(dosage: Dosage) -> Course:
+    texts = [text for text in (dosage.text, dosage.patient_instruction) if text]
+    text = ". ".join(texts).lower()
+    text = text if len(text) <= MAX_TEXT_LENGTH else ""
+    starts, ends = (_moment(pattern, text) for pattern in (_START, _END))
+    repeat = dosage.timing.repeat if dosage.timing else None
+    if repeat and repeat.bounds_period:
+        starts = parse_when(repeat.bounds_period.start) or starts
+        ends = parse_when(repeat.bounds_period.end) or ends
+    days = _timed_days(dosage) or _written_days(text)
+    return Course(starts, ends, days if days and 0 < days <= _LONGEST_DAYS else None)
+
+
+def _moment(pattern: re.Pattern[str], text: str) -> When | None:
+    match = pattern.search(text)
+    return parse_when(match[1].upper()) if match else None
+
+
+def _timed_days(dosage: Dosage) -> float | None:
+    repeat = dosage.timing.repeat if dosage.timing else None
+    if not repeat:
+        return None
+    if (length := repeat.bounds_duration) and length.value:
+        units = ((unit or "").lower().removesuffix("s") for unit in (length.code, length.unit))
+        return length.value * next((_DAYS[unit] for unit in units if unit in _DAYS), math.nan)
+    # Some systems write "one a day" as a count of 1 with a period unit.
+    if repeat.count and repeat.count > 1 and repeat.period and repeat.period_unit in _DAYS:
+        periods = repeat.count / (repeat.frequency or 1)
+        return periods * repeat.period * _DAYS[repeat.period_unit]
+    return None
+
+
+def _written_days(text: str) -> float | None:
+    text = normalised(text)
+    lengths = {float(number) * _DAYS[unit] for number, unit in _FOR.findall(text)}
+    return lengths.pop() if len(lengths) == 1 and not _GOES_ON.search(text) else None

@@ -1,0 +1,303 @@
+"""What one entry says about the as-of date, before it is weighed against the drug's others.
+
+The numbers of days here are our own choices, unless a source is given.
+"""
+
+import math
+from datetime import date
+from enum import Enum, auto
+
+from msgspec import Struct
+
+from fhir_mapping.dates import When
+from fhir_mapping.drugs import ANTI_INFECTIVES, ANTICOAGULANTS, HEPARINS, ORAL_ANTICOAGULANTS
+from fhir_mapping.facts.model import Medicine
+from fhir_mapping.predictors.taking.directions import course_of, dose_of, supply_days
+from fhir_mapping.timeline import Timeline
+
+GRACE_DAYS = 30
+"""How late the next supply of a long-term drug may be."""
+AFTER_COURSE_DAYS = 5
+"""How long an anti-infective goes on interacting. Fluconazole's label says 4 to 5 days."""
+LONG_TERM_SUPPLY_DAYS = 28
+SHORTEST_ANTICOAGULANT_SUPPLY_DAYS = 7
+LAST_FILL_DAYS = 90
+"""How long a supply of unknown size may last."""
+HOSPITAL_COURSE_DAYS = 30
+LONGEST_HOSPITAL_ORDER_DAYS = 90
+STARTS_SOON_DAYS = 7
+YEAR_DAYS = 365
+PAXLOVID_DAYS = 5
+"""The one course that its label gives."""
+
+_FOR_HIV = frozenset({"drug_ritonavir", "drug_hiv_protease_inhibitor"})
+_OFTEN_A_COURSE = frozenset((*HEPARINS, "drug_nsaid", "drug_tramadol"))
+
+
+class Says(Enum):
+    RUNS = auto()
+    MAYBE = auto()
+    OVER = auto()
+    """It has run its course, which says nothing of the drug's other entries."""
+    STOP = auto()
+    HOLD = auto()
+
+
+class Span(Struct, gc=False):
+    """Days are ordinals, and 0 where the entry has no date."""
+
+    medicine: Medicine
+    first: int
+    noted: int
+    """The last day on which somebody wrote it down. For a stop, the day that it stopped."""
+    hospital: bool
+    """It speaks only of a stay, and so neither ends nor outlasts what is taken at home."""
+    says: Says = Says.RUNS
+    last: int | None = None
+    """The last day of its dosing or supply, if it gives one."""
+    is_supply: bool = False
+    remark: str | None = None
+
+    def saying(self, says: Says, remark: str | None = None) -> "Span":
+        self.says, self.remark = says, remark
+        return self
+
+
+def day_text(day: int) -> str:
+    return date.fromordinal(max(1, min(day, date.max.toordinal()))).isoformat()
+
+
+def span_of(chart: Timeline, medicine: Medicine) -> Span | None:
+    """None for an entry from after the as-of date."""
+    if medicine.kind == "draft":
+        return Span(medicine, chart.today, chart.today, False)
+    course = course_of(medicine)
+    dated_by_directions = course.starts if medicine.kind != "dispense" else None
+    start = dated_by_directions or medicine.starts or medicine.when
+    written = chart.last_noted(medicine) or start
+    hospital = medicine.inpatient or medicine.kind == "administration" or _is_ward_order(medicine)
+    span = Span(medicine, start.first if start else 0, written.last if written else 0, hospital)
+    has_started = chart.has_happened(start)
+    if not has_started and not (medicine.when and chart.has_happened(medicine.when)):
+        # Nothing in a live record is from the future: it is planned, or misdated.
+        ahead = chart.now is not None and medicine.status in ("active", "unknown")
+        return span.saying(Says.MAYBE, "dated in the future") if ahead else None
+    if span.noted > chart.today and start:
+        span.noted = min(start.last, chart.today)
+    if medicine.status == "held":
+        return span.saying(Says.HOLD)
+    if medicine.status in ("stopped", "not-taken"):
+        return _stopped(chart, span, has_started)
+    if not has_started and (medicine.status != "active" or hospital):
+        return None
+    if span.first > chart.today + STARTS_SOON_DAYS:
+        return span.saying(Says.MAYBE, f"to start on {day_text(span.first)}")
+    if medicine.kind == "administration":
+        given = medicine.ends or medicine.when
+        span.last = given.last if given else 0
+        return _until(chart, span, 1)
+    span.is_supply = _is_supply(medicine) and not hospital
+    if (last := _last_day_of_dosing(span, start)) is not None:
+        span.last = last
+        return _with_an_end(chart, span)
+    if span.is_supply and start:
+        return _supplied(chart, span, start)
+    return _active(chart, span, start) if medicine.status == "active" else _unended(chart, span)
+
+
+def _is_ward_order(medicine: Medicine) -> bool:
+    """A finished order with nothing to dispense and a short period timed to the minute.
+
+    Hospitals put an order's start and stop in `validityPeriod`, and may send no Encounter.
+    """
+    starts, ends = medicine.starts, medicine.ends
+    return bool(
+        starts
+        and ends
+        and medicine.kind == "order"
+        and medicine.status != "active"
+        and not (medicine.supply_days or medicine.quantity or medicine.refills)
+        and ends.start == ends.end
+        and ends.last - starts.first <= LONGEST_HOSPITAL_ORDER_DAYS
+    )
+
+
+def _is_supply(medicine: Medicine) -> bool:
+    """A dispense, or an issue: a completed order that says how much was supplied."""
+    sized = medicine.kind == "order" and bool(medicine.supply_days or medicine.quantity)
+    return medicine.status == "completed" and (sized or medicine.kind == "dispense")
+
+
+def _dated_end(span: Span) -> When | None:
+    """A community prescription's validity is only how long it may be filled, so is no end."""
+    medicine = span.medicine
+    if medicine.kind == "dispense":
+        return None
+    finished_plan = medicine.kind == "plan" and medicine.status in ("stopped", "completed")
+    own = medicine.ends if medicine.kind == "statement" or span.hospital or finished_plan else None
+    return min(filter(None, (course_of(medicine).ends, own)), default=None)
+
+
+def _last_day_of_dosing(span: Span, start: When | None) -> int | None:
+    medicine = span.medicine
+    if end := _dated_end(span):
+        return end.last
+    days = course_of(medicine).days
+    if not days and "drug_ritonavir" in medicine.concepts:
+        names = " ".join(medicine.names).lower()
+        days = PAXLOVID_DAYS if "paxlovid" in names or "nirmatrelvir" in names else None
+    elif not days and not span.is_supply and medicine.dosage and dose_of(medicine).once:
+        days = 1
+    # "For 30 days" on a month's supply gives the size of the supply, and not the end of treatment.
+    if not days or not start or (span.is_supply and days >= LONG_TERM_SUPPLY_DAYS):
+        return None
+    return start.last + math.ceil(days * (1 + (medicine.refills or 0))) - 1
+
+
+def _stopped(chart: Timeline, span: Span, has_started: bool) -> Span:
+    medicine = span.medicine
+    end = _dated_end(span)
+    if not end and medicine.ends and chart.has_happened(medicine.ends):
+        end = medicine.ends
+    if end and (end.last < chart.today or (end.last == chart.today and not span.hospital)):
+        span.last = span.noted = end.last
+    elif end and medicine.status == "stopped" and _is_history(chart, end):
+        span.last = end.last
+        return span.saying(Says.RUNS if has_started else Says.OVER, f"stopped on {end.text}")
+    elif medicine.kind != "statement" and _may_have_ended_later(chart, span):
+        return span.saying(Says.MAYBE, "stopped since, on a date that is not recorded")
+    return span.saying(Says.STOP, f"stopped on {day_text(span.last)}" if span.last else None)
+
+
+def _is_history(chart: Timeline, end: When) -> bool:
+    """Whether a stopped entry's end is when it did stop, rather than the end that was planned.
+
+    An end that has still not come was only planned. Shifted research dates lie beyond today.
+    """
+    return chart.now is None and not chart.today <= date.today().toordinal() <= end.last
+
+
+def _may_have_ended_later(chart: Timeline, span: Span) -> bool:
+    """Status is as of the export. If the record goes on past the as-of date, it may be later."""
+    medicine = span.medicine
+    brief = span.hospital or not medicine.concepts.isdisjoint(HEPARINS)
+    if chart.now is not None or medicine.concepts.isdisjoint(ANTICOAGULANTS):
+        return False
+    if medicine.discharged and medicine.discharged.last < chart.today and span.hospital:
+        return False
+    if not 0 <= chart.today - span.first <= (HOSPITAL_COURSE_DAYS if brief else YEAR_DAYS + 30):
+        return False
+    return chart.goes_on_later
+
+
+def _with_an_end(chart: Timeline, span: Span) -> Span:
+    """A course ends by its own dosing, whatever its status."""
+    medicine, last = span.medicine, span.last or 0
+    lingers = not medicine.concepts.isdisjoint(ANTI_INFECTIVES)
+    if last + (AFTER_COURSE_DAYS if lingers else 0) >= chart.today:
+        if medicine.status == "unknown" and not span.hospital:
+            return span.saying(Says.MAYBE)
+        return span.saying(Says.RUNS, None if medicine.status == "active" else _to(last))
+    ended = f"ended on {day_text(last)}"
+    # A statement of a month or two may be of one fill or one stay, rather than of the treatment.
+    if medicine.kind == "statement" and medicine.status == "completed" and not medicine.based_on:
+        whole = not medicine.starts or last - span.first > LAST_FILL_DAYS
+        span.noted = last
+        return span.saying(Says.STOP if whole else Says.OVER, ended)
+    awaits_renewal = medicine.status != "completed" or span.is_supply
+    long_term = not span.hospital and not _is_a_course(medicine, last - span.first + 1)
+    if awaits_renewal and long_term and last + GRACE_DAYS >= chart.today:
+        return span.saying(Says.MAYBE, f"{ended}, and not yet renewed")
+    return span.saying(Says.OVER, ended)
+
+
+def _to(last: int) -> str:
+    return f"until {day_text(last)}"
+
+
+def _until(chart: Timeline, span: Span, grace_days: int) -> Span:
+    if (span.last or 0) + grace_days >= chart.today:
+        return span
+    return span.saying(Says.OVER, f"ran out on {day_text(span.last or 0)}" * span.is_supply or None)
+
+
+def _is_a_course(medicine: Medicine, days: float) -> bool:
+    concepts = medicine.concepts
+    if not concepts.isdisjoint(ANTI_INFECTIVES) and concepts.isdisjoint(_FOR_HIV):
+        return True
+    return days < LONG_TERM_SUPPLY_DAYS and not concepts.isdisjoint(_OFTEN_A_COURSE | _FOR_HIV)
+
+
+def _supplied(chart: Timeline, span: Span, start: When) -> Span:
+    medicine = span.medicine
+    days = supply_days(medicine) or course_of(medicine).days
+    fills = 1 + (medicine.refills or 0)
+    if days is None:
+        # Warfarin is often supplied "as directed". At a tablet a day, it would still last.
+        age = chart.today - start.last
+        fresh = AFTER_COURSE_DAYS if _is_a_course(medicine, 0) else GRACE_DAYS
+        if medicine.kind == "dispense" and age <= fresh:
+            return span
+        longest = min(medicine.quantity or LAST_FILL_DAYS, YEAR_DAYS) * fills
+        may_last = longest >= SHORTEST_ANTICOAGULANT_SUPPLY_DAYS and age <= longest + GRACE_DAYS
+        return span.saying(Says.MAYBE if may_last else Says.OVER)
+    span.last = start.last + math.ceil(days * fills)
+    if _is_a_course(medicine, days):
+        return _until(chart, span, AFTER_COURSE_DAYS)
+    if days * fills >= SHORTEST_ANTICOAGULANT_SUPPLY_DAYS:
+        return _until(chart, span, GRACE_DAYS)
+    # A few days' anticoagulant, as given on discharge, does not show that it was carried on.
+    anticoagulant = medicine.kind == "order" and not medicine.concepts.isdisjoint(
+        ORAL_ANTICOAGULANTS
+    )
+    return span.saying(Says.OVER) if anticoagulant else _until(chart, span, 0)
+
+
+def _active(chart: Timeline, span: Span, start: When | None) -> Span:
+    """An active entry whose directions give no end."""
+    medicine = span.medicine
+    if span.hospital and medicine.discharged and medicine.discharged.last < chart.today:
+        span.last = medicine.discharged.last
+        left = f"from a stay that ended on {medicine.discharged.text}"
+        goes_home = not medicine.concepts.isdisjoint(ORAL_ANTICOAGULANTS)
+        return span.saying(Says.MAYBE if goes_home else Says.OVER, left)
+    if not (medicine.ends or medicine.supply_days or medicine.quantity):
+        return span
+    days = supply_days(medicine) or 0
+    filled_until = start.last + math.ceil(days * (1 + (medicine.refills or 0))) if start else 0
+    if start and days and not medicine.concepts.isdisjoint(ANTI_INFECTIVES):
+        # A month's supply that says nothing of refills may be one of many.
+        all_supplied = days < LONG_TERM_SUPPLY_DAYS or medicine.refills is not None
+        if all_supplied and _is_a_course(medicine, days):
+            span.last = filled_until
+            return _with_an_end(chart, span)
+    if not medicine.ends:
+        return span
+    last_fill = medicine.ends.last + max(LAST_FILL_DAYS, math.ceil(days) + GRACE_DAYS)
+    if max(last_fill, filled_until + GRACE_DAYS if days else 0) >= chart.today:
+        return span
+    span.last = medicine.ends.last
+    return span.saying(Says.OVER, f"expired on {medicine.ends.text}")
+
+
+def _unended(chart: Timeline, span: Span) -> Span:
+    """An entry that is completed or of unknown status, and whose dosing gives no end."""
+    medicine = span.medicine
+    if span.hospital:
+        left = medicine.discharged.last if medicine.discharged else None
+        in_hospital = chart.today <= (left or span.noted + HOSPITAL_COURSE_DAYS)
+        unsure = medicine.status == "unknown" or _may_have_ended_later(chart, span)
+        return span.saying(Says.MAYBE if in_hospital and unsure else Says.OVER)
+    # A statement that is based on a request only repeats it.
+    own_period = medicine.kind == "statement" and medicine.starts and not medicine.based_on
+    if own_period or (course_of(medicine).starts and medicine.kind != "dispense"):
+        return span.saying(Says.MAYBE, "no end is recorded")
+    if medicine.ends and medicine.ends.last >= chart.today:
+        return span.saying(Says.MAYBE, f"valid {_to(medicine.ends.last)}")
+    if medicine.status == "unknown":
+        dated = max(span.noted, medicine.ends.last if medicine.ends else 0)
+        recent = not span.noted or dated >= chart.months_ago(12)
+        return span.saying(Says.MAYBE if recent else Says.OVER)
+    if medicine.kind == "order" and not medicine.ends and _may_have_ended_later(chart, span):
+        return span.saying(Says.MAYBE, "completed since, on a date that is not recorded")
+    return span.saying(Says.OVER)

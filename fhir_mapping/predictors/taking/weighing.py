@@ -1,0 +1,142 @@
+"""A drug's entries set against each other. The newest evidence wins."""
+
+from bisect import bisect_right
+
+from fhir_mapping.drugs import (
+    CLASSES,
+    ORAL_ANTICOAGULANTS,
+    UNIDENTIFIED,
+    VITAMIN_K_ANTAGONISTS,
+    drug_name,
+)
+from fhir_mapping.facts.codes import id_in
+from fhir_mapping.facts.model import Medicine
+from fhir_mapping.predictors.taking.directions import dose_of, is_systemic
+from fhir_mapping.predictors.taking.spans import LAST_FILL_DAYS, Says, Span, day_text, span_of
+from fhir_mapping.timeline import Timeline
+
+RECENT_HOLD_DAYS = 30
+BETWEEN_SUPPLIES_DAYS = 45
+"""Our limit. Another anticoagulant supplied this recently before is taken as well, not instead."""
+
+_OPEN = (Says.RUNS, Says.MAYBE)
+_ENDINGS = (Says.STOP, Says.HOLD)
+
+
+def weighed(chart: Timeline, concept: str) -> list[Span]:
+    """The drug's systemic entries up to the as-of date, each saying what is left of its claim."""
+    spans = [
+        span
+        for fact in chart.record.facts.get(concept, ())
+        if type(fact) is Medicine and is_systemic(fact) and (span := span_of(chart, fact))
+    ]
+    if any(span.says in _OPEN for span in spans):
+        _apply_stops(chart, concept, spans)
+        if concept in ORAL_ANTICOAGULANTS:
+            _apply_switches(chart, concept, spans)
+    return spans
+
+
+def _apply_stops(chart: Timeline, concept: str, spans: list[Span]) -> None:
+    stops = sorted(
+        (span for span in spans if span.says in _ENDINGS),
+        key=lambda stop: (stop.noted, stop.first, stop.says is Says.STOP, stop.medicine.reference),
+    )
+    if not stops:
+        return
+    one_of_many = concept in CLASSES or concept == UNIDENTIFIED
+    by_id = {id_in(stop.medicine.reference): stop for stop in stops}
+    newest: dict[str, dict[tuple[bool, bool], Span]] = {}
+    for stop in stops:
+        drug = stop.medicine.ingredient if one_of_many else concept
+        if drug:
+            newest.setdefault(drug, {})[stop.hospital, _is_hearsay(stop)] = stop
+    for span in spans:
+        if span.says not in _OPEN or span.medicine.kind == "draft":
+            continue
+        for stop in filter(None, map(by_id.get, span.medicine.based_on if span.is_supply else ())):
+            if stop.last is None or stop.last >= span.first:
+                _end(span, stop)
+        drug = span.medicine.ingredient if one_of_many else concept
+        for stop in newest.get(drug, {}).values():
+            if span.says in _OPEN and (span.hospital or not stop.hospital):
+                _weigh(chart, span, stop)
+
+
+def _is_hearsay(stop: Span) -> bool:
+    """A statement reports what the patient does, which the prescriber may not know."""
+    return stop.medicine.kind == "statement" and not stop.medicine.based_on
+
+
+def _weigh(chart: Timeline, span: Span, stop: Span) -> None:
+    """What a stop or hold does to another entry for the same drug."""
+    medicine = span.medicine
+    if stop.noted < span.noted or not stop.noted:
+        return
+    standing = medicine.status in ("active", "stopped")
+    if stop.noted == span.noted:
+        # On the day of a dose change, the old entry stops and the new one starts.
+        if not standing and not _strengths_differ(span, stop) and not span.hospital:
+            _end(span, stop)
+        return
+    # An order is often stopped some time after the one that replaces it was written.
+    replaced_it = stop.first < span.first and stop.last is not None
+    if standing and replaced_it and stop.noted - span.first <= LAST_FILL_DAYS:
+        return
+    prescribed = standing and medicine.kind != "statement"
+    fresh_hold = stop.says is Says.HOLD and stop.noted > chart.today - RECENT_HOLD_DAYS
+    # Warfarin is taken as tablets of several strengths, and stopping one changes only the dose.
+    one_strength = not medicine.concepts.isdisjoint(VITAMIN_K_ANTAGONISTS) and _strengths_differ(
+        span, stop
+    )
+    conflict = (prescribed and (_is_hearsay(stop) or replaced_it)) or (standing and one_strength)
+    if span.says is Says.RUNS and not fresh_hold and (conflict or not span.noted):
+        span.saying(Says.MAYBE, f"but {_told(stop)}")
+    elif fresh_hold or not (conflict or not span.noted):
+        _end(span, stop)
+
+
+def _strengths_differ(span: Span, stop: Span) -> bool:
+    strengths = {dose_of(each.medicine).strength_mg for each in (span, stop)}
+    return len(strengths) == 2 and None not in strengths
+
+
+def _told(stop: Span) -> str:
+    what = {"held": "on hold", "not-taken": "not taken"}.get(stop.medicine.status, "stopped")
+    return f"recorded as {what} on {day_text(stop.noted)}" if stop.noted else f"since {what}"
+
+
+def _end(span: Span, stop: Span) -> None:
+    span.last = max(stop.noted, span.first)
+    span.saying(Says.OVER, f"then {_told(stop)}")
+
+
+def _apply_switches(chart: Timeline, concept: str, spans: list[Span]) -> None:
+    """Starting another oral anticoagulant ends this one's supplies, and its finished orders.
+
+    It does not end an order that still stands: that is a duplicate, which must be seen.
+    """
+    for other in ORAL_ANTICOAGULANTS:
+        if other == concept or other not in chart.record.facts:
+            continue
+        days = sorted(
+            entry.when.first
+            for entry in chart.facts(Medicine, (other,))
+            if entry.when and entry.kind != "draft" and _was_started(entry)
+        )
+        for span in spans:
+            ending = span.last is not None and span.last <= chart.today
+            if span.says not in _OPEN or (span.medicine.status == "active" and not ending):
+                continue
+            if span.says is Says.RUNS and not (span.is_supply or ending):
+                continue
+            after = bisect_right(days, span.first)
+            alongside = after and days[after - 1] > span.first - BETWEEN_SUPPLIES_DAYS
+            if span.first and after < len(days) and not (alongside and span.says is Says.RUNS):
+                span.last = days[after]
+                span.saying(Says.OVER, f"then {drug_name(other)} from {day_text(days[after])}")
+
+
+def _was_started(entry: Medicine) -> bool:
+    dated_stop = entry.status == "stopped" and entry.starts and entry.ends
+    return entry.status in ("active", "completed") or bool(dated_stop)
