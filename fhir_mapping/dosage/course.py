@@ -19,8 +19,8 @@ _FOR = re.compile(
 # "For 7 days, then…" and "hold for 2 days before surgery" do not say when the medicine ends.
 _GOES_ON = re.compile(
     r"\b(?:then(?! stop)|thereafter|followed|after(?:wards| that| which)|continue|initial\w*|first"
-    r"|hold|omit|withhold|stop(?= for| taking)|(?:in|de)crease|reduce|repeat|review|load\w*|start with"
-    r"|(?:each|every|a|per) (?:week|month|cycle)|as needed|prn|if|when)\b"
+    r"|hold|omit|withhold|stop(?= for| taking)|(?:in|de)crease|reduce|repeat|review"
+    r"|load\w*|start with|(?:each|every|a|per) (?:week|month|cycle)|as needed|prn|if|when)\b"
 )
 _START, _END = (re.compile(rf"\b{word}: ({ISO_MOMENT})") for word in ("start", "end"))
 

@@ -15,6 +15,7 @@ from fhir_mapping.resources import (
     Dates,
     Element,
     Identifier,
+    Modifiers,
     Period,
     Quantity,
     Ratio,
@@ -33,6 +34,7 @@ class Medication(Base, frozen=True):
     identifier: tuple[Identifier, ...] = ()
     code: CodeableConcept = NO_CODE
     ingredient: tuple[Ingredient, ...] = ()
+    modifier_extension: Modifiers = ()
 
 
 class DispenseRequest(Element, frozen=True):

@@ -176,6 +176,9 @@ def _add(
     """A medicine that is only referenced keeps the reference, to be joined to its Medication."""
     link, categories = found.medication_reference, category_codes(found.category)
     stay = encounter.reference if encounter and categories.isdisjoint(_FOR_HOME) else None
+    # A modifier in the directions may reverse them, as one that marks a stop does.
+    if b'"modifierExtension"' in fields["dosage"] and fields["status"] in ("active", "completed"):
+        fields["status"] = "unknown"
     medicine = Medicine(
         concepts=product.concepts,
         reference=reference_to(found),

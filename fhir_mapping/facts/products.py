@@ -6,7 +6,7 @@ from functools import lru_cache
 
 from msgspec.structs import replace
 
-from fhir_mapping.drugs import ANTICOAGULANTS, CLASSES, SUBCLASSES, UNIDENTIFIED
+from fhir_mapping.drugs import ANTICOAGULANTS, CLASSES, SUBCLASSES, UNIDENTIFIED, drug_name
 from fhir_mapping.facts.codes import NONE, coded, id_in, names_of, number_in, shortened, starting
 from fhir_mapping.facts.medicine_fields import Medication, MedicationUse, contained_medications
 from fhir_mapping.facts.model import Medicine, Product
@@ -102,6 +102,8 @@ _remembered = lru_cache(maxsize=2048)(_named)
 
 
 def read_medication(found: Medication, terminology: Terminology) -> Product:
+    if found.modifier_extension:
+        return UNKNOWN_PRODUCT
     active = [part for part in found.ingredient if part.is_active is not False]
     codes = [found.code, *(part.item_codeable_concept for part in active)]
     codes += [CodeableConcept(text=part.item_reference.display) for part in active]
@@ -172,10 +174,12 @@ def _with_parts(whole: Product, others: Mapping[str, Product]) -> tuple[Product,
     if not drugs:
         in_doubt = missing or links or any(part.concepts for part in parts)
         return replace(whole, concepts=UNKNOWN_PRODUCT.concepts if in_doubt else NONE), missing
+    concepts = NONE.union(*(part.concepts for part in drugs))
+    names = [name for part in drugs for name in part.names]
     product = replace(
         drugs[0],
-        concepts=NONE.union(*(part.concepts for part in drugs)),
-        names=tuple(name for part in (*drugs, whole) for name in part.names),
+        concepts=concepts,
+        names=(*(names or map(drug_name, sorted(concepts))), *whole.names),
         strength_mg=drugs[0].strength_mg if len(parts) == 1 else None,
     )
     return product, None

@@ -12,6 +12,7 @@ from fhir_mapping.predictors import inrs, taking
 from fhir_mapping.predictors.events import COPD_LOOK_BACK_MONTHS
 from fhir_mapping.predictors.model import EITHER, Need, Predictor, flag
 from fhir_mapping.predictors.taking import DrugHistory, State
+from fhir_mapping.predictors.taking.stays import in_hospital
 from fhir_mapping.predictors.taking.weighing import RECENT_HOLD_DAYS
 from fhir_mapping.searches import CONDITIONS, MEDICINES, ONLY
 from fhir_mapping.timeline import Timeline, may_be_since, newest_first
@@ -90,7 +91,7 @@ def _treatment_elsewhere(chart: Timeline) -> Value:
     held = chart["held_anticoagulant"].evidence
     signs += [m for m in held if may_be_since(chart.last_noted(m), since)]
     unsettled = _entries(chart, ORAL_ANTICOAGULANTS, State.IN_DOUBT)
-    signs += filter(_is_issue_of_unknown_length, unsettled)
+    signs += [entry for entry in unsettled if _is_issue_of_unknown_length(entry)]
     return flag(chart, newest_first(signs), MEDICINES | CONDITIONS | _BLOOD)
 
 
@@ -106,9 +107,7 @@ def _prescriptions(chart: Timeline, concept: str) -> list[Medicine]:
     since = chart.months_ago(COPD_LOOK_BACK_MONTHS)
     recent = [m for m in chart.facts(Medicine, (concept,)) if may_be_since(m.when, since)]
     entries = [
-        m
-        for m in newest_first(recent)
-        if not m.inpatient and m.kind != "administration" and taking.is_systemic(m)
+        m for m in newest_first(recent) if not in_hospital(chart, m) and taking.is_systemic(m)
     ]
     orders = [m for m in entries if m.kind == "order"]
     dispenses = [m for m in entries if m.kind == "dispense"]

@@ -68,10 +68,17 @@ def read_drafts(
         elif prior := order.prior_prescription:
             ended_ids |= {id_in(prior.reference)} if prior.reference else set()
             ended_drugs |= terminology.medicine_named(prior.display or "")
-    unreadable = any(
-        isinstance(e.resource, Unreadable) and e.resource.type in ("MedicationRequest", None)
-        for e in entries
-    ) or any(isinstance(item, Medicine) for others in reader.items.values() for item in others)
+    unreadable = (
+        any(
+            isinstance(e.resource, Unreadable) and e.resource.type in ("MedicationRequest", None)
+            for e in entries
+        )
+        or any(
+            isinstance(e.resource, MedicationRequest) and e.resource.modifier_extension
+            for e in entries
+        )
+        or any(isinstance(item, Medicine) for others in reader.items.values() for item in others)
+    )
     selected = _selected(medicines, entries, selections or ())
     return Drafts(medicines, selected, frozenset(ended_ids), frozenset(ended_drugs), unreadable)
 

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable
 from enum import StrEnum
+from functools import cached_property
 
 from msgspec.structs import replace
 
@@ -46,12 +47,11 @@ class DrugHistory:
         else:
             self.state = State.NEVER
 
-    @property
+    @cached_property
     def entries(self) -> tuple[Medicine, ...]:
         """The entries that the state rests on, newest first."""
-        if self._running:
-            return newest_first(_with_directions([span.medicine for span in self._running]))
-        return newest_first([_shown(span) for span in self._deciding])
+        entries = [_shown(span) for span in self._deciding]
+        return newest_first(_with_directions(entries) if self._running else entries)
 
     def other_entries(self, most: int) -> tuple[Medicine, ...]:
         """The newest of those that no longer count. Each one's note says what became of it."""

@@ -13,6 +13,7 @@ from fhir_mapping.dates import When
 from fhir_mapping.drugs import ANTI_INFECTIVES, ANTICOAGULANTS, HEPARINS, ORAL_ANTICOAGULANTS
 from fhir_mapping.facts.model import Medicine
 from fhir_mapping.predictors.taking.directions import course_of, dose_of, supply_days
+from fhir_mapping.predictors.taking.stays import discharged, in_hospital
 from fhir_mapping.timeline import Timeline
 
 GRACE_DAYS = 30
@@ -24,7 +25,6 @@ SHORTEST_ANTICOAGULANT_SUPPLY_DAYS = 7
 LAST_FILL_DAYS = 90
 """How long a supply of unknown size may last."""
 HOSPITAL_COURSE_DAYS = 30
-LONGEST_HOSPITAL_ORDER_DAYS = 90
 STARTS_SOON_DAYS = 7
 YEAR_DAYS = 365
 PAXLOVID_DAYS = 5
@@ -75,7 +75,7 @@ def span_of(chart: Timeline, medicine: Medicine) -> Span | None:
     dated_by_directions = course.starts if medicine.kind != "dispense" else None
     start = dated_by_directions or medicine.starts or medicine.when
     written = chart.last_noted(medicine) or start
-    hospital = medicine.inpatient or medicine.kind == "administration" or _is_ward_order(medicine)
+    hospital = in_hospital(chart, medicine)
     span = Span(medicine, start.first if start else 0, written.last if written else 0, hospital)
     has_started = chart.has_happened(start)
     if not has_started and not (medicine.when and chart.has_happened(medicine.when)):
@@ -103,23 +103,6 @@ def span_of(chart: Timeline, medicine: Medicine) -> Span | None:
     if span.is_supply and start:
         return _supplied(chart, span, start)
     return _active(chart, span, start) if medicine.status == "active" else _unended(chart, span)
-
-
-def _is_ward_order(medicine: Medicine) -> bool:
-    """A finished order with nothing to dispense and a short period timed to the minute.
-
-    Hospitals put an order's start and stop in `validityPeriod`, and may send no Encounter.
-    """
-    starts, ends = medicine.starts, medicine.ends
-    return bool(
-        starts
-        and ends
-        and medicine.kind == "order"
-        and medicine.status != "active"
-        and not (medicine.supply_days or medicine.quantity or medicine.refills)
-        and ends.start == ends.end
-        and ends.last - starts.first <= LONGEST_HOSPITAL_ORDER_DAYS
-    )
 
 
 def _is_supply(medicine: Medicine) -> bool:
@@ -163,7 +146,7 @@ def _stopped(chart: Timeline, span: Span, has_started: bool) -> Span:
         span.last = span.noted = end.last
     elif end and medicine.status == "stopped" and _is_history(chart, end):
         span.last = end.last
-        return span.saying(Says.RUNS if has_started else Says.OVER, f"stopped on {end.text}")
+        return span.saying(Says.RUNS if has_started else Says.OVER, _to(end.last))
     elif medicine.kind != "statement" and _may_have_ended_later(chart, span):
         return span.saying(Says.MAYBE, "stopped since, on a date that is not recorded")
     return span.saying(Says.STOP, f"stopped on {day_text(span.last)}" if span.last else None)
@@ -183,7 +166,7 @@ def _may_have_ended_later(chart: Timeline, span: Span) -> bool:
     brief = span.hospital or not medicine.concepts.isdisjoint(HEPARINS)
     if chart.now is not None or medicine.concepts.isdisjoint(ANTICOAGULANTS):
         return False
-    if medicine.discharged and medicine.discharged.last < chart.today and span.hospital:
+    if span.hospital and (left := discharged(chart, medicine)) and left.last < chart.today:
         return False
     if not 0 <= chart.today - span.first <= (HOSPITAL_COURSE_DAYS if brief else YEAR_DAYS + 30):
         return False
@@ -256,11 +239,11 @@ def _supplied(chart: Timeline, span: Span, start: When) -> Span:
 def _active(chart: Timeline, span: Span, start: When | None) -> Span:
     """An active entry whose directions give no end."""
     medicine = span.medicine
-    if span.hospital and medicine.discharged and medicine.discharged.last < chart.today:
-        span.last = medicine.discharged.last
-        left = f"from a stay that ended on {medicine.discharged.text}"
+    if span.hospital and (left := discharged(chart, medicine)) and left.last < chart.today:
+        span.last = left.last
         goes_home = not medicine.concepts.isdisjoint(ORAL_ANTICOAGULANTS)
-        return span.saying(Says.MAYBE if goes_home else Says.OVER, left)
+        remark = f"from a stay that ended on {left.text}"
+        return span.saying(Says.MAYBE if goes_home else Says.OVER, remark)
     if not (medicine.ends or medicine.supply_days or medicine.quantity):
         return span
     days = supply_days(medicine) or 0
@@ -284,10 +267,10 @@ def _unended(chart: Timeline, span: Span) -> Span:
     """An entry that is completed or of unknown status, and whose dosing gives no end."""
     medicine = span.medicine
     if span.hospital:
-        left = medicine.discharged.last if medicine.discharged else None
-        in_hospital = chart.today <= (left or span.noted + HOSPITAL_COURSE_DAYS)
+        left = discharged(chart, medicine)
+        staying = chart.today <= (left.last if left else span.noted + HOSPITAL_COURSE_DAYS)
         unsure = medicine.status == "unknown" or _may_have_ended_later(chart, span)
-        return span.saying(Says.MAYBE if in_hospital and unsure else Says.OVER)
+        return span.saying(Says.MAYBE if staying and unsure else Says.OVER)
     # A statement that is based on a request only repeats it.
     own_period = medicine.kind == "statement" and medicine.starts and not medicine.based_on
     if own_period or (course_of(medicine).starts and medicine.kind != "dispense"):

@@ -69,12 +69,12 @@ def treated(*entries):
         ({"category": INPATIENT, **until(1)}, False),
     ],
 )
-def test_an_active_order_is_current_unless_it_ended_over_90_days_ago(fields, current):
+def test_an_active_order_is_current_unless_it_expired_over_90_days_ago(fields, current):
     assert treated(medicine(WARFARIN, **fields)) is current
 
 
-@pytest.mark.parametrize(("days", "current"), [(90, True), (91, False)])
-def test_the_stated_period_may_be_a_statement_s_or_that_of_the_directions(days, current):
+@pytest.mark.parametrize(("days", "current"), [(0, True), (1, None), (30, None), (31, False)])
+def test_an_active_entry_whose_own_period_has_ended_is_in_doubt_for_30_days(days, current):
     period = {"start": "2025-01-01", "end": ago(days)}
     directions = [{"timing": {"repeat": {"boundsPeriod": period}}}]
     assert treated(medicine(WARFARIN, on="2025", dosageInstruction=directions)) is current
@@ -222,8 +222,9 @@ def inr(value, days):
     ("entries", "signs"),
     [
         ([condition("Z79.01", ago(300), ICD10CM)], True),
-        ([inr(1.8, 5), inr(1.8, 90)], True),
-        ([inr(1.8, 5), inr(1.8, 91)], False),
+        ([inr(1.8, 120), inr(1.8, 273)], True),  # 4 and 9 months to the day
+        ([inr(1.8, 121), inr(1.8, 200)], False),
+        ([inr(1.8, 5), inr(1.8, 274)], False),
         ([inr(2.5, 5), inr(1.7, 30)], False),
         ([inr(2.5, 5), inr(2.5, 5)], False),
         ([medicine(WARFARIN, "on-hold", ago(29))], True),
@@ -236,10 +237,33 @@ def test_signs_of_treatment_elsewhere(entries, signs):
     assert predictor("treatment_elsewhere", *entries).value is signs
 
 
-def test_a_baseline_inr_from_before_warfarin_is_not_time_out_of_range():
-    on_treatment = [inr(2.5, days) for days in (0, 14, 28, 42)]
-    entries = (medicine(WARFARIN, on=ago(50)), inr(1.0, 90), inr(1.1, 50), *on_treatment)
-    assert predictor("time_in_range", *entries).value == 100
+def test_time_in_range_leaves_out_the_baseline_and_the_first_six_weeks():
+    settling = [inr(1.0, 150), inr(1.1, 100), inr(1.4, 95), inr(4.0, 80), inr(1.5, 59)]
+    settled = [inr(2.5, days) for days in (58, 40, 20, 0)]
+    found = predictor("time_in_range", medicine(WARFARIN, on=ago(100)), *settling, *settled)
+    assert (found.value, len(found.evidence)) == (100, 4)
+
+
+@pytest.mark.parametrize("ordered", [10, 100, 900])
+@pytest.mark.parametrize(("high", "share"), [(2.4, 100 * 0.4 / 1.1), (1.3, 0)])
+def test_a_renewal_keeps_the_inrs_before_it(ordered, high, share):
+    # A straight line from 1.3 to 2.4 is in range for 0.4 of its 1.1.
+    readings = [inr((1.3, high)[n % 2], 23 + 21 * n) for n in range(8)]
+    found = predictor("time_in_range", medicine(WARFARIN, on=ago(ordered)), *readings)
+    assert (found.value, len(found.evidence)) == (pytest.approx(share), 8)
+
+
+def test_normal_inrs_before_a_new_order_are_not_time_out_of_range():
+    liver_clinic = [inr(1.1, days) for days in range(20, 170, 21)]
+    assert predictor("time_in_range", medicine(WARFARIN, on=ago(10)), *liver_clinic).value is None
+
+
+def test_a_restart_after_a_recorded_stop_begins_again():
+    stopped = statement(WARFARIN, "stopped", effectivePeriod={"start": "2020", "end": ago(120)})
+    before = [inr(2.5, days) for days in (180, 160, 140, 121)] + [inr(1.0, 80)]
+    assert (
+        predictor("time_in_range", stopped, medicine(WARFARIN, on=ago(30)), *before).value is None
+    )
 
 
 def test_time_in_range_needs_a_vitamin_k_antagonist():
