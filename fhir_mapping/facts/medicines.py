@@ -4,6 +4,7 @@ from collections.abc import Mapping
 from typing import Any
 
 from fhir_mapping.dates import NEVER, parse_when
+from fhir_mapping.drugs import HEPARINS
 from fhir_mapping.facts.codes import (
     category_codes,
     id_in,
@@ -22,6 +23,7 @@ from fhir_mapping.facts.medicine_fields import (
 from fhir_mapping.facts.model import Gap, Medicine, MedicineStatus, Product, RecordItem
 from fhir_mapping.facts.notices import no_information, unreadable_date
 from fhir_mapping.facts.products import amount_in, named_product, with_contained
+from fhir_mapping.facts.reasons import read_reasons
 from fhir_mapping.facts.refusals import read_refusal
 from fhir_mapping.resources import Reference
 from fhir_mapping.searches import MEDICINES
@@ -55,6 +57,8 @@ def read_request(found: MedicationRequest, terminology: Terminology, out: list[R
     reported = found.reported_boolean or found.reported_reference is not None
     if intent == "option" or (intent == "proposal" and not reported):
         return
+    if found.reason_code:
+        _read_reasons(found, terminology, out)
     if not (product := _product(found, terminology, out)):
         return
     supply = found.dispense_request
@@ -92,6 +96,8 @@ def read_statement(
         return
     if status == "not-taken" and read_refusal(found, found.status_reason, terminology, out):
         return
+    if found.reason_code and status != "not-taken":
+        _read_reasons(found, terminology, out)
     if not (product := _product(found, terminology, out)):
         return
     period = found.effective_period
@@ -150,6 +156,15 @@ def read_administration(
         "dosage": bytes(found.dosage),
     }
     _add(found, product, fields, dated, period.end, found.context, terminology, out)
+
+
+def _read_reasons(found: MedicationUse, terminology: Terminology, out: list[RecordItem]) -> None:
+    """A heparin is more often given to prevent the thrombosis that it names than to treat it."""
+    reasons = found.reason_code if isinstance(found.reason_code, tuple) else (found.reason_code,)
+    written, happened = found.dates()
+    preventive = not named_product(found, terminology).concepts.isdisjoint(HEPARINS)
+    when = parse_when(happened or written)
+    read_reasons(found, reasons, when, terminology, out, preventive=preventive)
 
 
 def _product(

@@ -4,9 +4,9 @@ from fhir_mapping.drugs import VITAMIN_K_ANTAGONISTS
 from fhir_mapping.facts.model import Measurement
 from fhir_mapping.predictors import taking
 from fhir_mapping.predictors.measurements import results
-from fhir_mapping.predictors.model import Basis, Value
 from fhir_mapping.searches import MEDICINES, ONLY
 from fhir_mapping.timeline import Timeline, may_be_since, newest_first
+from fhir_mapping.values import Basis, Value
 from scores.time_in_range import rosendaal
 
 # NICE NG196 judges control over 6 months, and leaves out the first 6 weeks of treatment.

@@ -107,7 +107,7 @@ def _told(stop: Span) -> str:
 
 
 def _end(span: Span, stop: Span) -> None:
-    span.last = max(stop.noted, span.first)
+    span.last, span.noted = max(stop.noted, span.first), min(stop.noted, span.noted)
     span.saying(Says.OVER, f"then {_told(stop)}")
 
 
