@@ -168,25 +168,27 @@ def _may_have_ended_later(chart: Timeline, span: Span) -> bool:
         return False
     if span.hospital and (left := discharged(chart, medicine)) and left.last < chart.today:
         return False
-    if not 0 <= chart.today - span.first <= (HOSPITAL_COURSE_DAYS if brief else YEAR_DAYS + 30):
-        return False
-    return chart.goes_on_later
+    # An order has to be renewed within a year. A home medicine stays listed until it is stopped.
+    lasts = math.inf if medicine.kind == "plan" else YEAR_DAYS + GRACE_DAYS
+    age = chart.today - span.first
+    return 0 <= age <= (HOSPITAL_COURSE_DAYS if brief else lasts) and chart.goes_on_later
 
 
 def _with_an_end(chart: Timeline, span: Span) -> Span:
     """A course ends by its own dosing, whatever its status."""
     medicine, last = span.medicine, span.last or 0
-    lingers = not medicine.concepts.isdisjoint(ANTI_INFECTIVES)
-    if last + (AFTER_COURSE_DAYS if lingers else 0) >= chart.today:
+    lingers = 0 if medicine.concepts.isdisjoint(ANTI_INFECTIVES) else AFTER_COURSE_DAYS
+    ended = f"ended on {day_text(last)}"
+    stated = medicine.kind == "statement" and not medicine.based_on
+    # A statement of a month or two may be of one fill or one stay, rather than of the treatment.
+    whole = not medicine.starts or last - span.first > LAST_FILL_DAYS
+    if stated and whole and medicine.status == "completed" and last + lingers <= chart.today:
+        span.noted = last
+        return span.saying(Says.STOP, ended)
+    if last + lingers >= chart.today:
         if medicine.status == "unknown" and not span.hospital:
             return span.saying(Says.MAYBE)
         return span.saying(Says.RUNS, None if medicine.status == "active" else _to(last))
-    ended = f"ended on {day_text(last)}"
-    # A statement of a month or two may be of one fill or one stay, rather than of the treatment.
-    if medicine.kind == "statement" and medicine.status == "completed" and not medicine.based_on:
-        whole = not medicine.starts or last - span.first > LAST_FILL_DAYS
-        span.noted = last
-        return span.saying(Says.STOP if whole else Says.OVER, ended)
     awaits_renewal = medicine.status != "completed" or span.is_supply
     long_term = not span.hospital and not _is_a_course(medicine, last - span.first + 1)
     if awaits_renewal and long_term and last + GRACE_DAYS >= chart.today:

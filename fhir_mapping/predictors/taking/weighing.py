@@ -116,25 +116,32 @@ def _apply_switches(chart: Timeline, concept: str, spans: list[Span]) -> None:
 
     It does not end an order that still stands: that is a duplicate, which must be seen.
     """
+    last_supplied = max((span.first for span in spans if span.is_supply), default=0)
     for other in ORAL_ANTICOAGULANTS:
         if other == concept or other not in chart.record.facts:
             continue
-        days = sorted(
+        started = sorted(
             entry.when.first
             for entry in chart.facts(Medicine, (other,))
             if entry.when and entry.kind != "draft" and _was_started(entry)
         )
         for span in spans:
-            ending = span.last is not None and span.last <= chart.today
-            if span.says not in _OPEN or (span.medicine.status == "active" and not ending):
+            if not _yields_to_a_switch(chart, span):
                 continue
-            if span.says is Says.RUNS and not (span.is_supply or ending):
-                continue
-            after = bisect_right(days, span.first)
-            alongside = after and days[after - 1] > span.first - BETWEEN_SUPPLIES_DAYS
-            if span.first and after < len(days) and not (alongside and span.says is Says.RUNS):
-                span.last = days[after]
-                span.saying(Says.OVER, f"then {drug_name(other)} from {day_text(days[after])}")
+            day = last_supplied if span.is_supply else span.first
+            next_one = bisect_right(started, day)
+            alongside = next_one and started[next_one - 1] > day - BETWEEN_SUPPLIES_DAYS
+            if next_one < len(started) and not (alongside and span.says is Says.RUNS):
+                span.last = started[next_one]
+                span.saying(Says.OVER, f"then {drug_name(other)} from {day_text(span.last)}")
+
+
+def _yields_to_a_switch(chart: Timeline, span: Span) -> bool:
+    if span.says not in _OPEN or not span.first:
+        return False
+    at_its_end = span.last is not None and span.last <= chart.today
+    in_doubt = span.says is Says.MAYBE and span.medicine.status != "active"
+    return span.is_supply or at_its_end or in_doubt
 
 
 def _was_started(entry: Medicine) -> bool:
