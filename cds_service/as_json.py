@@ -4,8 +4,11 @@ from typing import Any
 
 from cds_service.advice import RULES_VERSION, Assessment
 from cds_service.advice.topic import Topic
+from fhir_mapping.chart import Chart
+from fhir_mapping.drugs import ANTICOAGULANTS, drug_name
 from fhir_mapping.facts.model import Fact
 from fhir_mapping.predictors import PREDICTORS
+from fhir_mapping.predictors.taking import State, day_text, history
 from fhir_mapping.values import Value
 from scores.model import Result, Score
 
@@ -78,6 +81,24 @@ def _advice(assessment: Assessment, topic: Topic) -> dict[str, Any]:
     return fields
 
 
+def _anticoagulants(chart: Chart) -> list[dict[str, Any]]:
+    """The timeline of each one that the record mentions."""
+    drugs = {name: history(chart, name) for name in ANTICOAGULANTS}
+    return [
+        _present(
+            drug=drug_name(name),
+            state=drug.state,
+            since=drug.began and drug.began.text,
+            dose_since=drug.dose_began and drug.dose_began.text,
+            supplied_until=drug.supply_ran_out and day_text(drug.supply_ran_out),
+            evidence=_evidence(drug.entries),
+            not_counted=_evidence(drug.other_entries(MOST_EVIDENCE)) or None,
+        )
+        for name, drug in drugs.items()
+        if drug.state is not State.NEVER
+    ]
+
+
 def as_json(assessment: Assessment) -> dict[str, Any]:
     chart, results = assessment.chart, assessment.scores
     has_af = bool(chart["atrial_fibrillation"].value)
@@ -86,6 +107,7 @@ def as_json(assessment: Assessment) -> dict[str, Any]:
         "as_of": chart.as_of.isoformat(),
         "guideline": assessment.guideline.id,
         "predictors": {name: _predictor(name, chart[name]) for name in PREDICTORS},
+        "anticoagulants": _anticoagulants(chart),
         "scores": {s.id: _score(s, results[s.id], has_af) for s in results.catalogue.values()},
         "advice": {topic.id: _advice(assessment, topic) for topic in assessment.topics.values()},
         "gaps": assessment.gaps(),

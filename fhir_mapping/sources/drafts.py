@@ -56,12 +56,18 @@ def read_drafts(
     orders = [item for item in items if isinstance(item, Medicine)]
     signed_on = parse_when(today.isoformat())
     medicines = tuple(
-        replace(order, kind="draft", when=signed_on, label=f"Draft order: {order.label}")
+        replace(
+            order,
+            kind="draft",
+            status="active",
+            when=signed_on,
+            label=f"Draft order: {order.label}",
+        )
         for order in orders
-        if order.status == "active"
+        if order.status != "stopped"
     )
     ended_ids = set[str]()
-    ended_drugs = {drug for order in orders if order.status != "active" for drug in order.concepts}
+    ended_drugs = {drug for order in orders if order.status == "stopped" for drug in order.concepts}
     for order in (e.resource for e in entries if isinstance(e.resource, MedicationRequest)):
         if order.status != "active":
             ended_ids |= {order.id} if order.id else set()

@@ -18,8 +18,8 @@ PATIENTS, DATES = 40, 12
 # Fills cannot show a stop: the last one lasts 30 days, and the next may be 30 days late.
 # A hospital's order covers the day on which it ends.
 UNSEEN_AFTER_A_STOP = {true_histories.pharmacy: 60, true_histories.hospital: 0}
-# Oracle's style dates no stop, so most earlier dates are in doubt. The export's own date is not.
-MOST_IN_DOUBT = {true_histories.oracle: 0.75}
+# Where no stop is dated, most earlier dates are in doubt. The export's own date is not.
+MOST_IN_DOUBT = {true_histories.undated_stops: 0.8}
 
 
 def days_to_try(spells, random):

@@ -79,8 +79,8 @@ def epic(spells):
             )
 
 
-def oracle(spells):
-    """Home medicines as reported plans. The date of a stop is not given."""
+def oracle(spells, dates_its_stops=True):
+    """Home medicines as reported plans."""
     for spell in spells:
         yield medicine(
             spell.code,
@@ -88,8 +88,13 @@ def oracle(spells):
             ago(spell.start),
             intent="plan",
             reportedBoolean=True,
-            **bounded(spell.start, None),
+            **bounded(spell.start, spell.end if dates_its_stops else None),
         )
+
+
+def undated_stops(spells):
+    """The worst case for an earlier date: each entry's status at the export, and no end."""
+    return oracle(spells, dates_its_stops=False)
 
 
 def gp_connect(spells):
@@ -111,7 +116,9 @@ def gp_connect(spells):
 def converted_ccda(spells):
     """Statements, with each summary's copy of those that were active when it was made."""
     for spell in spells:
-        yield stated("active" if spell.end is None else "completed", *_days(spell), spell.code)
+        yield stated(
+            "active" if spell.end is None else "completed", spell.start, spell.end, spell.code
+        )
         for day in spell.every(400)[1:]:
             yield statement(
                 spell.code, effectivePeriod=period(spell.start, None), dateAsserted=ago(day)
@@ -137,8 +144,4 @@ def pharmacy(spells):
             yield dispense(day, 30, spell.code)
 
 
-def _days(spell):
-    return spell.start, spell.end
-
-
-STYLES = (epic, oracle, gp_connect, converted_ccda, hospital, pharmacy)
+STYLES = (epic, oracle, gp_connect, converted_ccda, hospital, pharmacy, undated_stops)

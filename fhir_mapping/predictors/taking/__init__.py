@@ -7,12 +7,14 @@ entries against each other, and `histories` gives the result.
 from fhir_mapping.predictors.taking.directions import dose_of, intensity, is_systemic, stated_end
 from fhir_mapping.predictors.taking.hindsight import as_it_stood
 from fhir_mapping.predictors.taking.histories import DrugHistory, State, current, history
+from fhir_mapping.predictors.taking.spans import day_text
 
 __all__ = [
     "DrugHistory",
     "State",
     "as_it_stood",
     "current",
+    "day_text",
     "dose_of",
     "history",
     "intensity",
