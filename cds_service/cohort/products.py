@@ -10,8 +10,8 @@ from msgspec import Struct, msgpack
 
 from fhir_mapping.drugs import UNIDENTIFIED
 from fhir_mapping.facts.codes import id_in
+from fhir_mapping.facts.medicines import UNKNOWN_PRODUCT
 from fhir_mapping.facts.model import Medicine, Product
-from fhir_mapping.facts.products import UNKNOWN_PRODUCT
 from fhir_mapping.sources.intake import Reading
 
 _encode = msgpack.Encoder(order="deterministic").encode  # so that equal products are equal bytes

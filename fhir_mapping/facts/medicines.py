@@ -22,6 +22,7 @@ from fhir_mapping.facts.medicine_fields import (
 )
 from fhir_mapping.facts.model import Gap, Medicine, MedicineStatus, Product, RecordItem
 from fhir_mapping.facts.notices import no_information, unreadable_date
+from fhir_mapping.facts.products import UNKNOWN_PRODUCT as UNKNOWN_PRODUCT
 from fhir_mapping.facts.products import amount_in, named_product, with_contained
 from fhir_mapping.facts.reasons import read_reasons
 from fhir_mapping.facts.refusals import read_refusal
