@@ -50,6 +50,8 @@ class Order:
     label: str
     description: str
     """Epic shows this in place of the label."""
+    pending: str
+    """The predictor that says it has been ordered already, and so is not to be offered."""
     coding: tuple[str, str, str] | None = None
     """The system, code and display."""
 

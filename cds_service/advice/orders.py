@@ -9,6 +9,7 @@ ANTICOAGULATION_REVIEW = Order(
     "review",
     "Anticoagulation review",
     "Book an anticoagulation review",
+    "anticoagulation_review_ordered",
     (SNOMED, "182836005", "Review of medication"),
 )
 CREATININE = Order(
@@ -16,6 +17,7 @@ CREATININE = Order(
     "test",
     "Creatinine",
     "Order creatinine: none in the last 12 months",
+    "creatinine_ordered",
     (LOINC, "2160-0", "Creatinine [Mass/volume] in Serum or Plasma"),
 )
 HAEMOGLOBIN = Order(
@@ -23,5 +25,6 @@ HAEMOGLOBIN = Order(
     "test",
     "Haemoglobin",
     "Order haemoglobin: none in the last 12 months",
+    "blood_count_ordered",
     (LOINC, "718-7", "Hemoglobin [Mass/volume] in Blood"),
 )

@@ -99,7 +99,9 @@ class Topic:
     @cached_property
     def searches(self) -> frozenset[str]:
         scored = (name for score in self.scores for name in predictors_of(BY_ID[score]))
-        return searches_for([*self.predictors, *scored]).union(*(r.searches for r in self.rules))
+        pending = (order.pending for order in self.orders)
+        own = searches_for(["deceased", *self.predictors, *scored, *pending])
+        return own.union(*(rule.searches for rule in self.rules))
 
     def advise(self, assessment: "Assessment") -> Advice:
         advice = self.decide(assessment)

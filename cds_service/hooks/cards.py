@@ -58,7 +58,7 @@ class Cards:
     def for_an_order(self, about: CardTopic, advice: Advice) -> Alert:
         """An order's card is never silenced, and has no link to the app."""
         findings = advice.card_findings
-        orders = [order for finding in findings for order in finding.orders or ()]
+        orders = self._not_pending(order for finding in findings for order in finding.orders or ())
         card = self._card_of_findings(about, findings, advice.outcome, orders, [], [])
         rank = _RANKS[card.indicator]
         return _alert(card, advice.outcome, rank, _factor_ids(findings), False, orders)
@@ -73,6 +73,7 @@ class Cards:
         detail = render(
             "advice.md", summary=summary, factors=factors, also=self._also(rest), gaps=self._gaps()
         )
+        orders = self._not_pending(advice.orders)
         links = self._app_link() + self._method_link(summary.score)
         card = self._card(
             due.topic.card,
@@ -80,24 +81,28 @@ class Cards:
             detail,
             due.indicator,
             advice.outcome,
-            advice.orders,
+            orders,
             links,
         )
         rank = 2 * advice.weight + _RANKS[due.indicator]
         factor_ids = summary.factor_ids | self._factor_ids_of(rest)
-        return _alert(card, advice.outcome, rank, factor_ids, True, advice.orders)
+        return _alert(card, advice.outcome, rank, factor_ids, True, orders)
 
     def _findings(self, due: _Due, rest: list[_Due]) -> Alert:
         advice = self.assessment.advice(due.topic.id)
         assert due.topic.card
         offers = (advice.orders if f.orders is None else f.orders for f in due.findings)
-        orders = [*dict.fromkeys(order for offer in offers for order in offer)]
+        orders = self._not_pending(order for offer in offers for order in offer)
         card = self._card_of_findings(
             due.topic.card, due.findings, advice.outcome, orders, self._app_link(), self._also(rest)
         )
         factor_ids = _factor_ids(due.findings) | self._factor_ids_of(rest)
         silenceable = due.indicator != "critical"
         return _alert(card, advice.outcome, _RANKS[due.indicator], factor_ids, silenceable, orders)
+
+    def _not_pending(self, orders: Iterable[Order]) -> list[Order]:
+        chart = self.assessment.chart
+        return [order for order in dict.fromkeys(orders) if not chart[order.pending].value]
 
     def _also(self, rest: list[_Due]) -> list[str]:
         return [
@@ -164,7 +169,10 @@ class Cards:
         orders: Sequence[Order],
         links: list[Link],
     ) -> Card:
-        patient_id, site = self.assessment.chart.record.patient_id, self.assessment.site
+        chart, site = self.assessment.chart, self.assessment.site
+        offered = [
+            suggestion(order, chart.record.patient_id, chart.as_of, site) for order in orders
+        ]
         if len(headline) > LONGEST_SUMMARY:
             headline = headline[: LONGEST_SUMMARY - 1] + "…"
         return Card(
@@ -174,7 +182,7 @@ class Cards:
             indicator=indicator,
             source=Source("riskcards", Coding(TOPIC_SYSTEM, about.code, about.display)),
             extension={"org.riskcards.outcome": str(outcome)},
-            suggestions=[suggestion(order, patient_id, site) for order in orders] or None,
+            suggestions=offered or None,
             selection_behavior="any" if orders else None,
             override_reasons=OVERRIDE_REASONS,
             links=links or None,

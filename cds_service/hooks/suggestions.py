@@ -1,5 +1,6 @@
 """An order that a card offers, as a CDS Hooks suggestion."""
 
+from datetime import date
 from functools import cache
 from typing import Any
 from uuid import uuid4
@@ -13,7 +14,7 @@ from cds_service.hooks.model import Action, Suggestion
 
 @cache
 def service_request(order: Order, local: tuple[str, str] | None) -> dict[str, Any]:
-    """Validated once. Each card adds only its subject."""
+    """Validated once. Each card adds only its subject and date."""
     from fhir.resources.R4B.servicerequest import ServiceRequest
 
     codings = [
@@ -33,9 +34,10 @@ def service_request(order: Order, local: tuple[str, str] | None) -> dict[str, An
     return resource
 
 
-def suggestion(order: Order, patient_id: str, site: Site) -> Suggestion:
+def suggestion(order: Order, patient_id: str, today: date, site: Site) -> Suggestion:
     """One action each, as Epic requires."""
     resource = service_request(order, site.order_codes.get(order.id))
-    encoded = msgspec.json.encode(resource | {"subject": {"reference": f"Patient/{patient_id}"}})
+    own = {"subject": {"reference": f"Patient/{patient_id}"}, "authoredOn": today}
+    encoded = msgspec.json.encode(resource | own)
     action = Action("create", order.description, msgspec.Raw(encoded))
     return Suggestion(order.label, str(uuid4()), [action])

@@ -15,12 +15,14 @@ REVIEW = Order(
     "review",
     "Respiratory review",
     "Book a review of symptoms and spirometry for COPD",
+    "respiratory_review_ordered",
 )
 SPIROMETRY = Order(
     "spirometry",
     "spirometry",
     "Post-bronchodilator spirometry",
     "Order post-bronchodilator spirometry",
+    "spirometry_ordered",
     (SNOMED, "127783003", "Spirometry"),
 )
 

@@ -12,6 +12,7 @@ URINE_ACR = Order(
     "test",
     "Urine albumin/creatinine ratio",
     "Order a urine albumin/creatinine ratio: no urine protein test on record",
+    "urine_acr_ordered",
     (LOINC, "9318-7", "Albumin/Creatinine [Mass Ratio] in Urine"),
 )
 ORDERS = (ANTICOAGULATION_REVIEW, CREATININE, HAEMOGLOBIN, URINE_ACR)
