@@ -23,7 +23,7 @@ from fhir_mapping.facts.notices import warnings_joined
 from fhir_mapping.facts.unmatched import mostly_unread
 from fhir_mapping.searches import EVERYTHING, PATIENT
 
-_DIFFERENT_PEOPLE = Gap(
+DIFFERENT_PEOPLE = Gap(
     "unread",
     EVERYTHING,
     "Different people have this patient id, so their records cannot be told apart.",
@@ -63,7 +63,7 @@ class Record:
         self.person = _one_person(copies)
         if len(people) > 1 and _are_different_people(copies, people - copies):
             facts.clear()
-            gaps.add(_DIFFERENT_PEOPLE)
+            gaps.add(DIFFERENT_PEOPLE)
         elif not people and not any(g.kind != "caveat" and g.sources >= PATIENT for g in gaps):
             gaps.add(_NO_PATIENT)
         if any(person.replaced_by for person in copies):

@@ -3,7 +3,7 @@
 import os
 from datetime import date
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import TYPE_CHECKING, Annotated, Any, Literal
 
 import typer
 
@@ -11,6 +11,7 @@ from cds_service.cli.options import AsOf, Config, Guideline, fail, site_from
 
 if TYPE_CHECKING:
     from cds_service.cohort.running import Finished
+    from cds_service.cohort.server import Server
     from fhir_mapping.client.bulk import BackendCredentials
 
 SECRET_VARIABLE = "FHIR_CLIENT_SECRET"
@@ -21,11 +22,12 @@ def _for_a_server(text: str, *names: str, **more: Any) -> Any:
 
 
 def cohort(
-    source: Annotated[
-        str,
+    sources: Annotated[
+        list[str],
         typer.Argument(
-            metavar="SOURCE",
-            help="A folder or file of NDJSON or Bundles, gzipped or not, or a FHIR server's URL.",
+            metavar="SOURCE...",
+            help="A folder or file of NDJSON or Bundles, gzipped or not, or a FHIR server's URL. "
+            "Give one for each system with ids of its own, perhaps as NAME=SOURCE.",
         ),
     ],
     out: Annotated[Path, typer.Option(metavar="DIR", help="Where to write the results.")],
@@ -41,6 +43,10 @@ def cohort(
     ] = None,
     risk_assessments: Annotated[
         bool, typer.Option("--risk-assessments", help="Also write FHIR RiskAssessment NDJSON.")
+    ] = False,
+    accept_counts: Annotated[
+        bool,
+        typer.Option("--accept-counts", help="Accept a sharp fall in the resources read."),
     ] = False,
     group: Annotated[str | None, _for_a_server("Export this Group.", metavar="ID")] = None,
     system: Annotated[bool, _for_a_server("Export at the system level.", "--system")] = False,
@@ -62,8 +68,16 @@ def cohort(
         str | None, _for_a_server("Reading the exported types, unless given.", metavar="TEXT")
     ] = None,
     download: Annotated[
-        Path | None, _for_a_server("Keep the exported files in this folder.", metavar="DIR")
+        Path | None,
+        _for_a_server("Keep the export in this folder, and update it next time.", metavar="DIR"),
     ] = None,
+    afresh: Annotated[
+        bool, _for_a_server("Replace a kept download, rather than update it.", "--afresh")
+    ] = False,
+    filter_by: Annotated[
+        Literal["years", "codes", "none"],
+        _for_a_server("Leave out old results, or unread codes too, or nothing.", "--filter"),
+    ] = "years",
     no_resume: Annotated[
         bool, _for_a_server("Keep nothing of an export that is interrupted.", "--no-resume")
     ] = False,
@@ -71,10 +85,15 @@ def cohort(
     """Write ranked worklists, every score and a report for a whole population."""
     from cds_service.advice import present_moment
     from cds_service.cohort import running
+    from cds_service.cohort.names import folder_name, is_server, named_sources
     from cds_service.cohort.workers import CohortError
     from fhir_mapping.client.bases import is_allowed
 
-    is_server = source.lower().startswith(("http://", "https://"))
+    try:
+        named = named_sources(sources)
+    except CohortError as error:
+        fail(str(error), 2)
+    bases = {name: place for name, place in named.items() if is_server(place)}
     signing = {"key_id": key_id, "token_url": token_url, "scope": scope, "jwks_url": jwks_url}
     if workers and scheduler:
         fail("give --workers or --scheduler, not both.", 2)
@@ -82,25 +101,39 @@ def cohort(
         fail(f"--out must be a folder, and {out} is a file.", 2)
     if group and system:
         fail("give --group or --system, not both.", 2)
-    if not is_server and any((group, system, client_id, key, download, *signing.values())):
+    if not bases and any((group, system, client_id, key, download, afresh, *signing.values())):
         fail("the options for a FHIR server need a SOURCE that starts with https://.", 2)
-    if not is_server and not (source and Path(source).exists()):
-        fail(f"no such file or folder: {source}", 2)
+    for name, place in named.items():
+        if name not in bases and not (place and Path(place).exists()):
+            fail(f"no such file or folder: {place}", 2)
     site = site_from(config, guideline)
-    if is_server and not is_allowed(source, site.fhir_bases):
+    if not all(is_allowed(base, site.fhir_bases) for base in bases.values()):
         fail("that server is not allowed. List its base under fhir_bases in the settings.", 2)
-    day = as_of or date.today()
-    job = running.Job(site, out, day, present_moment(day), workers, scheduler, risk_assessments)
-    try:
-        if is_server:
-            from cds_service.cohort.server import Server
+    places: dict[str, Path | Server] = {name: Path(place) for name, place in named.items()}
+    if bases:
+        from cds_service.cohort import server
 
-            credentials = _credentials(client_id, key, signing)
-            folder = download or out / running.DOWNLOAD
-            server = Server(source, folder, group, system, credentials, not no_resume, _say)
-            finished = running.on_server(job, server, keep=download is not None)
-        else:
-            finished = running.on_files(job, Path(source))
+        credentials = _credentials(client_id, key, signing)
+        folder = download or out / running.DOWNLOAD
+        for name, base in bases.items():
+            places[name] = server.Server(
+                base,
+                folder / folder_name(name) if len(bases) > 1 else folder,
+                keep=download is not None,
+                afresh=afresh,
+                filter_by=filter_by,
+                group=group,
+                system=system,
+                credentials=credentials,
+                resume=not no_resume,
+                say=_say,
+            )
+    day = as_of or date.today()
+    job = running.Job(
+        site, out, day, present_moment(day), workers, scheduler, risk_assessments, accept_counts
+    )
+    try:
+        finished = running.run(job, places)
     except CohortError as error:
         fail(str(error))
     except OSError as error:

@@ -94,7 +94,6 @@ def _run(
     from cds_service.cohort.progress import shown_progress
     from cds_service.cohort.workers import start_workers
     from cds_service.research.subjects import subject_of
-    from fhir_mapping.sources.files import files_in
     from fhir_mapping.text import printable
 
     with (
@@ -102,7 +101,7 @@ def _run(
         shown_progress() as progress,
         open_cohort(str(source), site, pool, out, progress) as cohort,
     ):
-        cohort.read(files_in([source]))
+        cohort.read([source])
         subjects = list(cohort.map(partial(subject_of, period=period)))
         # Imported only now, so that the workers neither wait for SciPy nor inherit its threads.
         from cds_service.research import reporting

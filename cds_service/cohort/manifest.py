@@ -12,6 +12,7 @@ from cds_service.advice import RULES_VERSION
 from cds_service.advice.guidelines import GUIDELINES
 from cds_service.cohort.census import Census
 from cds_service.cohort.pipeline import Cohort
+from fhir_mapping.text import printable
 from scores.catalogue import SCORES
 
 
@@ -19,7 +20,7 @@ def lines(
     cohort: Cohort,
     census: Census,
     as_of: date,
-    inputs: Mapping[str, Any],
+    notes: Mapping[str, Any],
     problems: list[str],
     skipped: int,
     files: list[str],
@@ -32,10 +33,10 @@ def lines(
         "problems": problems,
         "as_of": as_of,
         "finished": datetime.now(UTC).replace(microsecond=0),
-        "inputs": inputs,
+        **notes,
         "files": files,
         "counts": {
-            "resources": dict(sorted(cohort.tally.counts.items())),
+            "resources": dict(sorted(cohort.counts.items())),
             "patients": census["patients",],
             "living_adults": census["adults",],
             "living_adults_with_af": census["af",],
@@ -68,7 +69,7 @@ def lines(
     }
     yield msgspec.json.format(msgspec.json.encode(head)).removesuffix(b"\n}") + b',\n  "skipped": ['
     for number, each in enumerate(cohort.skipped()):
-        entry = {"file": each.path, "line": each.line or None, "cause": each.cause}
+        entry = {"file": printable(each.path), "line": each.line or None, "cause": each.cause}
         yield (b",\n    " if number else b"\n    ") + msgspec.json.encode(entry)
     yield b"\n  ]\n}\n" if skipped else b"]\n}\n"
 

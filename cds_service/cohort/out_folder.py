@@ -14,7 +14,8 @@ from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 
 from cds_service.cohort import spill
-from cds_service.cohort.pipeline import Progress, quietly
+from cds_service.cohort.pipeline import quietly
+from cds_service.cohort.source import Progress
 from cds_service.cohort.workers import CohortError
 from fhir_mapping.sources.earlier_results import RUN, earlier_run
 

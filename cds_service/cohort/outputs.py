@@ -18,7 +18,6 @@ from cds_service.cohort.ordering import merged
 from cds_service.cohort.out_folder import replace_results
 from cds_service.cohort.pipeline import Cohort
 from cds_service.cohort.worklists import WORKLISTS
-from fhir_mapping.facts.model import Gap
 from fhir_mapping.sources.earlier_results import RUN
 from scores.catalogue import SCORES as PUBLISHED
 
@@ -39,11 +38,10 @@ def write_outputs(
     as_of: date,
     now: float | None,
     risk_assessments: bool,
-    inputs: Mapping[str, Any],
+    notes: Mapping[str, Any],
 ) -> Written:
-    """`inputs` are recorded in run.json."""
-    shared = frozenset(item for item in cohort.shared() if isinstance(item, Gap))
-    assessing = Assessing(as_of, now, risk_assessments, cohort.folder, shared)
+    """`notes` are added to run.json."""
+    assessing = Assessing(as_of, now, risk_assessments, cohort.folder)
     runs: defaultdict[str, list[Path]] = defaultdict(list)
     census = Census()
     for own_runs, own_census in cohort.map_buckets(assessing):
@@ -53,24 +51,26 @@ def write_outputs(
 
     general = [problem.cause for problem in cohort.general_problems()]
     skipped = sum(1 for _ in cohort.skipped())
-    contents = _tables(runs, cohort.site)
+    contents = _tables(runs, cohort.site, len(cohort.sources) > 1)
     if risk_assessments:
         contents[RISK_ASSESSMENTS] = merged(runs[RISK_ASSESSMENTS])
     contents[REPORT] = [report.page(census, cohort.site, as_of, general, skipped).encode()]
-    contents[RUN] = manifest.lines(
-        cohort, census, as_of, inputs, general, skipped, [*contents, RUN]
-    )
+    contents[RUN] = manifest.lines(cohort, census, as_of, notes, general, skipped, [*contents, RUN])
     replace_results(out, contents, cohort.progress)
     return Written(census, len(general) + skipped)
 
 
-def _tables(runs: Mapping[str, list[Path]], site: Site) -> dict[str, Iterable[bytes]]:
+def _tables(
+    runs: Mapping[str, list[Path]], site: Site, several_sources: bool
+) -> dict[str, Iterable[bytes]]:
     """Excel takes a file for UTF-8 only with a byte order mark."""
     tables: dict[str, Iterable[bytes]] = {
         each.file: chain([codecs.BOM_UTF8, line(each.columns)], _ranked(runs[each.file]))
         for each in WORKLISTS
     }
-    heading = line(score_table.columns((*PUBLISHED, *site.local_models)))
+    heading = line(
+        score_table.columns((*PUBLISHED, *site.local_models)) + ["source"] * several_sources
+    )
     return tables | {SCORES: chain([heading], merged(runs[SCORES]))}
 
 

@@ -5,7 +5,7 @@ import time
 from collections.abc import Iterator
 from contextlib import contextmanager
 
-from cds_service.cohort.pipeline import Progress
+from cds_service.cohort.source import Progress
 
 _SECONDS_BETWEEN_LINES = 10
 

@@ -1,17 +1,22 @@
-"""A FHIR server as the source of a cohort: its export, and the Medications that it leaves out."""
+"""A FHIR server as a source of a cohort: its export, and the Medications that it leaves out."""
 
-from collections.abc import Callable, Collection
+from collections.abc import Callable
 from dataclasses import dataclass
+from datetime import date
 from pathlib import Path
 
+from cds_service.advice.site import Site
 from cds_service.cohort.pipeline import Cohort
 from fhir_mapping.client import bulk
-from fhir_mapping.client.bulk.folder import FILE_PREFIX, load_state
-from fhir_mapping.facts.model import Gap
+from fhir_mapping.client.bulk.folder import load_state
+from fhir_mapping.client.manifest import FILE_PREFIX
+from fhir_mapping.facts.organisations import DIRECTORY_TYPES
 from fhir_mapping.needs import RESOURCE_TYPES
-from fhir_mapping.searches import EVERYTHING, PATIENT, described, searches_for_type
+from fhir_mapping.searches import OPTIONAL_TYPES
+from fhir_mapping.sources.type_filters import FilterBy, filters_for
 
-_IF_NONE_KEPT = " (if it keeps none, list that type under unsupported_resources)"
+_EXPORTED = (*dict.fromkeys((*RESOURCE_TYPES, *sorted(OPTIONAL_TYPES), *DIRECTORY_TYPES)),)
+_OPTIONAL = ("Medication", *sorted(OPTIONAL_TYPES), *DIRECTORY_TYPES)
 
 
 @dataclass(frozen=True)
@@ -19,6 +24,10 @@ class Server:
     base: str
     folder: Path
     """Where the export is downloaded."""
+    keep: bool = False
+    """Whether the download stays after the run, to be brought up to date by the next."""
+    afresh: bool = False
+    filter_by: FilterBy = "years"
     group: str | None = None
     system: bool = False
     credentials: bulk.BackendCredentials | None = None
@@ -30,34 +39,29 @@ class Server:
         """Whether the folder holds an export that the next run would take up."""
         return load_state(self.folder) is not None
 
-    def export(self, unsupported: Collection[str]) -> bulk.Export:
+    def export(self, site: Site, as_of: date) -> bulk.Export:
+        types = [name for name in _EXPORTED if name not in site.unsupported_resources]
+        filters = filters_for(self.filter_by, site.terminology, as_of)
         return bulk.export(
             self.base,
             self.folder,
-            [name for name in RESOURCE_TYPES if name not in unsupported],
+            types,
             group=self.group,
             system=self.system,
             credentials=self.credentials,
             progress=self.say,
+            optional_types=_OPTIONAL,
+            filters=filters if "Observation" in types else (),
+            keep=self.keep,
+            afresh=self.afresh,
             resume=self.resume,
         )
 
-    def read_into(self, cohort: Cohort, export: bulk.Export) -> None:
-        for text, kind, refused in export.problems:
-            hint = _IF_NONE_KEPT if refused and kind != "Patient" else ""
-            cohort.add_problem(f"{text[0].upper()}{text[1:]}{hint}.", _gap(kind))
-        cohort.read(export.files)
-        if missing := list(cohort.products.missing()):
+    def read_into(self, cohort: Cohort, name: str, export: bulk.Export) -> None:
+        source = cohort.read([*export.files, *export.manifests], name)
+        if missing := list(source.tables.missing_medications()):
             file = self.folder / f"{FILE_PREFIX}Medication.fetched.ndjson"
             bulk.fetch_medications(
                 self.base, file, missing, credentials=self.credentials, progress=self.say
             )
-            cohort.read([file])
-
-
-def _gap(kind: str | None) -> Gap | None:
-    """A loss of no known type could have cost anybody anything."""
-    sources = (searches_for_type(kind) if kind in RESOURCE_TYPES else EVERYTHING) - PATIENT
-    if not sources:
-        return None  # a missing Patient or Medication shows for itself
-    return Gap("unread", sources, f"The server's export of {described(sources)} was incomplete.")
+            cohort.read([file], name)

@@ -1,22 +1,25 @@
-"""Patients' facts on disk, arranged so that any share of the patients can be read back.
+"""Values on disk, arranged so that those of any share of the keys can be read back.
 
-A patient's id hashes to one of `SLOTS` slots. A spill file holds the slots in order, and then their
-offsets. A bucket is a range of slots, so its size can be chosen once the input has been read.
+A key, such as a patient's id, hashes to one of `SLOTS` slots. A spill file holds the slots in
+order, and then their offsets. A bucket is a range of slots, so its size can be chosen once the
+input has been read.
 """
 
 import os
 import shutil
+import sqlite3
 import tempfile
 from array import array
 from collections import defaultdict
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from pathlib import Path
+from typing import Any, TypeVar
 from zlib import crc32
 
 from msgspec import msgpack
 
-from fhir_mapping.facts.model import RecordItem
+from fhir_mapping.sources.assembly import Filed
 
 SLOTS = 4096
 PREFIX = ".riskcards-work-"
@@ -24,7 +27,9 @@ _BUFFER_BYTES = 2**18
 _OFFSET = array("Q").itemsize
 
 _encode = msgpack.Encoder().encode
-_decode = msgpack.Decoder(list[tuple[str, list[RecordItem]]]).decode
+_decode_patients = msgpack.Decoder(list[tuple[str, list[Filed]]]).decode
+
+Value = TypeVar("Value")
 
 
 @contextmanager
@@ -52,14 +57,31 @@ def save(folder: Path, parts: Iterable[bytes]) -> Path:
     return Path(name)
 
 
-def spill(folder: Path, items: Mapping[str, list[RecordItem]]) -> Path:
-    slots: list[list[tuple[str, list[RecordItem]]]] = [[] for _ in range(SLOTS)]
-    for patient in items.items():
-        slots[crc32(patient[0].encode()) % SLOTS].append(patient)
+def new_database(path: Path) -> sqlite3.Connection:
+    """Open a scratch database for the one process that writes it."""
+    database = sqlite3.connect(path)
+    database.executescript("PRAGMA journal_mode = OFF; PRAGMA synchronous = OFF;")
+    return database
+
+
+def finished_database(path: Path) -> sqlite3.Connection:
+    """Open a database as immutable, so that it takes no locks, which shared storage may lack."""
+    return sqlite3.connect(f"{path.as_uri()}?mode=ro&immutable=1", uri=True)
+
+
+def slot_of(key: str) -> int:
+    return crc32(key.encode()) % SLOTS
+
+
+def by_key(folder: Path, keys: Iterable[str], values: Iterable[object]) -> Path:
+    """Write a spill file, with each value in the slot of the key that is given beside it."""
+    slots: list[list[object]] = [[] for _ in range(SLOTS)]
+    for key, value in zip(keys, values, strict=True):
+        slots[slot_of(key)].append(value)
     return save(folder, _parts(slots))
 
 
-def _parts(slots: list[list[tuple[str, list[RecordItem]]]]) -> Iterator[bytes]:
+def _parts(slots: list[list[object]]) -> Iterator[bytes]:
     offsets = array("Q", [0])
     for slot in slots:
         part = _encode(slot) if slot else b""
@@ -73,8 +95,10 @@ def buckets(count: int) -> list[range]:
     return [range(SLOTS * n // count, SLOTS * (n + 1) // count) for n in range(count)]
 
 
-def gathered(files: Sequence[Path], bucket: range) -> Iterator[tuple[str, list[RecordItem]]]:
-    """Each patient with all of their items, by slot and then by id. One slot is decoded at once."""
+def slots_in(
+    files: Sequence[Path], bucket: range, decode: Callable[[Any], list[Value]]
+) -> Iterator[list[Value]]:
+    """Yield the values of each slot of a bucket, from all the files. One is decoded at a time."""
     slots: list[list[memoryview]] = [[] for _ in bucket]
     for path in files:
         with path.open("rb") as file:
@@ -86,8 +110,16 @@ def gathered(files: Sequence[Path], bucket: range) -> Iterator[tuple[str, list[R
             if end > start:
                 slot.append(data[start - first : end - first])
     for slot in filter(None, slots):
-        patients: defaultdict[str, list[RecordItem]] = defaultdict(list)
+        values: list[Value] = []
         for part in slot:
-            for key, items in _decode(part):
-                patients[key] += items
+            values += decode(part)
+        yield values
+
+
+def patients_in(files: Sequence[Path], bucket: range) -> Iterator[tuple[str, list[Filed]]]:
+    """Yield each patient id of a bucket with all of its items, by slot and then by id."""
+    for slot in slots_in(files, bucket, _decode_patients):
+        patients: defaultdict[str, list[Filed]] = defaultdict(list)
+        for key, items in slot:
+            patients[key] += items
         yield from sorted(patients.items())

@@ -1,16 +1,13 @@
-"""The two things that a worker does: spill some of the input, and gather a bucket's records.
+"""The two main tasks of a worker: reading a share of the input, and assessing a bucket of it.
 
 Both read only files that no longer change and write only new ones, so either can be run again.
 """
 
 import gc
-import pickle
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 from datetime import date
-from functools import lru_cache
-from io import BytesIO
 from itertools import chain
 from pathlib import Path
 from typing import Any
@@ -19,108 +16,51 @@ from msgspec import Struct, msgpack
 
 from cds_service.advice.site import Site
 from cds_service.cohort import spill
-from cds_service.cohort.products import Links, links_in, products_in
-from cds_service.cohort.workers import CohortError
+from cds_service.cohort.members import Member, Origin, member_of
+from cds_service.cohort.referents import Referents, referents_in, tables_in
+from cds_service.cohort.repeats import judged_batches
+from cds_service.cohort.sending import receive
+from cds_service.cohort.shares import Share
+from fhir_mapping.facts.merges import Merge
 from fhir_mapping.facts.model import RecordItem
-from fhir_mapping.reader import is_a_patient
-from fhir_mapping.record import Record
-from fhir_mapping.sources.files import Batch, Piece, batches, is_gzipped, is_ndjson
+from fhir_mapping.sources.assembly import Shared, is_stray, record_from
+from fhir_mapping.sources.files import Batch
 from fhir_mapping.sources.intake import Intake
-from fhir_mapping.sources.population import record_from
-from fhir_mapping.sources.tally import Problem, Tally
-from fhir_mapping.terminology import Terminology, default_terminology
+from fhir_mapping.sources.losses import Problem, SavedPage
+from fhir_mapping.sources.tally import Tally
+from fhir_mapping.sources.versions import Verdict
 
-SMALLEST_TASK, LARGEST_TASK = 2**20, 128 * 2**20
 SPILL_AFTER_ITEMS, SPILL_AFTER_BYTES = 60_000, 128 * 2**20
-"""These two bound a reading worker's memory."""
+"""A worker writes what it holds to disk at either limit, which bounds its memory."""
 CHECK_EVERY_BYTES = 8 * 2**20
 """Counting what is held takes a look at every patient, so it is not done for each batch."""
-_GZIP_RATIO = 10
-_COST_OF_A_FILE, _COST_OF_A_LINE = 4096, 1024
+_COST_OF_A_LINE = 1024
 
 
 class Notes(Struct):
-    """What a spill holds that is no one patient's."""
+    """What was read along with a spill file, and is no one patient's."""
 
-    links: Links
-    untold: list[RecordItem]
+    referents: Referents
+    pages: list[SavedPage]
+    merges: list[Merge]
+    unowned: list[RecordItem]
     problems: list[Problem]
-    untold_problems: list[Problem]
+    unowned_problems: list[Problem]
 
 
 @dataclass
 class Spilled:
-    files: list[Path] = field(default_factory=list)
+    """Where a reading task left its results. The three lists have one file for each spill."""
+
+    items: list[Path] = field(default_factory=list)
+    keys: list[Path] = field(default_factory=list)
     notes: list[Path] = field(default_factory=list)
     tally: Tally = field(default_factory=Tally)
     lines: int = 0
 
 
-@dataclass(frozen=True)
-class Share:
-    """What one reading task is given: a part of a large file, or some whole ones."""
-
-    pieces: list[Piece]
-    weight: int
-    """About how many bytes of JSON."""
-
-
-def size_of(path: Path) -> int:
-    try:
-        return path.stat().st_size
-    except OSError:
-        return 0  # reading it will give the cause
-
-
-def shares(files: Sequence[Path], workers: int) -> list[Share]:
-    """Several for each worker, so that none is left with a long one at the end."""
-    weights = [size_of(f) * (_GZIP_RATIO if is_gzipped(f) else 1) + _COST_OF_A_FILE for f in files]
-    target = min(max(sum(weights) // (8 * workers), SMALLEST_TASK), LARGEST_TASK)
-    found: list[Share] = []
-    small: list[Piece] = []
-    gathered = 0
-    for path, weight in zip(files, weights, strict=True):
-        if small and gathered + weight > target:
-            found.append(Share(small, gathered))
-            small, gathered = [], 0
-        if weight > target and is_ndjson(path) and not is_gzipped(path):
-            starts = range(0, weight, weight // -(-weight // target) + 1)
-            ends = [*starts[1:], None]
-            found += [Share([Piece(path, *r)], starts.step) for r in zip(starts, ends, strict=True)]
-        else:
-            small.append(Piece(path))
-            gathered += weight
-    found += [Share(small, gathered)] if small else []
-    # A gzipped file cannot be divided, so a long one must not start last.
-    return sorted(found, key=lambda share: -max(share.weight, target + 1))
-
-
-class _Pickler(pickle.Pickler):
-    def reducer_override(self, value: object) -> Any:
-        """A worker has the standard code lists already, or can load them as fast."""
-        is_standard = type(value) is Terminology and value is default_terminology()
-        return (default_terminology, ()) if is_standard else NotImplemented
-
-
-def sent(folder: Path, value: object) -> Path:
-    """Workers load it once, where an argument would be sent again with every task."""
-    _Pickler(data := BytesIO()).dump(value)
-    return spill.save(folder, [data.getvalue()])
-
-
-@lru_cache(maxsize=2)
-def _received(path: Path) -> Any:
-    try:
-        return pickle.loads(path.read_bytes())
-    except (FileNotFoundError, PermissionError) as error:
-        raise CohortError(
-            f"a worker cannot read {path.parent} ({error.strerror}). Workers must run as the same "
-            "user, and see the same folders at the same paths."
-        ) from None
-
-
 @contextmanager
-def _no_collection() -> Iterator[None]:
+def _without_garbage_collection() -> Iterator[None]:
     """A task makes many lists and no cycles, so looking for cycles only costs time."""
     gc.disable()
     try:
@@ -129,34 +69,54 @@ def _no_collection() -> Iterator[None]:
         gc.enable()
 
 
-def spill_share(site_file: Path, as_of: date | None, share: Share) -> Spilled:
-    site: Site = _received(site_file)
-    folder, result = site_file.parent, Spilled()
-    remaining = chain.from_iterable(map(batches, share.pieces))
-
-    @_no_collection()
-    def spill_from(first: Batch) -> None:
-        options = (site.prefetch_aliases, site.unsupported_resources, as_of, as_of is None)
-        intake = Intake(site.terminology, *options)
-        size = unchecked = 0
-        for batch in chain([first], remaining):
-            intake.add(batch)
-            result.lines += len(batch.data)
-            size += batch.size
-            unchecked += batch.size + _COST_OF_A_LINE * len(batch.data)
-            if unchecked >= CHECK_EVERY_BYTES:
-                unchecked = 0
-                if size >= SPILL_AFTER_BYTES or intake.held() >= SPILL_AFTER_ITEMS:
-                    break
-        found = intake.finish()
-        notes = Notes(links_in(found), found.untold, found.problems, found.untold_problems)
-        result.files.append(spill.spill(folder, found.items))
-        result.notes.append(spill.save(folder, [msgpack.encode(notes)]))
-        result.tally.add(found.tally)
-
+def read_share(site_file: Path, as_of: date | None, verdicts: Path | None, share: Share) -> Spilled:
+    """Turn a share of the input into spill files. With no `as_of`, whole histories are kept."""
+    site: Site = receive(site_file)
+    spilled = Spilled()
+    remaining = judged_batches(share, verdicts)
     for first in remaining:
-        spill_from(first)
-    return result
+        intake = Intake(
+            site.terminology,
+            site.prefetch_aliases,
+            site.unsupported_resources,
+            as_of,
+            entry_dates=as_of is None,
+        )
+        with _without_garbage_collection():
+            spilled.lines += _fill(intake, chain([first], remaining))
+            _spill(intake, site_file.parent, spilled)
+    return spilled
+
+
+def _fill(intake: Intake, batches: Iterable[tuple[Batch, list[Verdict]]]) -> int:
+    """Read batches until the intake holds as much as it may, and return the number of lines."""
+    lines = size = unchecked = 0
+    for batch, verdicts in batches:
+        intake.add(batch, verdicts)
+        lines += len(batch.data)
+        size += batch.size
+        unchecked += batch.size + _COST_OF_A_LINE * len(batch.data)
+        if unchecked >= CHECK_EVERY_BYTES:
+            unchecked = 0
+            if size >= SPILL_AFTER_BYTES or intake.held() >= SPILL_AFTER_ITEMS:
+                break
+    return lines
+
+
+def _spill(intake: Intake, folder: Path, spilled: Spilled) -> None:
+    found = intake.finish()
+    notes = Notes(
+        referents_in(found),
+        found.pages,
+        found.merges,
+        found.unowned,
+        found.problems,
+        found.unowned_problems,
+    )
+    spilled.items.append(spill.by_key(folder, found.items.keys(), found.items.items()))
+    spilled.keys.append(spill.by_key(folder, found.keys, found.keys))
+    spilled.notes.append(spill.save(folder, [msgpack.encode(notes)]))
+    spilled.tally.add(found.tally)
 
 
 def notes_in(path: Path) -> Notes:
@@ -164,26 +124,33 @@ def notes_in(path: Path) -> Notes:
 
 
 @dataclass(frozen=True)
-class Reduction:
-    function: Callable[[Iterable[Record], Site], Any]
+class Assignment:
+    """What every assessing task of one source needs."""
+
+    function: Callable[[Iterable[Member], Site], Any]
     site_file: Path
-    files: Sequence[Path]
-    products: Path
-    shared: list[RecordItem]
+    item_files: Sequence[Path]
+    replaced_ids: frozenset[str]
+    """The ids whose items have been copied to the patients that they were merged into."""
+    tables: Path
+    shared: Shared
+    origin: Origin
 
 
-@_no_collection()
-def reduce_bucket(reduction_file: Path, bucket: range) -> tuple[Any, list[str]]:
-    """The function's result, and the ids of the patients who have resources but no Patient."""
-    reduction: Reduction = _received(reduction_file)
+@_without_garbage_collection()
+def assess_bucket(assignment_file: Path, bucket: range) -> tuple[Any, list[str]]:
+    """Return the function's result, and the ids that have resources but no Patient."""
+    job: Assignment = receive(assignment_file)
     strays: list[str] = []
 
-    def records() -> Iterator[Record]:
-        with products_in(reduction.products) as products:
-            for key, items in spill.gathered(reduction.files, bucket):
-                if record := record_from(key, items, reduction.shared, products):
-                    yield record
-                elif is_a_patient(key):
+    def members() -> Iterator[Member]:
+        with tables_in(job.tables) as (products, directory):
+            for key, items in spill.patients_in(job.item_files, bucket):
+                if key in job.replaced_ids:
+                    continue
+                if record := record_from(key, items, job.shared, products):
+                    yield member_of(record, job.origin, directory)
+                elif is_stray(key, items):
                     strays.append(key)
 
-    return reduction.function(records(), _received(reduction.site_file)), strays
+    return job.function(members(), receive(job.site_file)), strays

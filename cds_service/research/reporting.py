@@ -13,7 +13,7 @@ from cds_service.research.fitting import CannotFit, fit
 from cds_service.research.results import ModelResult, Report, StudyResult
 from cds_service.research.studies import ADULTS, AF, COPD, Patients, run
 from fhir_mapping.predictors import PREDICTORS
-from fhir_mapping.sources.tally import Problem
+from fhir_mapping.sources.losses import Problem
 from scores.local.saved_model import SavedModel
 from scores.local.score import FEWEST_EVENTS, INPUTS
 

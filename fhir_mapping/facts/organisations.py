@@ -3,6 +3,8 @@
 from fhir_mapping.facts.person import HumanName
 from fhir_mapping.resources import Base, Identifier, Reference
 
+DIRECTORY_TYPES = ("Organization", "Practitioner", "PractitionerRole")
+
 
 class Organization(Base, frozen=True):
     identifier: tuple[Identifier, ...] = ()

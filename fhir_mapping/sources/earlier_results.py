@@ -28,8 +28,8 @@ class Baseline(msgspec.Struct):
     """How many resources of each type a source is expected to hold."""
 
     counts: dict[str, int]
-    filters: list[str] = []
-    """The filters of the export that they were counted in."""
+    filter_name: str = "none"
+    """How the Observations of the export that they were counted in were filtered."""
 
 
 class EarlierRun(msgspec.Struct):

@@ -11,6 +11,7 @@ from io import BufferedIOBase, BufferedReader, BytesIO, FileIO
 from pathlib import Path
 from typing import NamedTuple
 
+from fhir_mapping.client.manifest import read_manifest
 from fhir_mapping.sources.earlier_results import results_among
 from fhir_mapping.sources.wrong_formats import wrong_format
 
@@ -20,7 +21,7 @@ _BATCH_BYTES = 2**17  # so that a batch and its resources stay in the processor'
 _FAULTS = (OSError, EOFError, zlib.error)
 _NDJSON = (".ndjson", ".jsonl")
 _SUFFIXES = (".json", *_NDJSON)
-_EXPORT_METADATA = ("manifest.json", "log.ndjson")
+_DOWNLOAD_LOG = "log.ndjson"
 
 
 @dataclass(frozen=True, slots=True)
@@ -61,6 +62,12 @@ class Batch(NamedTuple):
     size: int
     fault: str | None = None
 
+    @property
+    def lines(self) -> range:
+        """The numbers of its lines. A JSON file is line 0, and a fault has no lines."""
+        first = self.first_line or 0
+        return range(first, first if self.fault else first + len(self.data))
+
     def document(self, index: int) -> Document | None:
         """None for a blank line."""
         data = self.data[index].removeprefix(codecs.BOM_UTF8)
@@ -81,8 +88,21 @@ def is_gzipped(path: Path) -> bool:
     return path.suffix.lower() == ".gz"
 
 
+def is_manifest(path: Path) -> bool:
+    """Whether it is named manifest.json, or has a name like that and is an export's manifest."""
+    name = _plain_name(path.name)
+    if "manifest" not in name or not name.endswith(".json"):
+        return False
+    return name == "manifest.json" or read_manifest(path) is not None
+
+
 def files_in(paths: Iterable[Path]) -> list[Path]:
-    """Each path, with a folder replaced by the FHIR files anywhere beneath it.
+    """Return the files that may hold resources, among these paths and beneath them."""
+    return [path for path in everything_in(paths) if not is_manifest(path)]
+
+
+def everything_in(paths: Iterable[Path]) -> list[Path]:
+    """Return each path, with a folder replaced by the FHIR files and manifests beneath it.
 
     A folder that cannot be listed is kept, so that reading it gives a fault.
     """
@@ -107,7 +127,7 @@ def _files_under(root: Path) -> list[Path]:
             Path(folder, name)
             for name in names
             if _plain_name(name).endswith(_SUFFIXES)
-            and _plain_name(name) not in _EXPORT_METADATA
+            and _plain_name(name) != _DOWNLOAD_LOG
             and not name.startswith(".")
             and name not in results
         ]

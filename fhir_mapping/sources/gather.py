@@ -182,7 +182,3 @@ def _sources(search: str) -> frozenset[str]:
 def _unread(searches: frozenset[str], cause: str) -> Gap:
     sources = frozenset().union(*map(_sources, searches))
     return Gap("unread", sources, f"Could not read the {described(searches)}: {cause}.")
-
-
-class Gathering(RecordBuilder):
-    take = RecordBuilder.add_prefetch

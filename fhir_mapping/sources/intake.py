@@ -1,56 +1,70 @@
 """Files become items by patient: Bundles, NDJSON, single resources and saved hook requests."""
 
-import re
-from collections.abc import Iterable, Iterator, Mapping
+from collections import Counter
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from datetime import date
 from functools import partial
-from itertools import repeat
-from pathlib import Path
+from itertools import chain, repeat
 from typing import Any
 
-from fhir_mapping.bundles import Bundle, Entry, Resource
+from fhir_mapping.bundles import Bundle, Entry, Resource, Unused
 from fhir_mapping.decoding import decode, decode_each
-from fhir_mapping.facts.medicine_fields import Medication
-from fhir_mapping.facts.model import Gap, Product, RecordItem
+from fhir_mapping.facts.merges import Merge, merges_in
+from fhir_mapping.facts.model import Gap, Link, Person, Product, RecordItem
 from fhir_mapping.facts.notices import outcome_in_results
+from fhir_mapping.facts.organisations import DIRECTORY_TYPES
 from fhir_mapping.facts.person import Patient
 from fhir_mapping.json_errors import NOT_JSON
-from fhir_mapping.pages import later_pages
+from fhir_mapping.pages import page_of
 from fhir_mapping.reader import UNTOLD, Reader, is_a_patient
-from fhir_mapping.resources import Clinical, OperationOutcome, Subject, Unreadable
-from fhir_mapping.searches import EVERYTHING, PATIENT, searches_for_type
+from fhir_mapping.resources import Clinical, OperationOutcome, Unreadable
+from fhir_mapping.searches import EVERYTHING, searches_for_type
+from fhir_mapping.sources.assembly import DELETED, SHARED_ID, WHOLE_RECORD, Filed
+from fhir_mapping.sources.damage import remains_of
+from fhir_mapping.sources.directory import directory_entries, with_names
 from fhir_mapping.sources.files import Batch, Document, is_ndjson
-from fhir_mapping.sources.gather import Gathering
+from fhir_mapping.sources.gather import RecordBuilder
+from fhir_mapping.sources.losses import Problem, SavedPage
 from fhir_mapping.sources.request import decode_request
-from fhir_mapping.sources.tally import HOOK_REQUEST, Problem, Tally
+from fhir_mapping.sources.tally import HOOK_REQUEST, Tally
+from fhir_mapping.sources.versions import Ruling, Verdict, revised
 from fhir_mapping.terminology import Terminology
 
-_TYPE = re.compile(rb'"resourceType"\s*:\s*"(\w{1,40})"')
-_SUBJECT = re.compile(
-    rb'"(?:subject|patient)"\s*:\s*\{\s*"reference"\s*:\s*"([ !#-\[\]-~]{1,500})"'
+_TWO_PEOPLE = "somebody else has this Patient's id. Give each system's files as a SOURCE of its own"
+_IN_DOUBT = (
+    "another {} has this id, and nothing shows that one replaces the other. Keep each export's "
+    "manifest.json beside its files, and give each system's files as a SOURCE of its own"
 )
-_FILE_TYPE = re.compile(r"[A-Z][A-Za-z]+")
-_NEED_NO_SUBJECT = frozenset({Patient, Medication})
 
 
 @dataclass(frozen=True)
 class Reading:
     """What some of the input held."""
 
-    items: Mapping[str, list[RecordItem]]
+    items: Mapping[str, list[Filed]]
     """By patient id."""
-    untold: list[RecordItem]
-    """From resources that name no patient."""
+    unowned: list[RecordItem]
+    """The items from resources that name no patient."""
     products: Mapping[str, Product]
     problems: list[Problem]
-    untold_problems: list[Problem]
-    """They count unless the whole input is one patient's."""
+    unowned_problems: list[Problem]
+    """These are no problem if the whole source turns out to be about one patient."""
     tally: Tally
+    keys: list[str]
+    """Type/id for each loose resource and each Patient. A repeat calls for comparing versions."""
+    pages: list[SavedPage]
+    merges: list[Merge]
+    directory: list[tuple[str, tuple[Link, ...]]]
+    """From the organisations and practitioners that were not in a whole record."""
 
 
 class Intake:
-    """`aliases` and `unsupported` are as in `Gathering`, and the last two as in `Reader`."""
+    """Reads batches of documents one after another, and keeps only their items.
+
+    `aliases` and `unsupported` apply to saved hook requests. `as_of` and `entry_dates` are passed
+    to the `Reader`.
+    """
 
     def __init__(
         self,
@@ -60,145 +74,221 @@ class Intake:
         as_of: date | None,
         entry_dates: bool = False,
     ) -> None:
-        self.aliases = aliases
-        self.reader = Reader(terminology, as_of, entry_dates=entry_dates)
-        self.gathering = partial(
-            Gathering,
+        self._aliases = aliases
+        self._reader = Reader(terminology, as_of, entry_dates=entry_dates)
+        self._items: dict[str, list[Any]] = self._reader.items
+        self._new_builder = partial(
+            RecordBuilder,
             terminology=terminology,
             unsupported=unsupported,
             as_of=as_of,
             entry_dates=entry_dates,
         )
-        self.tally = Tally()
-        self.problems: list[Problem] = []
-        self.untold: list[Problem] = []
+        self._tally = Tally()
+        self._keys: list[str] = []
+        self._pages: list[SavedPage] = []
+        self._directory: list[tuple[str, tuple[Link, ...]]] = []
+        self._problems: list[Problem] = []
+        self._unowned_problems: list[Problem] = []
 
-    def add(self, batch: Batch) -> None:
+    def add(self, batch: Batch, verdicts: Sequence[Verdict] = ()) -> None:
+        """Read a batch, given the verdicts on any of its resources that have other copies."""
+        if verdicts:
+            batch = revised(batch, verdicts)
         resources = decode_each(batch.data)
-        if others := self.reader.add_those_with_a_subject(resources):
-            singles = [each for at in others for each in self._singles(batch, at, resources[at])]
-            self._add_loose(singles)
-            unread = set(others)
-            resources = [each for at, each in enumerate(resources) if at not in unread] + singles
-        self.tally.parts += len(resources)
-        self._count(resources)
+        # Nearly every line names its patient, and is read at once. The rest need a closer look.
+        if rest := self._reader.add_those_with_a_subject(resources):
+            loose = [each for at in rest for each in self._look_closer(batch, at, resources[at])]
+            self._add_loose(loose)
+            looked_at = set(rest)
+            resources = [each for at, each in enumerate(resources) if at not in looked_at] + loose
+        counts = self._count_loose(resources)
+        if is_ndjson(batch.path):
+            self._tally.in_files[batch.path].update(counts)
+        for verdict in verdicts:
+            self._follow(batch, verdict)
 
     def held(self) -> int:
-        """How many patients, items, products and problems are in memory."""
-        items, problems = self.reader.items, len(self.problems) + len(self.untold)
-        return len(items) + sum(map(len, items.values())) + len(self.reader.products) + problems
+        """Return about how many items' worth of memory is in use."""
+        filed = len(self._items) + sum(map(len, self._items.values()))
+        problems = len(self._problems) + len(self._unowned_problems)
+        referents = len(self._reader.products) + len(self._directory)
+        return filed + problems + referents + len(self._keys) // 4
 
     def finish(self) -> Reading:
-        items, products = self.reader.items, self.reader.products
-        untold = [*dict.fromkeys(items.pop(UNTOLD, ()))]
-        self.tally.note(items, untold, filter(is_a_patient, self.reader.subjects))
-        return Reading(items, untold, products, self.problems, self.untold, self.tally)
+        unowned = [*dict.fromkeys(self._items.pop(UNTOLD, ()))]
+        self._tally.note_patients(self._items, filter(is_a_patient, self._reader.subjects))
+        self._tally.note_unowned(unowned)
+        self._tally.counts, self._tally.loose = +self._tally.counts, +self._tally.loose
+        return Reading(
+            self._items,
+            unowned,
+            self._reader.products,
+            self._problems,
+            self._unowned_problems,
+            self._tally,
+            self._keys,
+            self._pages,
+            list(merges_in(chain.from_iterable(self._items.values()))),
+            self._directory,
+        )
+
+    def _follow(self, batch: Batch, verdict: Verdict) -> None:
+        """Note what a verdict means for the counts, the patient and the list of problems."""
+        kind, tally = verdict.resource_type, self._tally
+        if verdict.removes:
+            tally.counts[kind if verdict.replacement else "Unused"] -= 1
+            tally.superseded += 1
+            if is_ndjson(batch.path) and not verdict.place.entry:
+                tally.in_files[batch.path].update({kind: 1, "Unused": -1})
+        problem = partial(Problem, str(batch.path), verdict.place.line)
+        if verdict.ruling is Ruling.DELETED and kind == "Patient":
+            self._items[verdict.owner].append(DELETED)
+        elif verdict.ruling is Ruling.SHARED_ID:
+            self._items[verdict.owner].append(SHARED_ID)
+            self._problems.append(problem(_TWO_PEOPLE))
+        elif verdict.ruling is Ruling.IN_DOUBT:
+            text = f"A {kind} comes in two versions, and it is not known which is current."
+            tally.loose[kind] += 1  # the export does not lack this type
+            self._items[verdict.owner].append(Gap("skipped", searches_for_type(kind), text))
+            self._problems.append(problem(_IN_DOUBT.format(kind)))
 
     def _add_loose(self, resources: Iterable[Resource]) -> None:
-        self.reader.add_entries(map(Entry, repeat(None), resources), bundled=False)
+        self._reader.add_entries(map(Entry, repeat(None), resources), bundled=False)
 
-    def _singles(self, batch: Batch, index: int, resource: Resource) -> Iterable[Resource]:
-        """Reads what is whole in itself, such as a Bundle, and gives back anything else."""
-        if type(resource) in _NEED_NO_SUBJECT:
-            return (resource,)
+    def _count_loose(self, resources: list[Any]) -> Counter[str]:
+        counts = _counted(resources)
+        self._tally.counts.update(counts)
+        self._tally.loose.update(counts)
+        self._keys += _keys_of(resources)
+        if not counts.keys().isdisjoint(DIRECTORY_TYPES):
+            self._directory += directory_entries(map(Entry, repeat(None), resources))
+        return counts
+
+    def _look_closer(self, batch: Batch, index: int, resource: Resource) -> Sequence[Resource]:
+        """Read a Bundle or hook request, note any problem, and return what is still to be read."""
+        if not isinstance(resource, Clinical | Bundle | OperationOutcome):
+            return (resource,)  # it is of a type that has no subject, such as Patient
         if not (document := batch.document(index)):
             return ()
         if document.fault:
             resource = Unreadable(cause=document.fault)
         elif len(document.data) < len(batch.data[index]):  # it had a byte order mark
             resource = decode(document.data)
-        return self._looked_at(document, resource)
-
-    def _count(self, resources: list[Any]) -> None:
-        counts = self.tally.counts
-        kinds = list(map(type, resources))
-        for kind in set(kinds):
-            if kind is Unreadable:
-                counts.update(r.type or "Unreadable" for r in resources if type(r) is Unreadable)
-            else:
-                counts[kind.__name__] += kinds.count(kind)
-
-    def _looked_at(self, document: Document, resource: Resource) -> Iterator[Resource]:
         if type(resource) is Bundle:
             self._add_bundle(document, resource)
-        elif type(resource) is Unreadable and not resource.type:
-            if not self._add_request(document):
-                yield from self._add_broken(document, resource)
-        else:
-            self._note(document, resource)
-            if type(resource) is OperationOutcome:
-                gap = outcome_in_results(resource, EVERYTHING)
-                if gap and gap.kind != "caveat":
-                    self.problems.append(_problem(document, "it is an error from the server"))
-            yield resource
+            return ()
+        if type(resource) is Unreadable and not resource.type:
+            return () if self._add_request(document) else self._add_damaged(document, resource)
+        self._note_problem(document, resource, is_owned=False)
+        if type(resource) is OperationOutcome:
+            gap = outcome_in_results(resource, EVERYTHING)
+            if gap and gap.kind != "caveat":
+                self._problems.append(_problem(document, "it is an error from the server"))
+        return (resource,)
 
-    def _note(self, document: Document, resource: Resource | None, owned: bool = False) -> None:
+    def _note_problem(self, document: Document, resource: Resource | None, is_owned: bool) -> None:
         if type(resource) is Unreadable:
             cause = f"skipped one {resource.type or 'entry'}: {resource.cause[:200]}"
-            self.problems.append(_problem(document, cause))
-        elif not owned and isinstance(resource, Clinical) and resource.lacks_its_patient:
+            self._problems.append(_problem(document, cause))
+        elif not is_owned and isinstance(resource, Clinical) and resource.lacks_its_patient:
             cause = f"one {type(resource).__name__} does not say whose it is"
-            self.untold.append(_problem(document, cause))
+            self._unowned_problems.append(_problem(document, cause))
 
     def _add_bundle(self, document: Document, bundle: Bundle) -> None:
-        resources = [entry.resource for entry in bundle.entry if entry.resource]
-        own = [resource.id for resource in resources if type(resource) is Patient]
-        if len(own) == 1 and len(resources) > 1:
-            self.tally.whole_records += 1
+        resources = _resources_in(bundle)
+        patients = [resource for resource in resources if type(resource) is Patient]
+        is_whole = bool(patients) and any(isinstance(each, Clinical) for each in resources)
+        self._reader.add(bundle)
+        if is_whole:
+            self._note_whole_record(bundle, resources, patients)
         else:
-            self.tally.parts += 1
-        self._count(resources)
-        for resource in resources:
-            self._note(document, resource, owned=len(own) == 1)
-        self.reader.add(bundle)
-        if gap := later_pages(bundle):
-            self.problems.append(_problem(document, "it is one page of several"))
-            self.reader.items[(own[0] if len(own) == 1 else None) or UNTOLD].append(gap)
+            self._count_loose(resources)
+        self._tally.may_hold_changes |= any(entry.resource is None for entry in bundle.entry)
+        if is_ndjson(document.path):
+            self._tally.in_files[document.path]["Bundle"] += 1
+        for entry in bundle.entry:
+            self._note_problem(document, entry.resource, is_owned=len(patients) == 1)
+        if page := page_of(bundle):
+            owner = patients[0].id if is_whole and len(patients) == 1 else None
+            self._pages.append(SavedPage(page, str(document.path), document.line or 0, owner))
+
+    def _note_whole_record(
+        self, bundle: Bundle, resources: list[Resource], patients: list[Patient]
+    ) -> None:
+        """Its ids, other than its Patients', may mean nothing outside it."""
+        keys = _keys_of(resources)
+        self._tally.may_hold_changes |= len(set(keys)) < len(keys)
+        self._tally.whole_records += 1
+        self._tally.counts.update(_counted(resources))
+        self._keys += _keys_of(patients)
+        directory = dict(directory_entries(bundle.entry))
+        for key in {patient.id for patient in patients if patient.id}:
+            items = self._items[key]
+            if directory:
+                items[:] = [with_names(i, directory) if type(i) is Person else i for i in items]
+            items.append(WHOLE_RECORD)
 
     def _add_request(self, document: Document) -> bool:
+        """Read the document as a saved hook request. Return False if it is not one."""
         try:
             request = decode_request(document.data)
         except NOT_JSON:
             return False
         if not (request.hook and request.patient_id):
             return False
-        gathering = self.gathering(request.patient_id)
-        gathering.take(request.prefetch or {}, self.aliases)
+        builder = self._new_builder(request.patient_id)
+        builder.add_prefetch(request.prefetch or {}, self._aliases)
         for value in (request.prefetch or {}).values():
             for entry in value.entry if type(value) is Bundle else (Entry(None, value),):
-                self._note(document, entry.resource, owned=True)
-        record = gathering.record()
-        self.reader.items[request.patient_id] += [*record.items, *record.gaps]
-        self.tally.whole_records += 1
-        self.tally.counts[HOOK_REQUEST] += 1
+                self._note_problem(document, entry.resource, is_owned=True)
+        record = builder.record()
+        self._items[request.patient_id] += [*record.items, *record.gaps, WHOLE_RECORD]
+        self._tally.whole_records += 1
+        self._tally.counts[HOOK_REQUEST] += 1
         return True
 
-    def _add_broken(self, document: Document, found: Unreadable) -> Iterator[Unreadable]:
-        """What can still be made out of it decides whose record, and which part, has a gap."""
+    def _add_damaged(self, document: Document, found: Unreadable) -> Sequence[Unreadable]:
         cause = document.why_unreadable(found.cause)
-        by_line = is_ndjson(document.path)
-        if by_line and (document.fault or not document.data.endswith(b"\n")):
-            # The lines that should have followed could have been anybody's.
-            yield Unreadable(type=_kind_named(document.path), cause=cause)
-        self.problems.append(_problem(document, f"could not be read: {cause[:200]}"))
-        subjects = {subject.decode() for subject in _SUBJECT.findall(document.data)}
-        if not by_line:
-            # Not yielded, since that would count them as parts of an export.
-            self._add_loose(Unreadable(subject=Subject(each), cause=cause) for each in subjects)
-            text = "A file that may hold part of this record could not be read."
-            self.tally.lost.add(Gap("unread", EVERYTHING - PATIENT, text))
-        elif document.data.endswith(b"\n"):
-            own = _TYPE.search(document.data)
-            kind = own[1].decode() if own else _kind_named(document.path)
-            for subject in subjects or [None]:
-                yield Unreadable(subject=Subject(subject), type=kind, cause=cause)
+        self._problems.append(_problem(document, f"could not be read: {cause[:200]}"))
+        remains = remains_of(document, cause)
+        if is_ndjson(document.path):
+            return remains
+        # They are not returned, since they would then be counted as parts of an export.
+        self._add_loose(remains)
+        self._tally.lost_a_json_file = True
+        return ()
 
 
 def _problem(document: Document, cause: str) -> Problem:
     return Problem(str(document.path), document.line or 0, cause)
 
 
-def _kind_named(path: Path) -> str | None:
-    """By a file name such as Condition.000.ndjson."""
-    named = [word for word in _FILE_TYPE.findall(path.name) if searches_for_type(word)]
-    return named[0] if len(named) == 1 else None
+def _resources_in(bundle: Bundle) -> list[Resource]:
+    """Return the resources in a Bundle, with those of an inner Bundle in its place."""
+    found = [entry.resource for entry in bundle.entry if entry.resource]
+    for resource in found:  # the list grows as it is walked, so no depth can overflow the stack
+        if type(resource) is Bundle:
+            found += [entry.resource for entry in resource.entry if entry.resource]
+    return [resource for resource in found if type(resource) is not Bundle]
+
+
+def _counted(resources: list[Any]) -> Counter[str]:
+    counts: Counter[str] = Counter()
+    kinds = list(map(type, resources))
+    for kind in set(kinds):
+        if kind is Unreadable:
+            counts.update(r.type or "Unreadable" for r in resources if type(r) is Unreadable)
+        else:
+            counts[kind.__name__] += kinds.count(kind)
+    return counts
+
+
+def _keys_of(resources: Sequence[Any]) -> list[str]:
+    keys = []
+    kind: Any
+    for kind in set(map(type, resources)) - {Unreadable, OperationOutcome}:
+        if not issubclass(kind, Unused):
+            prefix = f"{kind.__name__}/"
+            keys += [prefix + each.id for each in resources if each.id and type(each) is kind]
+    return keys

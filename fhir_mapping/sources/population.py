@@ -1,24 +1,23 @@
-"""Files become records."""
+"""Files become records, all in memory."""
 
+from collections import defaultdict
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from datetime import date
+from functools import partial
 from pathlib import Path
 
-from fhir_mapping.facts.model import Product, RecordItem
-from fhir_mapping.reader import is_a_patient, joined
+from fhir_mapping.facts.merges import survivors
 from fhir_mapping.record import Record
-from fhir_mapping.sources.files import Piece, batches, files_in, is_ndjson
-from fhir_mapping.sources.intake import Intake
-from fhir_mapping.sources.tally import Problem, is_known
+from fhir_mapping.sources.assembly import Shared, is_stray, record_from
+from fhir_mapping.sources.copies import copies_in
+from fhir_mapping.sources.files import Piece, batches
+from fhir_mapping.sources.intake import Intake, Reading
+from fhir_mapping.sources.listing import Listing
+from fhir_mapping.sources.losses import Loss, Problem, lost_pages
+from fhir_mapping.sources.tally import has_a_patient
+from fhir_mapping.sources.versions import Ruling, Verdict, verdicts_on
 from fhir_mapping.terminology import Terminology
-
-
-def record_from(
-    key: str, items: list[RecordItem], shared: list[RecordItem], products: Mapping[str, Product]
-) -> Record | None:
-    """None if the items only mention a patient, of whom there is no Patient resource."""
-    return Record(key, joined(items + shared, products)) if is_known(items) else None
 
 
 @dataclass(frozen=True)
@@ -36,24 +35,59 @@ def read_population(
     unsupported: frozenset[str] = frozenset(),
     as_of: date | None = None,
 ) -> Population:
-    """Everybody in these files and folders, in order of id. All their facts are held in memory.
+    """Read everybody in these files and folders, which are one source, in order of id.
 
     With `as_of`, the records will do for that date and later ones only.
     """
     paths = list(paths)
-    files = files_in(paths)
-    intake = Intake(terminology, aliases or {}, unsupported, as_of)
-    for file in files:
+    listing = Listing(paths)
+    new_intake = partial(Intake, terminology, aliases or {}, unsupported, as_of)
+    found = _read(listing, new_intake(), [])
+    has_repeats = len(set(found.keys)) < len(found.keys)
+    if (has_repeats or found.tally.needs_versions_compared) and (verdicts := _verdicts(listing)):
+        found = _read(listing, new_intake(), verdicts)
+
+    tally, items = found.tally, defaultdict(list, found.items)
+    losses = list(listing.losses(tally.in_files, as_of or date.today()))
+    for owner, problem, gap in lost_pages(found.pages):
+        losses.append(Loss(problem, None if owner else gap))
+        if owner:
+            items[owner].append(gap)
+    known = {new for _, new in found.merges if has_a_patient(items.get(new, ()))}
+    for old, new in survivors(found.merges, known).items():
+        items[new] += items.pop(old, ())
+    gaps = [loss.gap for loss in losses if loss.gap]
+    shared = Shared([*tally.for_everybody(found.unowned), *gaps], tally.lacking(unsupported))
+    problems = [
+        *found.problems,
+        *([] if tally.is_one_patient else found.unowned_problems),
+        *(loss.problem for loss in losses),
+        *(Problem(str(paths[0]), 0, gap.text) for gap in shared.lacking),
+    ]
+    made = {key: record_from(key, items[key], shared, found.products) for key in sorted(items)}
+    strays = sum(is_stray(key, items[key]) for key, record in made.items() if not record)
+    return Population([record for record in made.values() if record], problems, strays)
+
+
+def _read(listing: Listing, intake: Intake, verdicts: list[Verdict]) -> Reading:
+    by_line: defaultdict[tuple[int, int], list[Verdict]] = defaultdict(list)
+    for verdict in verdicts:
+        by_line[verdict.place.piece, verdict.place.line].append(verdict)
+    for number, file in enumerate(listing.files):
         for batch in batches(Piece(file)):
-            intake.add(batch)
-    found = intake.finish()
-    tally, items = found.tally, found.items
-    shared = tally.shared(found.untold)
-    problems = found.problems + ([] if tally.is_one_patient else found.untold_problems)
-    if len(tally.known) > 1 and any(map(is_ndjson, files)):
-        shared += (absent := tally.absent_kinds(unsupported))
-        problems += [Problem(str(paths[0]), 0, gap.text) for gap in absent]
-    made = (record_from(key, items[key], shared, found.products) for key in sorted(items))
-    records = [record for record in made if record]
-    strays = items.keys() - {record.patient_id for record in records}
-    return Population(records, problems, sum(map(is_a_patient, strays)))
+            lines = batch.lines if verdicts else ()
+            intake.add(batch, [each for line in lines for each in by_line.get((number, line), ())])
+    return intake.finish()
+
+
+def _verdicts(listing: Listing) -> list[Verdict]:
+    copies = [
+        copy
+        for number, file in enumerate(listing.files)
+        for batch in batches(Piece(file))
+        for copy in copies_in(batch, number, listing.manifest_of.get(file))
+    ]
+    verdicts = list(verdicts_on(copies))
+    if any(verdict.ruling is Ruling.SHARED_ID for verdict in verdicts):
+        return list(verdicts_on(copies, ids_clash=True))
+    return verdicts

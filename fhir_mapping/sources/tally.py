@@ -1,15 +1,15 @@
-"""What is known of an input as a whole, and what follows from that for everybody in it."""
+"""What is known of a source as a whole, and what follows from that for everybody in it."""
 
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Collection, Iterable, Mapping
 from dataclasses import dataclass, field
 from itertools import islice
-
-from msgspec import Struct
+from pathlib import Path
 
 from fhir_mapping.facts.model import Fact, Gap, Person, RecordItem
 from fhir_mapping.searches import (
     CONDITIONS,
+    EVERYTHING,
     MEDICINES,
     OBSERVATIONS,
     PATIENT,
@@ -18,63 +18,68 @@ from fhir_mapping.searches import (
 )
 
 HOOK_REQUEST = "hook request"
-"""Counted beside the resource types."""
+"""Saved hook requests are counted under this name, beside the resource types."""
 
-
-class Problem(Struct, frozen=True, order=True, gc=False):
-    """Something that was skipped. It holds no chart content."""
-
-    path: str
-    line: int
-    """0 for a whole file."""
-    cause: str
-
-    def __str__(self) -> str:
-        return f"{self.path}{f', line {self.line}' if self.line else ''}: {self.cause}"
+_LOST_FILE = Gap(
+    "unread", EVERYTHING - PATIENT, "A file that may hold part of this record could not be read."
+)
+_NO_ORDERS = Gap(
+    "unread",
+    MEDICINES,
+    "The export holds medication statements, but no orders at all (if the EHR keeps none, list "
+    "MedicationRequest under unsupported_resources).",
+)
 
 
 @dataclass
 class Tally:
-    """It stays small however large the input, and the tallies of its parts add up."""
+    """Counts of what was read. They stay small, and the tallies of a source's parts add up.
+
+    A *whole record* is a Bundle or hook request that holds a Patient with their resources. All
+    else is *loose*: NDJSON lines, single resources, and Bundles of one type of resource.
+    """
 
     counts: Counter[str] = field(default_factory=Counter)
-    """Resources by type."""
-    lost: set[Gap] = field(default_factory=set)
-    """Whole JSON files that could not be read."""
-    untold: set[Gap] = field(default_factory=set)
-    """What the resources that name no patient leave unknown."""
+    """The resources that were used, by type."""
+    loose: Counter[str] = field(default_factory=Counter)
+    """Those of them that were not in a whole record."""
+    in_files: defaultdict[Path, Counter[str]] = field(default_factory=lambda: defaultdict(Counter))
+    """The lines of each NDJSON file by type, including any that were superseded."""
     whole_records: int = 0
-    """Files that each hold a Patient with their resources."""
-    parts: int = 0
-    """All other documents."""
+    superseded: int = 0
+    """How many copies were left out for a newer one, or because they were deleted."""
+    may_hold_changes: bool = False
+    """Whether a Bundle was seen to repeat an id, or to have an entry that may be a deletion."""
+    lost_a_json_file: bool = False
+    unowned_gaps: set[Gap] = field(default_factory=set)
+    """What is left unknown by the resources that name no patient."""
     mentioned: set[str] = field(default_factory=set)
-    """Two patient ids at most: enough to tell one patient from several."""
+    """Two patient ids at most, which is enough to tell one patient from several."""
     known: set[str] = field(default_factory=set)
     """The same, of the ids that have a Patient."""
 
-    def note(
-        self,
-        items: Mapping[str, list[RecordItem]],
-        untold: Iterable[RecordItem],
-        subjects: Iterable[str],
-    ) -> None:
-        """`subjects` are patients who were mentioned, and who may have no items."""
-        self._meet(
-            {*islice(items, 2), *islice(subjects, 2)},
-            (key for key in items if is_known(items[key])),
-        )
-        self.untold |= {
+    def note_patients(self, items: Mapping[str, list[RecordItem]], subjects: Iterable[str]) -> None:
+        """`subjects` are the patients whom resources named, even if they gave no item."""
+        known = (key for key in items if has_a_patient(items[key]))
+        self._meet({*islice(items, 2), *islice(subjects, 2)}, known)
+
+    def note_unowned(self, items: Iterable[RecordItem]) -> None:
+        self.unowned_gaps |= {
             item if isinstance(item, Gap) else _whose_unknown(item)
-            for item in untold
+            for item in items
             if isinstance(item, Gap | Fact | Person)
         }
 
     def add(self, other: "Tally") -> None:
         self.counts += other.counts
-        self.lost |= other.lost
-        self.untold |= other.untold
+        self.loose += other.loose
+        for path, counts in other.in_files.items():
+            self.in_files[path] += counts
         self.whole_records += other.whole_records
-        self.parts += other.parts
+        self.superseded += other.superseded
+        self.may_hold_changes |= other.may_hold_changes
+        self.lost_a_json_file |= other.lost_a_json_file
+        self.unowned_gaps |= other.unowned_gaps
         self._meet(other.mentioned, other.known)
 
     def _meet(self, mentioned: Iterable[str], known: Iterable[str]) -> None:
@@ -83,26 +88,48 @@ class Tally:
 
     @property
     def is_one_patient(self) -> bool:
-        """Then whatever names no patient is theirs, and is no problem."""
+        """If so, a resource that names no patient is theirs, and is no problem."""
         return len(self.mentioned) == len(self.known) == 1
 
-    def absent_kinds(self, unsupported: Iterable[str] = ()) -> list[Gap]:
-        """An export with no medicines at all has lost a file: not everybody is untreated."""
-        if self.counts[HOOK_REQUEST] and not self.parts:
-            return []  # each says for itself which searches were answered
-        present = frozenset().union(*map(searches_for_type, self.counts.keys() - {"Bundle"}))
+    @property
+    def has_loose_records(self) -> bool:
+        """Whether anything about patients was found outside the whole records."""
+        return any(searches_for_type(kind) or kind == "Unreadable" for kind in self.loose)
+
+    @property
+    def needs_versions_compared(self) -> bool:
+        """Whether copies may compete even though no loose resource and no Patient is repeated."""
+        return self.may_hold_changes or (self.whole_records > 0 and self.has_loose_records)
+
+    def lacking(self, unsupported: Collection[str]) -> list[Gap]:
+        """Return a gap for each main type of resource that an export lacks altogether.
+
+        This is the one statement of what an input with no medicines means. A whole record with
+        none is of somebody who takes none, as are a few JSON files about one patient. An export
+        with none has lost a file, and so has one with no diagnoses or no results.
+        """
+        is_ndjson = any(counts["Patient"] for counts in self.in_files.values())
+        is_in_pages = self.loose["Patient"] > 1 and len(self.known) > 1
+        if not is_ndjson and not is_in_pages:
+            return []
+        present = frozenset().union(*map(searches_for_type, self.loose.keys() - {"Bundle"}))
         never_kept = frozenset().union(*map(searches_for_type, unsupported))
-        return [
+        gaps = [
             Gap("unread", kind, f"The export holds no {described(kind)} at all.")
             for kind in (CONDITIONS, OBSERVATIONS, MEDICINES)
             if kind.isdisjoint(present) and not kind <= never_kept
         ]
+        has_no_orders = "MedicationRequest" not in (*self.loose, *unsupported)
+        return (
+            [*gaps, _NO_ORDERS] if has_no_orders and "MedicationStatement" in self.loose else gaps
+        )
 
-    def shared(self, untold: Iterable[RecordItem]) -> list[RecordItem]:
-        """What goes into everybody's record. `untold` is read only if there is one patient."""
+    def for_everybody(self, unowned: Iterable[RecordItem]) -> list[RecordItem]:
+        """Return what goes into every record. `unowned` is read only if there is one patient."""
+        items = [*(unowned if self.is_one_patient else self.unowned_gaps)]
         # In a folder with a file for each patient, a lost file is some other patient's.
-        lost = self.lost if self.parts or self.whole_records < 2 else ()
-        return [*(untold if self.is_one_patient else self.untold), *lost]
+        is_a_file_each = self.whole_records > 1 and not self.has_loose_records
+        return [*items, _LOST_FILE] if self.lost_a_json_file and not is_a_file_each else items
 
 
 def _whose_unknown(item: Fact | Person) -> Gap:
@@ -112,14 +139,15 @@ def _whose_unknown(item: Fact | Person) -> Gap:
     return Gap("skipped", sources, f"Some {described(sources)} do not say whose they are.")
 
 
-def is_known(items: Collection[RecordItem]) -> bool:
-    """Whether there is a patient here, rather than stray resources that mention one."""
+def has_a_patient(items: Collection[object]) -> bool:
+    """Whether these items include a Patient, or the gap left by one that could not be read."""
     kinds = set(map(type, items))
-    return Person in kinds or (
-        Gap in kinds
-        and any(type(i) is Gap and i.kind != "caveat" and _of_patient(i) for i in items)
-    )
+    if Person in kinds:
+        return True
+    return Gap in kinds and any(type(item) is Gap and _stands_for_a_patient(item) for item in items)
 
 
-def _of_patient(gap: Gap) -> bool:
-    return gap.sources >= PATIENT and (gap.kind == "unread" or gap.sources == PATIENT)
+def _stands_for_a_patient(gap: Gap) -> bool:
+    if gap.kind == "skipped":
+        return gap.sources == PATIENT
+    return gap.kind == "unread" and gap.sources >= PATIENT

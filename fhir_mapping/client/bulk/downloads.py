@@ -18,9 +18,9 @@ import msgspec
 from fhir_mapping.client.bases import is_same_origin
 from fhir_mapping.client.bulk.connection import Connection
 from fhir_mapping.client.bulk.errors import BulkError, Transient
-from fhir_mapping.client.bulk.folder import FILE_PREFIX, whole_file
-from fhir_mapping.client.bulk.job import Manifest
+from fhir_mapping.client.bulk.folder import count_lines, whole_file
 from fhir_mapping.client.bulk.tokens import SignInError
+from fhir_mapping.client.manifest import FILE_PREFIX, Manifest
 from fhir_mapping.client.transport import CHUNK_BYTES
 from fhir_mapping.json_errors import NOT_JSON
 
@@ -37,9 +37,15 @@ class Download:
     path: Path
     expected: int | None
     authorised: bool
-    is_outcome: bool
+    section: str
+    """The list of the manifest that it is in: "output", "deleted" or "error"."""
     lines: int | None = None
     failure: BulkError | None = None
+
+    @property
+    def is_data(self) -> bool:
+        """Whether it holds resources or deletions, rather than the server's messages."""
+        return self.resource_type != "OperationOutcome"
 
 
 class _Resource(msgspec.Struct, rename="camel"):
@@ -48,10 +54,11 @@ class _Resource(msgspec.Struct, rename="camel"):
 
 def plan(manifest: Manifest, base: str, status_url: str, folder: Path) -> list[Download]:
     """Name each file so that it is known again in a fresh manifest, with newly signed links."""
-    items = [(item, False) for item in manifest.output] + [(i, True) for i in manifest.outcomes]
+    sections = {"output": manifest.output, "deleted": manifest.deleted, "error": manifest.outcomes}
+    items = [(item, section) for section, listed in sections.items() for item in listed or ()]
     unsigned = Counter(item.url.partition("?")[0] for item, _ in items)
     downloads = []
-    for item, is_outcome in items:
+    for item, section in items:
         address = item.url.partition("?")[0]
         identity = (
             status_url,
@@ -60,13 +67,13 @@ def plan(manifest: Manifest, base: str, status_url: str, folder: Path) -> list[D
         )
         digest = hashlib.sha256(msgspec.json.encode(identity)).hexdigest()[:16]
         kind = item.type if re.fullmatch(r"[A-Za-z]{1,64}", item.type) else "Resource"
-        kind = "OperationOutcome" if is_outcome else kind
+        kind = {"error": "OperationOutcome", "deleted": "Bundle"}.get(section, kind)
         # Messages get another suffix, so that whoever reads the folder's NDJSON finds only data.
-        path = folder / f"{FILE_PREFIX}{kind}.{digest}.{'log' if is_outcome else 'ndjson'}"
+        suffix = "log" if kind == "OperationOutcome" else "ndjson"
+        path = folder / f"{FILE_PREFIX}{kind}.{digest}.{suffix}"
         required = manifest.requires_access_token
         authorised = is_same_origin(item.url, base) if required is None else required
-        expected = int(str(item.count)) if re.fullmatch(r"\d{1,18}", str(item.count)) else None
-        downloads.append(Download(item.url, kind, path, expected, authorised, is_outcome))
+        downloads.append(Download(item.url, kind, path, item.expected, authorised, section))
     return downloads
 
 
@@ -87,8 +94,7 @@ def download_all(
 
 def _obtain(connection: Connection, download: Download) -> Download:
     if download.path.exists():
-        with download.path.open("rb") as file:
-            download.lines = sum(1 for _ in file)
+        download.lines = count_lines(download.path)
         return download
     try:
         download.lines = connection.retrying(lambda: _download(connection, download))

@@ -1,5 +1,6 @@
 """The private folder of an export: files that appear whole, and the state that resumes it."""
 
+import math
 import os
 import tempfile
 from collections.abc import Collection, Iterator
@@ -10,9 +11,9 @@ from typing import BinaryIO
 import msgspec
 
 from fhir_mapping.client.bulk.errors import BulkError
+from fhir_mapping.client.manifest import FILE_PREFIX, NO_FILTER, STATE_FILE, Filter
 
-FILE_PREFIX = "riskcards-export."
-_STATE = ".riskcards-export"
+MANIFEST_SUFFIX = ".manifest.json"
 
 
 class State(msgspec.Struct):
@@ -23,6 +24,9 @@ class State(msgspec.Struct):
     status_url: str
     left_out: dict[str, bool]  # as `kick_off` gives them
     failed_files: int | None = None  # at the end of the last run that got that far
+    started: float = math.inf
+    filter: Filter = NO_FILTER
+    members: list[str] | None = None  # of the Group, when it began
 
 
 @contextmanager
@@ -56,17 +60,25 @@ def remove_other_exports(folder: Path, keep: Collection[Path]) -> None:
             path.unlink()
 
 
+def count_lines(path: Path) -> int:
+    with path.open("rb") as file:
+        return sum(1 for _ in file)
+
+
 def load_state(folder: Path) -> State | None:
     try:
-        return msgspec.json.decode((folder / _STATE).read_bytes(), type=State)
+        state = msgspec.json.decode((folder / STATE_FILE).read_bytes(), type=State)
     except (FileNotFoundError, msgspec.DecodeError, UnicodeError):
         return None
+    # The first release did not save when an export began.
+    state.started = min(state.started, (folder / STATE_FILE).stat().st_mtime)
+    return state
 
 
 def save_state(folder: Path, state: State) -> None:
-    with whole_file(folder / _STATE) as file:
+    with whole_file(folder / STATE_FILE) as file:
         file.write(msgspec.json.encode(state))
 
 
 def forget_state(folder: Path) -> None:
-    (folder / _STATE).unlink(missing_ok=True)
+    (folder / STATE_FILE).unlink(missing_ok=True)

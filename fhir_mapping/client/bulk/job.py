@@ -3,19 +3,22 @@
 import itertools
 import re
 import time
-from collections.abc import Callable, Collection, Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Collection
 
-import msgspec
+from msgspec.structs import replace
 
 from fhir_mapping.client.bulk.connection import Connection, Reply, absolute, back_off, retry_after
 from fhir_mapping.client.bulk.errors import BulkError, ErrorReply, Transient, excerpt
+from fhir_mapping.client.bulk.request import Request
+from fhir_mapping.client.manifest import Item, Manifest
 from fhir_mapping.client.transport import FHIR_JSON
+from fhir_mapping.facts.organisations import DIRECTORY_TYPES
 
 OFTEN_LACKING = ("FamilyMemberHistory", "MedicationStatement")
 """Types that some EHRs do not have, and may refuse without naming."""
 _MAX_MANIFEST_PAGES = 10_000
-_MAY_WANT_POST = {400, 404, 405, 501}
+_MAY_WANT_POST = {400, 404, 405, 414, 431, 501}
+_NOT_ABOUT_THE_REQUEST = {401, 408, 429, 502, 503, 504}
 _MAY_REFUSE_A_TYPE = {400, 403, 422, 501}
 # Not "exception": FHIR files it under transient, but servers use it for a job that has died.
 _PASSING_CODES = {"transient", "throttled", "timeout", "lock-error", "no-store"}
@@ -24,63 +27,51 @@ _MAX_OUTAGES = 10  # polls in a row, each with its own retries: several minutes
 
 
 class JobFailed(BulkError):
-    """The server has given up on this export or forgotten it, so it cannot be resumed."""
-
-
-class Item(msgspec.Struct):
-    url: str
-    type: str = ""
-    count: int | str | None = None
-
-
-class _Link(msgspec.Struct):
-    relation: str
-    url: str
-
-
-class _Page(msgspec.Struct, rename="camel"):
-    transaction_time: str
-    requires_access_token: bool | None = None
-    output: list[Item] | None = None
-    error: list[Item] | None = None
-    outcome: list[Item] | None = None  # version 4's name for `error`
-    link: list[_Link] | None = None
-
-
-@dataclass(frozen=True, slots=True)
-class Manifest:
-    transaction_time: str
-    requires_access_token: bool | None
-    output: list[Item]
-    outcomes: list[Item]
+    """The server has refused this export, given up on it or forgotten it."""
 
 
 def kick_off(
-    connection: Connection, url: str, types: Sequence[str], optional: Collection[str]
+    connection: Connection, request: Request, optional: Collection[str]
 ) -> tuple[str, dict[str, bool]]:
-    """Start an export; return its status URL and the types that had to be left out.
+    """Start an export, and return its status URL and the types that had to be left out.
 
-    Each comes with whether the server said of it alone that it is not supported.
+    Each comes with whether the server said of it alone that it is not supported. If the request is
+    narrowed and the refusal may be of that, `JobFailed` is raised, so that a plainer one is tried.
     """
-    asked, left_out = list(types), dict[str, bool]()
+    left_out: dict[str, bool] = {}
     while True:
+        asked = list(request.types)
         try:
-            reply = _start(connection, url, asked)
+            reply = _start(connection, request)
             break
         except ErrorReply as error:
             # A type before a slash is part of an address, such as Patient/$export.
             named = [name for name in asked if re.search(rf"\b{name}\b(?!/)", error.said)]
             blamed = _blamed(error, asked, named, optional)
-            if error.status not in _MAY_REFUSE_A_TYPE or len(blamed) in (0, len(asked)):
-                raise BulkError(f"the export was refused: {error.explained}") from None
+            is_hopeless = error.status not in _MAY_REFUSE_A_TYPE or len(blamed) in (0, len(asked))
+            refusal = f"the export was refused: {error.explained}"
+            if _may_refuse_narrowing(error, request, blamed, is_hopeless):
+                raise JobFailed(refusal) from None
+            if is_hopeless:
+                raise BulkError(refusal) from None
             unsupported = error.status != 403 and error.codes - {""} == {"not-supported"}
             left_out |= {name: unsupported and named == [name] for name in blamed}
-            asked = [name for name in asked if name not in blamed]
+            request = replace(request, types=tuple(name for name in asked if name not in blamed))
     if reply.status != 202 or not reply.headers.get("Content-Location"):
         raise BulkError(
             f"no export was started: the server answered {reply.status} with no status URL"
         )
-    return absolute(reply.headers["Content-Location"], url), left_out
+    return absolute(reply.headers["Content-Location"], request.url), left_out
+
+
+def _may_refuse_narrowing(
+    error: ErrorReply, request: Request, blamed: list[str], is_hopeless: bool
+) -> bool:
+    if not request.is_narrowed or error.status in _NOT_ABOUT_THE_REQUEST:
+        return False
+    is_named = "Observation" in blamed or "typefilter" in error.said.lower()
+    # An update must have the same types as the export that it adds to.
+    return is_named or is_hopeless or request.is_partial
 
 
 def _blamed(
@@ -91,28 +82,39 @@ def _blamed(
         return spare
     if named and "Patient" not in named:
         return named
-    # Oracle Health refuses Medication.
-    suspects = [*({"Medication"} & {*optional}), *(OFTEN_LACKING if error.status != 403 else ())]
-    return [name for name in suspects if name in asked][:1]
+    # Types that belong to no patient go first. Oracle Health refuses Medication.
+    suspects = [{*DIRECTORY_TYPES} & {*optional}, {"Medication"} & {*optional}, {*optional}]
+    suspects += [{name} for name in OFTEN_LACKING if error.status != 403]
+    groups = ([name for name in asked if name in group] for group in suspects)
+    return next(filter(None, groups), [])
 
 
-def _start(connection: Connection, url: str, types: Sequence[str]) -> Reply:
+def _start(connection: Connection, request: Request) -> Reply:
     """Up to version 3 a server must take GET; from version 4, only POST."""
     headers = {"Accept": FHIR_JSON, "Prefer": "respond-async"}
-    query = f"{url}?_type={','.join(types)}"  # Oracle Health refuses a repeated `_type`
+
+    def get() -> Reply:
+        return connection.call("GET", request.address, headers)
+
+    def post() -> Reply:
+        with_type = headers | {"Content-Type": FHIR_JSON}
+        return connection.call("POST", request.url, with_type, request.body)
+
+    if request.patients:  # no GET can name them
+        return connection.retrying(post)
     try:
-        return connection.retrying(lambda: connection.call("GET", query, headers))
+        return connection.retrying(get)
     except ErrorReply as error:
         if error.status not in _MAY_WANT_POST:
             raise
         refusal = error
-    parameters = [{"name": "_type", "valueString": name} for name in types]
-    body = msgspec.json.encode({"resourceType": "Parameters", "parameter": parameters})
-    headers["Content-Type"] = FHIR_JSON
     try:
-        return connection.retrying(lambda: connection.call("POST", url, headers, body))
+        return connection.retrying(post)
     except ErrorReply as error:
-        takes_post = refusal.status == 405 or (refusal.status, error.status) == (404, 400)
+        takes_post = refusal.status in (405, 414, 431) or (refusal.status, error.status) == (
+            404,
+            400,
+        )
         raise (error if takes_post else refusal) from None
 
 
@@ -120,35 +122,34 @@ def wait_for_manifest(
     connection: Connection, status_url: str, max_wait: float, progress: Callable[[str], None]
 ) -> Manifest:
     """Poll until the export is done, then join the pages of its manifest."""
-    pages: dict[str, _Page] = {}
+    pages: dict[str, Manifest] = {}
     url: str | None = status_url
     while url is not None:
         if url in pages or len(pages) == _MAX_MANIFEST_PAGES:
             raise JobFailed("the pages of the manifest never end")
         reply = _poll(connection, url, max_wait, progress)
         try:
-            page = pages[url] = reply.parse(_Page, "the manifest")
+            page = pages[url] = reply.parse(Manifest, "the manifest")
         except BulkError as error:
             raise JobFailed(str(error)) from None
         following = [link.url for link in page.link or () if link.relation == "next"]
         url = absolute(following[0], url) if following else None
-    output: dict[str, Item] = {}
-    outcomes: dict[str, Item] = {}
-    for url, page in pages.items():
-        for found, items in (
-            (output, page.output),
-            (outcomes, page.error),
-            (outcomes, page.outcome),
-        ):
-            for item in items or ():
-                item.url = absolute(item.url, url)
-                found[item.url] = item
+
+    def joined(items_of: Callable[[Manifest], list[Item] | None]) -> list[Item]:
+        found = {
+            absolute(item.url, url): item
+            for url, page in pages.items()
+            for item in items_of(page) or ()
+        }
+        return [replace(item, url=url) for url, item in found.items()]
+
     first = pages[status_url]
     return Manifest(
         first.transaction_time,
-        first.requires_access_token,
-        list(output.values()),
-        list(outcomes.values()),
+        requires_access_token=first.requires_access_token,
+        output=joined(lambda page: page.output),
+        deleted=joined(lambda page: page.deleted),
+        error=joined(lambda page: page.outcomes),
     )
 
 

@@ -28,21 +28,25 @@ class SignInError(BulkError):
 
 
 class BackendTokens:
-    """Tokens to read `types`. If the scope is refused, the fewest `spare` types are given up."""
+    """Tokens to read `types`. If the scope is refused, the fewest `spare` groups are given up."""
 
     def __init__(
         self,
         connection: Connection,
         credentials: BackendCredentials,
         types: Sequence[str],
-        spare: Sequence[str] = (),
+        spare: Sequence[Sequence[str]] = (),
     ) -> None:
         self._connection = connection
         self._credentials = credentials
         self._types = list(types)
         self.given_up: Collection[str] = ()
-        spare = [] if credentials.scope else [name for name in spare if name in types]
-        self._fallbacks = (c for n in range(len(spare)) for c in combinations(spare, n + 1))
+        groups = [] if credentials.scope else [group for group in spare if {*group} & {*types}]
+        self._fallbacks = (
+            [name for group in chosen for name in group]
+            for count in range(len(groups))
+            for chosen in combinations(groups, count + 1)
+        )
         self._configuration: Endpoints | None = None
         self._token: str | None = None
         self._renew_at = 0.0

@@ -11,10 +11,11 @@ from benchmarks.generate import write_export
 from cds_service.advice import assess
 from cds_service.advice.site import Site
 from cds_service.as_json import as_json
-from cds_service.cohort import tasks
+from cds_service.cohort import shares, tasks
 from cds_service.cohort.pipeline import open_cohort
+from cds_service.cohort.sending import send
 from cds_service.cohort.workers import Workers
-from fhir_mapping.sources.files import Piece, batches, files_in
+from fhir_mapping.sources.files import Piece, batches
 from fhir_mapping.sources.population import read_population
 from tests import records as r
 from tests.cds_service.cohort.people import REFERENCED, TWO, WARFARIN, WELL, with_af
@@ -22,6 +23,10 @@ from tests.cds_service.cohort.people import REFERENCED, TWO, WARFARIN, WELL, wit
 
 def everything(record, site):
     return as_json(assess(record, r.TODAY, site))
+
+
+def share_of(path):
+    return shares.Share([shares.Part(0, Piece(path))], 0)
 
 
 def spill_after(items, monkeypatch):
@@ -33,7 +38,7 @@ def same_as_assess(folder, workers=None):
     site = Site()
     population = read_population([folder], site.terminology)
     with open_cohort("test", site, workers or Workers(), as_of=r.TODAY) as cohort:
-        cohort.read(files_in([folder]))
+        cohort.read([folder])
         found = sorted(cohort.map(everything), key=lambda each: each["patient"])
     assert found == [everything(record, site) for record in population.records]
     assert cohort.strays == read_population([folder], site.terminology, as_of=r.TODAY).strays
@@ -43,21 +48,19 @@ def same_as_assess(folder, workers=None):
 @pytest.mark.parametrize("bound", ["SPILL_AFTER_ITEMS", "SPILL_AFTER_BYTES"])
 def test_a_worker_spills_at_either_bound(generated, monkeypatch, tmp_path, bound):
     monkeypatch.setattr(tasks, "CHECK_EVERY_BYTES", 1)
-    share = tasks.Share([Piece(generated / "Observation.ndjson")], 0)
-    site = tasks.sent(tmp_path, Site())
-    assert len(tasks.spill_share(site, r.TODAY, share).files) == 1
+    share = share_of(generated / "Observation.ndjson")
+    site = send(tmp_path, Site())
+    assert len(tasks.read_share(site, r.TODAY, None, share).items) == 1
     monkeypatch.setattr(tasks, bound, 300)
-    assert len(tasks.spill_share(site, r.TODAY, share).files) > 3
+    assert len(tasks.read_share(site, r.TODAY, None, share).items) > 3
 
 
 def test_short_lines_count_towards_a_spill(monkeypatch, tmp_path):
     monkeypatch.setattr(tasks, "SPILL_AFTER_ITEMS", 1000)
     (path := tmp_path / "short.ndjson").write_bytes(b'{"short": "line"}\n' * 20_000)
-    spilled = tasks.spill_share(
-        tasks.sent(tmp_path, Site()), r.TODAY, tasks.Share([Piece(path)], 0)
-    )
+    spilled = tasks.read_share(send(tmp_path, Site()), r.TODAY, None, share_of(path))
     assert len(spilled.notes) > 1
-    assert [len(tasks.notes_in(each).untold) for each in spilled.notes] == [1] * len(spilled.notes)
+    assert [len(tasks.notes_in(each).unowned) for each in spilled.notes] == [1] * len(spilled.notes)
 
 
 @pytest.mark.parametrize("on", ["2015-03-02", "2026-03-02"])
@@ -148,7 +151,7 @@ def test_skipped_lines_keep_their_numbers_across_byte_ranges(cohort, generated, 
     folder = shutil.copytree(generated, tmp_path / "damaged")
     path = folder / "Observation.ndjson"
     lines = path.read_bytes().splitlines(keepends=True)
-    assert path.stat().st_size > 3 * tasks.SMALLEST_TASK
+    assert path.stat().st_size > 3 * shares.SMALLEST_SHARE
     numbers = [1, len(lines) // 2, len(lines)]
     for number in numbers:
         lines[number - 1] = lines[number - 1][:-9] + b"\n"

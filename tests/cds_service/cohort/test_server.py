@@ -4,6 +4,7 @@ import pytest
 import requests
 
 from fhir_mapping.needs import RESOURCE_TYPES
+from fhir_mapping.searches import OPTIONAL_TYPES
 from tests.cds_service.cohort.people import REFERENCED, TWO, WARFARIN, with_af
 from tests.fhir_mapping.client.bulk.test_sekmet import KEYS, SCOPE, TOKEN, base  # noqa: F401
 from tests.servers import Reply, serve
@@ -52,7 +53,8 @@ def refuse(ehr, kind, said="{} is refused", code="processing", status=400):
 def test_an_export_with_its_missing_medication_fetched(cohort, ehr):
     run = cohort(ehr.base)
     assert (run.status, run.outcomes()) == (0, [("untreated", "recommend-review")])
-    assert kick_offs(ehr) == [list(RESOURCE_TYPES)]
+    [types] = kick_offs(ehr)
+    assert {*types} >= {*RESOURCE_TYPES, *OPTIONAL_TYPES, "Organization", "Practitioner"}
     assert not list(run.out.glob(".*"))
 
 

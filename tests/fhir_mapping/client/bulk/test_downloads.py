@@ -51,7 +51,7 @@ def test_a_file_that_stays_broken_is_a_problem_and_leaves_nothing(ehr, reply, ca
     [(problem, _, _)] = result.problems
     assert problem.startswith("file 2 of the export (Condition) could not be downloaded: ")
     assert problem.endswith(cause)
-    assert list(ehr.folder.iterdir()) == result.files
+    assert set(ehr.folder.iterdir()) == {*result.files, *result.manifests}
     assert len(ehr.requests("/status", "DELETE")) == 1
 
 
@@ -177,7 +177,11 @@ def test_another_export_replaces_only_our_own_files(ehr, change):
         ehr.routes["/status"] = [Reply(status=404), Reply(ehr.manifest)]
     result = ehr.export(["Patient", "Condition"] if change == "expired" else ["Patient"])
     assert len(ehr.requests("/fhir/Patient/$export")) == len(ehr.requests("/patients")) == 2
-    assert set(ehr.folder.iterdir()) == {*result.files, ehr.folder / "mine.ndjson"}
+    assert set(ehr.folder.iterdir()) == {
+        *result.files,
+        *result.manifests,
+        ehr.folder / "mine.ndjson",
+    }
 
 
 def test_a_missing_file_is_waited_for_one_more_run(ehr):

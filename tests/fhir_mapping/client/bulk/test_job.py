@@ -16,7 +16,7 @@ def test_an_export_is_downloaded_privately_and_deleted(ehr):
     assert [file.read_bytes() for file in result.files] == [ehr.patients, ehr.conditions]
     assert (result.problems, result.warnings) == ([], [])
     assert result.transaction_time == "2026-06-01T00:00:00Z"
-    assert set(ehr.folder.iterdir()) == set(result.files)
+    assert set(ehr.folder.iterdir()) == {*result.files, *result.manifests}
     assert [p.stat().st_mode & 0o777 for p in (ehr.folder, *result.files)] == [0o700, 0o600, 0o600]
     (request,) = ehr.requests(KICK_OFF)
     assert request.query == {"_type": "Patient,Condition"}

@@ -1,0 +1,151 @@
+"""Finds each copy of a resource in some files, with what can show which copy is the newest.
+
+This is a second look at the input, taken only when it repeats an id or holds deletions.
+"""
+
+import codecs
+import re
+from collections.abc import Iterator
+from typing import Any, NamedTuple
+from zlib import crc32
+
+import msgspec
+from msgspec import Raw
+
+from fhir_mapping.bundles import Bundle, Unused
+from fhir_mapping.client.manifest import Manifest, moment
+from fhir_mapping.decoding import MAX_BUNDLE_DEPTH, decode
+from fhir_mapping.facts.codes import id_in
+from fhir_mapping.facts.person import Patient
+from fhir_mapping.json_errors import NOT_JSON
+from fhir_mapping.resources import Base, Clinical, Element, OperationOutcome, Unreadable
+from fhir_mapping.sources.files import Batch
+
+_DELETED = re.compile(r"(?:.*/)?([A-Z][A-Za-z]+)/(?!_history)([^/?]+)(?:/_history/[^/]+)?")
+_REFERENCE_UP_TO_ITS_ID = re.compile(rb'"reference":"[^"]*[/:]')
+
+
+class Place(NamedTuple):
+    piece: int
+    """The number of the file, or of the part of a large one."""
+    line: int
+    """0 in a JSON file."""
+    entry: tuple[int, ...] = ()
+    """The index of its entry in each Bundle around it."""
+
+
+class Copy(msgspec.Struct, array_like=True, gc=False):
+    """One appearance of a resource, or of its deletion."""
+
+    key: str
+    """Type/id."""
+    place: Place
+    file: int
+    exported: float | None
+    """When its export or Bundle was made."""
+    server: str
+    updated: float | None = None
+    version: int | None = None
+    owner: str = ""
+    """The id of its patient, if it has one."""
+    digest: int = 0
+    """Of the fields that are read, however the JSON was laid out."""
+    patient_json: bytes = b""
+    is_deletion: bool = False
+
+
+class _Meta(Element, frozen=True):
+    last_updated: Any = None
+    version_id: Any = None
+
+
+class _Exchange(Element, frozen=True):
+    """An entry's request or its response."""
+
+    method: Any = None
+    url: Any = None
+    last_modified: Any = None
+
+
+class _Entry(Element, frozen=True):
+    full_url: Any = None
+    resource: Raw = Raw()
+    request: _Exchange | None = None
+    response: _Exchange | None = None
+
+
+class _Outline(Element, frozen=True):
+    meta: _Meta | None = None
+    timestamp: Any = None
+    entry: tuple[_Entry | None, ...] | None = None
+
+
+_outline = msgspec.json.Decoder(_Outline).decode
+_encode = msgspec.json.Encoder().encode
+
+
+class _Context(NamedTuple):
+    file: int
+    exported: float | None
+    server: str
+    patients: dict[str | None, str]
+    """In a Bundle, its Patients' ids by their fullUrl. None gives the id of its only one."""
+
+
+def copies_in(batch: Batch, piece: int, manifest: Manifest | None) -> Iterator[Copy]:
+    """Yield a copy for each resource and deletion. What is malformed is left to the reader."""
+    exported, server = (manifest.time, manifest.server) if manifest else (None, "")
+    context = _Context(crc32(bytes(batch.path)), exported, server, {})
+    for line, data in enumerate(batch.data, batch.first_line or 0):
+        yield from _copies(data.removeprefix(codecs.BOM_UTF8), Place(piece, line), context)
+
+
+def _copies(data: bytes | Raw, place: Place, context: _Context) -> Iterator[Copy]:
+    resource = decode(data)
+    if isinstance(resource, Unused | Unreadable | OperationOutcome):
+        return
+    try:
+        outline = _outline(data)
+    except NOT_JSON:
+        outline = _Outline()
+    if type(resource) is Bundle:
+        if len(place.entry) < MAX_BUNDLE_DEPTH:
+            yield from _entries(resource, outline, place, context)
+    # In a Bundle, the id of a Medication or an Organization may mean nothing outside it.
+    elif resource.id and (isinstance(resource, Clinical | Patient) or not place.entry):
+        yield _copy(resource, data, outline.meta or _Meta(), place, context)
+
+
+def _copy(resource: Base, data: bytes | Raw, meta: _Meta, place: Place, context: _Context) -> Copy:
+    key = f"{type(resource).__name__}/{resource.id}"
+    copy = Copy(key, place, context.file, context.exported, context.server)
+    copy.updated = moment(meta.last_updated)
+    if re.fullmatch("[0-9]{1,18}", str(meta.version_id)):
+        copy.version = int(meta.version_id)
+    compact = _encode(resource).translate(None, b" \t\r\n")
+    copy.digest = crc32(_REFERENCE_UP_TO_ITS_ID.sub(b"", compact))
+    if isinstance(resource, Patient):
+        copy.owner, copy.patient_json = resource.id or "", bytes(data)
+    elif isinstance(resource, Clinical):
+        copy.owner = context.patients.get(resource.about) or id_in(resource.about or "")
+    return copy
+
+
+def _entries(bundle: Bundle, outline: _Outline, place: Place, outer: _Context) -> Iterator[Copy]:
+    people = [(e.full_url, e.resource.id) for e in bundle.entry if type(e.resource) is Patient]
+    patients: dict[str | None, str] = {url: key for url, key in people if url and key}
+    if len(people) == 1:
+        patients[None] = people[0][1] or id_in(people[0][0] or "")
+    made = moment(outline.timestamp) or moment(outline.meta and outline.meta.last_updated)
+    context = outer._replace(exported=outer.exported or made, patients=patients)
+    for index, entry in enumerate(outline.entry or ()):
+        here = place._replace(entry=(*place.entry, index))
+        if entry and entry.request and str(entry.request.method).upper() == "DELETE":
+            if named := _DELETED.fullmatch(str(entry.request.url)):
+                key = "/".join(named.groups())
+                deletion = Copy(key, here, context.file, context.exported, context.server)
+                deletion.updated = moment(entry.response and entry.response.last_modified)
+                deletion.is_deletion = True
+                yield deletion
+        elif entry and entry.resource:
+            yield from _copies(entry.resource, here, context)
