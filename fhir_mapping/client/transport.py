@@ -19,9 +19,11 @@ from contextvars import ContextVar
 from functools import cache
 from pathlib import Path
 from typing import Any
+from urllib.parse import urlsplit
 
 import requests
 import urllib3
+from cachetools.func import ttl_cache
 from requests.adapters import HTTPAdapter
 from requests.utils import DEFAULT_CA_BUNDLE_PATH, get_environ_proxies
 
@@ -70,9 +72,7 @@ def exchange(
     """
     entered = _expiry.set(expiry)
     try:
-        headers = {"User-Agent": "riskcards", "Accept-Encoding": "gzip", **headers}
-        request = requests.Request(method, url, headers, data=body).prepare()
-        proxies = {} if is_loopback(url) else get_environ_proxies(url)
+        request, proxies = _prepared(method, url, headers, body)
         left = _seconds_left(expiry)
         timeout = (min(left, _CONNECT_SECONDS), left)
         adapter = _adapter(os.getpid())
@@ -83,6 +83,27 @@ def exchange(
         raise _plain(error, expiry) from None
     finally:
         _expiry.reset(entered)
+
+
+def _prepared(
+    method: str, url: str, headers: Mapping[str, str], body: bytes | None
+) -> tuple[requests.PreparedRequest, dict[str, str]]:
+    """The request and its proxies. urllib3 encodes the URL, so requests need not do it too."""
+    request = requests.PreparedRequest()
+    request.method, request.url, request.body = method, url, body
+    request.prepare_headers({"User-Agent": "riskcards", "Accept-Encoding": "gzip", **headers})
+    request.prepare_content_length(body)
+    try:
+        address = urlsplit(url)
+        return request, _proxies(f"{address.scheme}://{address.netloc}")
+    except ValueError:
+        raise requests.exceptions.InvalidURL from None
+
+
+@ttl_cache(_POOLED_HOSTS, ttl=60)
+def _proxies(origin: str) -> dict[str, str]:
+    """Reading the environment costs as much as the rest of a request."""
+    return {} if is_loopback(origin) else get_environ_proxies(origin)
 
 
 def read_body(response: requests.Response, megabytes: int) -> bytes:

@@ -128,6 +128,7 @@ class Fetcher:
         for search in sorted(searches.difference(self._begun)):
             if search in OBSERVATIONS:
                 self._begun[search] = ResultSearch(self._requester, search)
+                self._undated = self._undated or UndatedResults(self._requester)
             elif search not in OLDER_MEDICINES:
                 self._begun[search] = begin(self._requester, search)
             elif "medicationRequests" in self._over:
@@ -139,14 +140,12 @@ class Fetcher:
         """Moves each needed search on. Returns whether any reply that matters is awaited."""
         waiting = self._reads_medicines and bool(self._medications.awaited)
         for search in sorted(self._needed.intersection(self._begun) - self._over):
-            begun = self._begun[search]
-            if begun.advance():
+            if self._begun[search].advance():
                 waiting = True
             else:
                 self._finish(search)
-            if isinstance(begun, ResultSearch) and begun.skips_results and not self._undated:
-                self._undated = UndatedResults(self._requester)
-        return bool(self._undated and self._undated.advance()) or waiting
+        skipping = (isinstance(s, ResultSearch) and s.skips_results for s in self._begun.values())
+        return bool(self._undated and any(skipping) and self._undated.advance()) or waiting
 
     def _finish(self, search: str) -> None:
         self._over.add(search)

@@ -54,7 +54,9 @@ def slices_of(pages: Pages, requester: Requester) -> list[Query]:
     else:
         # Nothing shows where the rest lie, so cut evenly, and finer.
         number = min(ceil(2 * remaining / (page * _FILL)), _MOST_AT_ONCE)
-        oldest = (query.since or newest - _TEN_YEARS) if is_sorted else middle
+        oldest = middle
+        if len(days) < _SHOWS_DENSITY:
+            oldest = query.since or min(days[0], newest - _TEN_YEARS)
         width = (newest - oldest) / number
     cuts = [newest - max(ceil(width), 1) * step for step in range(1, number)]
     bounds = [before, *(cut for cut in cuts if cut > (query.since or 1)), query.since]

@@ -13,6 +13,7 @@ from cryptography import x509
 from cryptography.hazmat.primitives import hashes, serialization
 from cryptography.hazmat.primitives.asymmetric import ec
 
+from fhir_mapping.client import transport
 from fhir_mapping.client.rest import FhirClient
 from tests.servers import Reply, serve
 
@@ -87,6 +88,7 @@ def test_a_stuck_name_lookup_does_not_hold_the_caller(monkeypatch):
 def test_proxy_variables_apply_beyond_this_machine(monkeypatch, host, proxied):
     monkeypatch.setenv("https_proxy", "http://proxy.example")
     monkeypatch.setenv("no_proxy", "inside.example")
+    monkeypatch.setattr(transport, "_proxies", transport._proxies.__wrapped__)
     responses.get(f"https://{host}/Patient/p1", json={"resourceType": "Patient"})
     assert failure(f"https://{host}") is None
     assert ("https" in responses.calls[0].request.req_kwargs["proxies"]) == proxied
