@@ -1,14 +1,17 @@
 """A record as it stood on one date, and its predictors."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from datetime import date
 from difflib import get_close_matches
 from functools import cache
 from typing import Any
 
+from msgspec.structs import replace
+
+from fhir_mapping.facts.model import IN_WORDS, Diagnosis
 from fhir_mapping.predictors import PREDICTORS
 from fhir_mapping.record import Record
-from fhir_mapping.timeline import Timeline
+from fhir_mapping.timeline import Timeline, newest_first
 from fhir_mapping.values import Basis, Value
 
 
@@ -46,6 +49,22 @@ class Chart(Timeline):
     def what_if(self, edits: Mapping[str, Any]) -> "Chart":
         """The same chart with further edits."""
         return Chart(self.record, self.as_of, {**self.edits, **edits}, self.townsend, self.now)
+
+    def possible_diagnoses(self) -> tuple[Diagnosis, ...]:
+        """The diagnoses that only their words suggest, newest first."""
+        return newest_first(self.facts(Diagnosis, (IN_WORDS,)))
+
+    def supposing(self, confirmed: Iterable[Diagnosis]) -> "Chart":
+        """The same chart with these possible diagnoses counted, and the others taken as false."""
+        counted = set(confirmed)
+        items = [
+            replace(item, concepts=item.concepts - {IN_WORDS}, certain=item in counted)
+            if type(item) is Diagnosis and IN_WORDS in item.concepts
+            else item
+            for item in self.record.items
+        ]
+        record = Record(self.record.patient_id, items)
+        return Chart(record, self.as_of, self.edits, self.townsend, self.now)
 
     def _enter(self, edits: Mapping[str, Any]) -> None:
         for name, value in edits.items():

@@ -6,6 +6,7 @@ whichever way the unknown inputs fell.
 """
 
 from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import replace
 from functools import lru_cache
 from itertools import product
 from math import prod
@@ -16,7 +17,7 @@ from cds_service.advice.rule import Case, Rule, Subject, Verdict
 from cds_service.advice.wording import cited, cited_first, named
 from fhir_mapping.chart import Chart
 from fhir_mapping.facts.model import Fact, Measurement
-from fhir_mapping.needs import searches_for
+from fhir_mapping.needs import leaves, searches_for
 from fhir_mapping.predictors import PREDICTORS
 from fhir_mapping.predictors.events import happened_on
 from fhir_mapping.searches import described, listed
@@ -27,15 +28,49 @@ MOST_COMBINATIONS = 128
 """Our limit on the ways in which unknown inputs are tried. Beyond it, a rule is not checked."""
 
 _PASSED = "Checked, and nothing was found."
+_POSSIBLY_UNSAFE = "A possible diagnosis would make this treatment unsafe: confirm it"
 _SWITCHED_OFF = "It is switched off in the settings."
 
 
 def run_rules(rules: Iterable[Rule], case: Case) -> tuple[Check, ...]:
     """Runs, in order, those that are shown in this setting: on a chart, or on an order."""
+    shown = [rule for rule in rules if rule.urgencies(case.ordering)]
+    checks = _run(shown, case)
+    if not (possible := case.chart.possible_diagnoses()):
+        return checks
+    if_confirmed = _run(shown, Case(case.chart.supposing(possible), case.site, case.ordering))
+    return tuple(
+        _allowing_for(possible, *each) for each in zip(shown, checks, if_confirmed, strict=True)
+    )
+
+
+def _run(rules: Iterable[Rule], case: Case) -> tuple[Check, ...]:
     for rule in rules:
-        if rule.urgencies(case.ordering):
-            case.checks.append(_check(rule, case))
+        case.checks.append(_check(rule, case))
     return tuple(case.checks)
+
+
+def _allowing_for(possible: Sequence[Fact], rule: Rule, check: Check, confirmed: Check) -> Check:
+    """A rule has not passed if a possible diagnosis would fail it. A warning becomes a query."""
+    if check.findings or not confirmed.findings:
+        return check
+    read = {concept for name in leaves(rule.predictors) for concept in PREDICTORS[name].concepts}
+    cause = cited_first([f for f in possible if f.concepts & read] or possible, MOST_CITED)
+    queries = tuple(
+        replace(
+            finding,
+            indicator="info",
+            headline=_POSSIBLY_UNSAFE,
+            details=(f"Not counted: {cause}", f"If confirmed: {finding.headline}"),
+            identity=(*finding.identity, "possible"),
+            factor_ids=frozenset({f"{rule.id} possible"}),
+        )
+        for finding in confirmed.findings
+        if finding.indicator in ("warning", "critical")
+    )
+    status = Status.FINDING if queries else Status.NOT_CHECKED
+    reason = f"It turns on a possible diagnosis: {cause}."
+    return replace(check, status=status, reason=reason, findings=queries)
 
 
 @lru_cache(maxsize=64)

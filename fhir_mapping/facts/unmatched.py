@@ -19,7 +19,7 @@ from fhir_mapping.resources import CodeableConcept, Coding
 from fhir_mapping.searches import CONDITIONS
 from fhir_mapping.terminology import Terminology
 
-_CURE = "`riskcards terminology audit` lists the codes to add to code_files or system_aliases."
+_CURE = 'The site can map the codes that "riskcards terminology audit" lists, in code_files.'
 _NO_PROBLEM_LIST = Gap("unread", CONDITIONS, "The record says that it has no problem list.")
 _NO_KNOWN_PROBLEMS = "no-known-problems"  # from the International Patient Summary
 _NO_CODE_SYSTEMS = ("data-absent-reason", "NullFlavor", "absent-unknown")
@@ -103,7 +103,12 @@ def mostly_unread(items: Sequence[RecordItem]) -> Iterator[Gap]:
             systems = Counter(each.unread_in or "" for each in lost)
             commonest = max(sorted(systems), key=systems.__getitem__)
             text = f"Most {kind} have no code that can be read. They are in {commonest}. {_CURE}"
-            yield Gap("unread", NONE.union(*(each.sources for each in lost)), text)
+            # A result that was read still stands, which it would not after a failed search.
+            yield Gap(
+                "skipped" if kind == "results" else "unread",
+                NONE.union(*(each.sources for each in lost)),
+                text,
+            )
 
 
 def _is_a_condition(item: RecordItem) -> TypeGuard[Diagnosis]:

@@ -4,7 +4,10 @@ from cds_service.advice.assessment import Assessment
 from cds_service.advice.copd import comparison, decision, summary, wording
 from cds_service.advice.copd.worklist import WORKLIST
 from cds_service.advice.model import Advice
+from cds_service.advice.possible import verify_if_it_turns_on_words
 from cds_service.advice.topic import CardTopic, Listing, Topic
+
+_IN_WORDS = "A possible diagnosis could change whether to look for COPD: confirm it"
 
 
 def _out_of_scope(assessment: Assessment) -> str | None:
@@ -13,6 +16,10 @@ def _out_of_scope(assessment: Assessment) -> str | None:
 
 
 def _decide(assessment: Assessment) -> Advice:
+    return verify_if_it_turns_on_words(assessment, _as_recorded, _IN_WORDS)
+
+
+def _as_recorded(assessment: Assessment) -> Advice:
     return wording.in_words(assessment, decision.decide(assessment))
 
 

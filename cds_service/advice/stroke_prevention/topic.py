@@ -4,6 +4,8 @@ from cds_service.advice.anticoagulant_safety.topic import ANTICOAGULATION_SERVIC
 from cds_service.advice.assessment import Assessment
 from cds_service.advice.guidelines import GUIDELINES
 from cds_service.advice.model import Advice
+from cds_service.advice.possible import verify_if_it_turns_on_words
+from cds_service.advice.scope import not_a_living_adult
 from cds_service.advice.stroke_prevention import comparison, context, decision, summary, wording
 from cds_service.advice.stroke_prevention.outlook import NO_TREATED_RISK_WITH
 from cds_service.advice.stroke_prevention.risk import AT_ANY_SCORE
@@ -11,13 +13,24 @@ from cds_service.advice.stroke_prevention.tests_due import ORDERS
 from cds_service.advice.stroke_prevention.worklist import WORKLIST
 from cds_service.advice.topic import CardTopic, Topic
 
+_AF_IN_WORDS = "Possible AF, in words only, and no anticoagulant found: confirm the diagnosis"
+_OTHER_IN_WORDS = "AF, and a possible diagnosis could change the anticoagulation advice: confirm it"
+
 
 def _out_of_scope(assessment: Assessment) -> str | None:
-    reason = decision.outside_scope(assessment.chart)
+    chart = assessment.chart
+    if chart["atrial_fibrillation"].options:
+        return not_a_living_adult(chart)
+    reason = decision.outside_scope(chart)
     return str(wording.line_for(assessment, reason)) if reason else None
 
 
 def _decide(assessment: Assessment) -> Advice:
+    headline = _OTHER_IN_WORDS if assessment.chart["atrial_fibrillation"].value else _AF_IN_WORDS
+    return verify_if_it_turns_on_words(assessment, _as_recorded, headline)
+
+
+def _as_recorded(assessment: Assessment) -> Advice:
     return wording.in_words(assessment, decision.decide(assessment))
 
 
