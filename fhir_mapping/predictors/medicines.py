@@ -14,7 +14,7 @@ from fhir_mapping.predictors.model import EITHER, Need, Predictor, flag
 from fhir_mapping.predictors.taking import DrugHistory, State
 from fhir_mapping.predictors.taking.stays import in_hospital
 from fhir_mapping.predictors.taking.weighing import RECENT_HOLD_DAYS
-from fhir_mapping.searches import CONDITIONS, MEDICINES, ONLY
+from fhir_mapping.searches import CONDITIONS, MEDICINES, OLDER_MEDICINES, ONLY
 from fhir_mapping.timeline import Timeline, may_be_since, newest_first
 from fhir_mapping.values import Basis, Value
 
@@ -142,8 +142,7 @@ PREDICTORS = (
         "past_anticoagulant",
         "Earlier anticoagulant",
         _past_anticoagulant,
-        MEDICINES,
-        ("anticoagulant", "low_dose_anticoagulant"),
+        MEDICINES | OLDER_MEDICINES,
     ),
     Predictor(
         "treatment_elsewhere",
