@@ -15,8 +15,8 @@ from msgspec import Struct, msgpack
 from cds_service.cohort import spill
 from fhir_mapping.drugs import UNIDENTIFIED
 from fhir_mapping.facts.codes import id_in
-from fhir_mapping.facts.medicines import UNKNOWN_PRODUCT
 from fhir_mapping.facts.model import Link, Medicine, Product
+from fhir_mapping.facts.products import UNKNOWN_PRODUCT
 from fhir_mapping.sources.directory import Directory
 from fhir_mapping.sources.intake import Reading
 

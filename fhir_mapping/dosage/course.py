@@ -7,7 +7,7 @@ import msgspec
 
 from fhir_mapping.dates import When, parse_when
 from fhir_mapping.dosage.quantities import MAX_TEXT_LENGTH, NUMBER, normalised
-from fhir_mapping.dosage.structured import Dosage, decode_dosages
+from fhir_mapping.dosage.structured import Dosage, claims_of, decode_dosages
 from fhir_mapping.dosage.text import ISO_MOMENT
 
 _DAYS = {"h": 1 / 24, "d": 1, "day": 1, "wk": 7, "week": 7, "mo": 30, "month": 30}
@@ -20,7 +20,7 @@ _FOR = re.compile(
 _GOES_ON = re.compile(
     r"\b(?:then(?! stop)|thereafter|followed|after(?:wards| that| which)|continue|initial\w*|first"
     r"|hold|omit|withhold|stop(?= for| taking)|(?:in|de)crease|reduce|repeat|review"
-    r"|load\w*|start with|(?:each|every|a|per) (?:week|month|cycle)|as needed|prn|if|when)\b"
+    r"|load\w*|start with|(?:each|every|a|per) (?:week|month|cycle))\b"
 )
 _START, _END = (re.compile(rf"\b{word}: ({ISO_MOMENT})") for word in ("start", "end"))
 
@@ -82,10 +82,13 @@ def _timed_days(dosage: Dosage) -> float | None:
         units = ((unit or "").lower().removesuffix("s") for unit in (length.code, length.unit))
         return length.value * next((_DAYS[unit] for unit in units if unit in _DAYS), math.nan)
     # Some systems write "one a day" as a count of 1 with a period unit.
-    if repeat.count and repeat.count > 1 and repeat.period and repeat.period_unit in _DAYS:
+    if not repeat.count or repeat.count <= 1:
+        return None
+    if repeat.period and repeat.period_unit in _DAYS:
         periods = repeat.count / (repeat.frequency or 1)
         return periods * repeat.period * _DAYS[repeat.period_unit]
-    return None
+    per_day = claims_of(dosage).per_day
+    return repeat.count / min(per_day) if len(per_day) == 1 and min(per_day) else None
 
 
 def _written_days(text: str) -> float | None:

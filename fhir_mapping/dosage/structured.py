@@ -115,7 +115,11 @@ def read_dosages(raw: msgspec.Raw | bytes) -> list[Claims]:
         return [UNREAD]
     steps = {dosage.sequence for dosage in dosages} - {None}
     extra = [UNREAD] if len(steps) > 1 else []
-    return [pooled([*_claims(dosage), *extra]) for dosage in dosages]
+    return [pooled([claims_of(dosage), *extra]) for dosage in dosages]
+
+
+def claims_of(dosage: Dosage) -> Claims:
+    return pooled(_claims(dosage))
 
 
 def _claims(dosage: Dosage) -> Iterator[Claims]:

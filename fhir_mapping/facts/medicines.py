@@ -22,7 +22,6 @@ from fhir_mapping.facts.medicine_fields import (
 )
 from fhir_mapping.facts.model import Gap, Medicine, MedicineStatus, Product, RecordItem
 from fhir_mapping.facts.notices import no_information, unreadable_date
-from fhir_mapping.facts.products import UNKNOWN_PRODUCT as UNKNOWN_PRODUCT
 from fhir_mapping.facts.products import amount_in, named_product, with_contained
 from fhir_mapping.facts.reasons import read_reasons
 from fhir_mapping.facts.refusals import read_refusal
@@ -43,6 +42,8 @@ _STATUSES: Mapping[str, MedicineStatus] = {
 }
 _DAYS = {"d": 1, "day": 1, "wk": 7, "week": 7, "mo": 30, "month": 30, "h": 1 / 24, "hour": 1 / 24}
 _DAYS_SUPPLY = _DAYS | {"": 1}
+_TAKE_HOME_DAYS, _TAKE_HOME_QUANTITY = 7, 14
+"""Our limits. A supply this large is not for the ward, although it was ordered during a stay."""
 _MOST_REFILLS = 99
 """Our limit. Some systems write 99 or 999 for "as many as needed"."""
 
@@ -84,7 +85,7 @@ def read_request(found: MedicationRequest, terminology: Terminology, out: list[R
         "based_on": _ids(found.based_on),
     }
     # Discharge prescriptions and home medicines are written during a stay too.
-    for_home = refills or (days or 0) >= 7 or reported
+    for_home = refills or reported or _is_to_take_home(days, quantity)
     encounter = None if for_home else found.encounter or found.context
     _add(found, product, fields, dated, period.end, encounter, terminology, out)
 
@@ -127,16 +128,17 @@ def read_dispense(
     if not (product := _product(found, terminology, out)):
         return
     when, days = parse_when(dated), amount_in(found.days_supply, _DAYS_SUPPLY)
+    quantity = number_in(found.quantity)
     fields = {
         "when": when,
         "status": "completed" if when else "unknown",
         "kind": "dispense",
         "supply_days": days,
-        "quantity": number_in(found.quantity),
+        "quantity": quantity,
         "dosage": bytes(found.dosage_instruction),
         "based_on": _ids(found.authorizing_prescription),
     }
-    encounter = None if (days or 0) >= 7 else found.context
+    encounter = None if _is_to_take_home(days, quantity) else found.context
     _add(found, product, fields, dated, None, encounter, terminology, out)
 
 
@@ -157,6 +159,10 @@ def read_administration(
         "dosage": bytes(found.dosage),
     }
     _add(found, product, fields, dated, period.end, found.context, terminology, out)
+
+
+def _is_to_take_home(days: float | None, quantity: float | None) -> bool:
+    return (days or 0) >= _TAKE_HOME_DAYS or (quantity or 0) >= _TAKE_HOME_QUANTITY
 
 
 def _read_reasons(found: MedicationUse, terminology: Terminology, out: list[RecordItem]) -> None:

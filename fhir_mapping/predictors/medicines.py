@@ -12,6 +12,7 @@ from fhir_mapping.predictors import inrs, taking
 from fhir_mapping.predictors.events import COPD_LOOK_BACK_MONTHS
 from fhir_mapping.predictors.model import EITHER, Need, Predictor, flag
 from fhir_mapping.predictors.taking import DrugHistory, State
+from fhir_mapping.predictors.taking.spans import UNKNOWN_LENGTH
 from fhir_mapping.predictors.taking.stays import in_hospital
 from fhir_mapping.predictors.taking.weighing import RECENT_HOLD_DAYS
 from fhir_mapping.searches import CONDITIONS, MEDICINES, OLDER_MEDICINES, ONLY
@@ -40,7 +41,7 @@ def _entries(chart: Timeline, concepts: tuple[str, ...], state: State) -> list[M
 
 def _is_issue_of_unknown_length(entry: Medicine) -> bool:
     """Warfarin is often issued "as directed", which is a sign of treatment and no more."""
-    return entry.kind == "order" and entry.remark == "issued"
+    return entry.kind == "order" and entry.remark == UNKNOWN_LENGTH
 
 
 def _anticoagulant(chart: Timeline) -> Value:

@@ -30,6 +30,8 @@ YEAR_DAYS = 365
 PAXLOVID_DAYS = 5
 """The one course that its label gives."""
 
+UNKNOWN_LENGTH = "a supply of unknown length"
+
 _FOR_HIV = frozenset({"drug_ritonavir", "drug_hiv_protease_inhibitor"})
 _OFTEN_A_COURSE = frozenset((*HEPARINS, "drug_nsaid", "drug_tramadol"))
 
@@ -92,12 +94,12 @@ def span_of(chart: Timeline, medicine: Medicine) -> Span | None:
         return None
     if span.first > chart.today + STARTS_SOON_DAYS:
         return span.saying(Says.MAYBE, f"to start on {day_text(span.first)}")
-    if medicine.kind == "administration":
+    if hospital and medicine.kind in ("administration", "dispense"):
         given = medicine.ends or medicine.when
         span.last = given.last if given else 0
-        return _until(chart, span, 1)
+        return _until(chart, span, math.ceil(medicine.supply_days or 1))
     span.is_supply = _is_supply(medicine) and not hospital
-    if (last := _last_day_of_dosing(span, start)) is not None:
+    if (last := _last_day_of_dosing(chart, span, start)) is not None:
         span.last = last
         return _with_an_end(chart, span)
     if span.is_supply and start:
@@ -121,10 +123,12 @@ def _dated_end(span: Span) -> When | None:
     return min(filter(None, (course_of(medicine).ends, own)), default=None)
 
 
-def _last_day_of_dosing(span: Span, start: When | None) -> int | None:
+def _last_day_of_dosing(chart: Timeline, span: Span, start: When | None) -> int | None:
     medicine = span.medicine
     if end := _dated_end(span):
-        return end.last
+        # On a ward, an order that ended this morning is no duplicate of this evening's.
+        passed = span.hospital and chart.now is not None and end.start == end.end < chart.now
+        return min(end.last, chart.today - 1) if passed else end.last
     days = course_of(medicine).days
     if not days and "drug_ritonavir" in medicine.concepts:
         names = " ".join(medicine.names).lower()
@@ -147,7 +151,7 @@ def _stopped(chart: Timeline, span: Span, has_started: bool) -> Span:
     elif end and medicine.status == "stopped" and _is_history(chart, end):
         span.last = end.last
         return span.saying(Says.RUNS if has_started else Says.OVER, _to(end.last))
-    elif medicine.kind != "statement" and _may_have_ended_later(chart, span):
+    elif medicine.status == "stopped" and _may_have_ended_later(chart, span):
         return span.saying(Says.MAYBE, "stopped since, on a date that is not recorded")
     return span.saying(Says.STOP, f"stopped on {day_text(span.last)}" if span.last else None)
 
@@ -168,6 +172,9 @@ def _may_have_ended_later(chart: Timeline, span: Span) -> bool:
         return False
     if span.hospital and (left := discharged(chart, medicine)) and left.last < chart.today:
         return False
+    if medicine.kind == "statement":
+        stated_later = not chart.has_happened(medicine.recorded)
+        return bool(medicine.starts) and stated_later
     # An order has to be renewed within a year. A home medicine stays listed until it is stopped.
     lasts = math.inf if medicine.kind == "plan" else YEAR_DAYS + GRACE_DAYS
     age = chart.today - span.first
@@ -225,7 +232,7 @@ def _supplied(chart: Timeline, span: Span, start: When) -> Span:
             return span
         longest = min(medicine.quantity or LAST_FILL_DAYS, YEAR_DAYS) * fills
         may_last = longest >= SHORTEST_ANTICOAGULANT_SUPPLY_DAYS and age <= longest + GRACE_DAYS
-        return span.saying(Says.MAYBE if may_last else Says.OVER)
+        return span.saying(Says.MAYBE, UNKNOWN_LENGTH) if may_last else span.saying(Says.OVER)
     span.last = start.last + math.ceil(days * fills)
     if _is_a_course(medicine, days):
         return _until(chart, span, AFTER_COURSE_DAYS)

@@ -1,6 +1,7 @@
 """A drug's entries set against each other. The newest evidence wins."""
 
 from bisect import bisect_right
+from collections.abc import Mapping
 
 from fhir_mapping.drugs import (
     CLASSES,
@@ -9,7 +10,6 @@ from fhir_mapping.drugs import (
     VITAMIN_K_ANTAGONISTS,
     drug_name,
 )
-from fhir_mapping.facts.codes import id_in
 from fhir_mapping.facts.model import Medicine
 from fhir_mapping.predictors.taking.directions import dose_of, is_systemic
 from fhir_mapping.predictors.taking.spans import LAST_FILL_DAYS, Says, Span, day_text, span_of
@@ -45,7 +45,7 @@ def _apply_stops(chart: Timeline, concept: str, spans: list[Span]) -> None:
     if not stops:
         return
     one_of_many = concept in CLASSES or concept == UNIDENTIFIED
-    by_id = {id_in(stop.medicine.reference): stop for stop in stops}
+    by_reference = {stop.medicine.reference: stop for stop in stops}
     newest: dict[str, dict[tuple[bool, bool], Span]] = {}
     for stop in stops:
         drug = stop.medicine.ingredient if one_of_many else concept
@@ -54,13 +54,25 @@ def _apply_stops(chart: Timeline, concept: str, spans: list[Span]) -> None:
     for span in spans:
         if span.says not in _OPEN or span.medicine.kind == "draft":
             continue
-        for stop in filter(None, map(by_id.get, span.medicine.based_on if span.is_supply else ())):
-            if stop.last is None or stop.last >= span.first:
-                _end(span, stop)
+        if own_stop := _own_stop(span, by_reference):
+            _end(span, own_stop)
         drug = span.medicine.ingredient if one_of_many else concept
         for stop in newest.get(drug, {}).values():
             if span.says in _OPEN and (span.hospital or not stop.hospital):
                 _weigh(chart, span, stop)
+
+
+def _own_stop(span: Span, stops: Mapping[str, Span]) -> Span | None:
+    """A later version of this very entry, or the stopped order that it was supplied under."""
+    medicine = span.medicine
+    version = stops.get(medicine.reference) if "/" in medicine.reference else None
+    if version and version.medicine.when == medicine.when:
+        return version
+    for order in medicine.based_on if span.is_supply else ():
+        stop = stops.get(f"MedicationRequest/{order}")
+        if stop and (stop.last is None or stop.last >= span.first):
+            return stop
+    return None
 
 
 def _is_hearsay(stop: Span) -> bool:

@@ -71,6 +71,8 @@ def stopped(began, ended, code=APIXABAN, **fields):
         ([order(200, "on-hold"), order(100)], TAKING),
         ([order(200, "on-hold"), order(100, "stopped")], STOPPED),
         ([order(200), order(10, "stopped", WARFARIN)], TAKING),
+        ([order(200, id="a"), order(200, "stopped", id="a")], STOPPED),  # two versions of it
+        ([order(200, id="a"), order(200, "stopped", id="b")], TAKING),
     ],
 )
 def test_the_newest_evidence_wins(entries, state):
@@ -242,6 +244,11 @@ IN_STAY = {"encounter": {"reference": "Encounter/stay"}}
         ([stay(90, 80), order(90, **IN_STAY)], DOUBT),
         ([stay(90, 80), order(80, **IN_STAY, **DISCHARGE)], TAKING),
         ([stay(90, 80, "AMB"), order(90, **IN_STAY)], TAKING),
+        ([stay(9, -3), dispense(1, None, context=IN_STAY["encounter"])], TAKING),
+        ([stay(9, 5), dispense(5, None, context=IN_STAY["encounter"])], LAPSED),
+        ([stay(9, 5), dispense(5, 30, context=IN_STAY["encounter"])], TAKING),
+        ([stated("stopped", 200, dateAsserted=ago(-9))], DOUBT),
+        ([stated("stopped", 200, dateAsserted=ago(9))], STOPPED),
         ([order(200, "stopped"), condition("38341003", ago(-50))], DOUBT),
         ([order(500, "stopped"), condition("38341003", ago(-50))], STOPPED),
     ],
@@ -253,6 +260,12 @@ def test_status_is_as_of_the_export_and_a_stay_speaks_only_for_itself(entries, s
 def test_heparin_left_active_after_discharge_is_over():
     entries = stay(90, 80), order(90, code="enoxaparin 80 mg", **IN_STAY)
     assert history(*entries, drug="lmwh").state is LAPSED
+
+
+@pytest.mark.parametrize(("hour", "state"), [(8, TAKING), (10, LAPSED)])
+def test_on_a_live_call_a_ward_order_ends_at_its_time_of_day(hour, state):
+    now = datetime(2026, 6, 1, hour, tzinfo=UTC).timestamp()
+    assert history(ward_order(3, 0), now=now).state is state
 
 
 def test_the_planned_end_of_a_stopped_order_does_not_keep_it_going():
