@@ -5,7 +5,7 @@ from typing import Any
 
 from msgspec import Struct
 
-from fhir_mapping.facts.model import Fact
+from fhir_mapping.facts.model import IN_WORDS, Fact
 
 
 class Basis(StrEnum):
@@ -31,3 +31,8 @@ class Value(Struct, frozen=True, gc=False):
     """What it could be: each choice, or a number's bounds. Empty when certain."""
     set_aside: tuple[Fact, ...] = ()
     """Possible diagnoses and unusable measurements. Each one's note says why."""
+
+    @property
+    def is_only_possible(self) -> bool:
+        """Whether it is open because of a diagnosis that only its words suggest."""
+        return bool(self.options) and any(IN_WORDS in fact.concepts for fact in self.set_aside)

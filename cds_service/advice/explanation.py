@@ -85,7 +85,7 @@ def assumptions(results: Results, score_ids: Iterable[str]) -> tuple[str, ...]:
         _NORMAL_IF_MISSING.get(name) or _assumed(chart, name)
         for score_id in score_ids
         for name in results[score_id].unsure
-        if chart[name].basis is Basis.ASSUMED
+        if chart[name].basis is Basis.ASSUMED and not chart[name].is_only_possible
     )
     return tuple(dict.fromkeys(said))
 

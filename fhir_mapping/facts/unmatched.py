@@ -103,12 +103,7 @@ def mostly_unread(items: Sequence[RecordItem]) -> Iterator[Gap]:
             systems = Counter(each.unread_in or "" for each in lost)
             commonest = max(sorted(systems), key=systems.__getitem__)
             text = f"Most {kind} have no code that can be read. They are in {commonest}. {_CURE}"
-            # A result that was read still stands, which it would not after a failed search.
-            yield Gap(
-                "skipped" if kind == "results" else "unread",
-                NONE.union(*(each.sources for each in lost)),
-                text,
-            )
+            yield Gap("skipped", NONE.union(*(each.sources for each in lost)), text)
 
 
 def _is_a_condition(item: RecordItem) -> TypeGuard[Diagnosis]:

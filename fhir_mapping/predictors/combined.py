@@ -52,8 +52,7 @@ def both(first: Value, second: Value) -> Value:
     falses = [value for value in (first, second) if value.value is False]
     if not falses:
         return UNKNOWN
-    only_possible = all(value.options and value.set_aside for value in falses)
-    return falses[0] if only_possible else NO
+    return falses[0] if all(value.is_only_possible for value in falses) else NO
 
 
 def meets(number: Value, test: Callable[[float], bool], if_missing: Value = NO) -> Value:

@@ -81,11 +81,16 @@ def _stroke(results: Results, score: Score) -> Risk | None:
         # CHA2DS2-VA has no rates of its own.
         return _published(results, score if score.rates else BY_ID["cha2ds2_vasc"])
     result = evaluate(score, results.chart, years=1)
-    return (
-        Risk(result.ends[0], f"{score.name}, {score.cohort}", score, result.value is None)
-        if result.ends
-        else None
-    )
+    if not result.ends:
+        return None
+    cohort = f"{score.name}, {score.cohort}"
+    return Risk(result.ends[0], cohort, score, _could_be_higher(results, score))
+
+
+def _could_be_higher(results: Results, score: Score) -> bool:
+    """Whether an input is unknown, or a diagnosis that would count is possible."""
+    result = results[score.id]
+    return result.value is None or any(results.chart[n].is_only_possible for n in result.unsure)
 
 
 def _published(results: Results, score: Score) -> Risk | None:
@@ -93,7 +98,7 @@ def _published(results: Results, score: Score) -> Risk | None:
     if not result.ends:
         return None
     rate = score.rate(result.ends[0]) or score.rates[-1]
-    at_least = result.value is None or result.ends[0] > rate.highest
+    at_least = _could_be_higher(results, score) or result.ends[0] > rate.highest
     return Risk(rate.per_100_years, rate.cohort, score, at_least)
 
 

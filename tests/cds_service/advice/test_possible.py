@@ -12,6 +12,7 @@ from tests.records import (
     ago,
     assessed,
     cards_for,
+    concept,
     condition,
     creatinine,
     hook_request,
@@ -83,6 +84,17 @@ def test_the_hook_shows_it():
     (card,) = cards_for(hook_request(*HIGH_RISK, POSSIBLE_AF))
     assert card.summary.startswith("Possible AF")
     assert "rate controlled" in card.detail
+
+
+def test_a_risk_that_leaves_out_a_possible_stroke_is_a_lower_bound():
+    (card,) = cards_for(hook_request(patient(60), condition(AF), condition("Left MCA stroke")))
+    assert "at least" in card.detail.partition("**Stroke:**")[2].partition("\n")[0]
+    assert "was a TIA" not in card.detail
+
+
+def test_diagnoses_in_an_unread_system_give_a_card_that_names_it():
+    (card,) = cards_for(hook_request(condition(concept("K78", "urn:oid:1.2", "Boezemflutter"))))
+    assert "urn:oid:1.2" in card.detail.replace("\\", "")
 
 
 def test_copd_in_words_holds_back_case_finding():
