@@ -24,7 +24,7 @@ from fhir_mapping.resources import OperationOutcome, Unreadable
 from fhir_mapping.searches import EVERYTHING, PATIENT
 from fhir_mapping.terminology import Terminology
 
-UNTOLD = ""
+UNOWNED = ""
 """Stands in for the patient's id when a resource does not say whose it is."""
 
 ALL_ABOUT_OTHERS = Gap(
@@ -133,7 +133,7 @@ class Reader:
             self._file_bundle(contents, patient)
         else:
             for subject, items in by_subject.items():
-                self.items[_patient_in(subject) if subject else UNTOLD] += items
+                self.items[_patient_in(subject) if subject else UNOWNED] += items
         for name, product in contents.products.items():
             add_product(self.products, name, product)
 
@@ -193,7 +193,7 @@ class Reader:
         ids, products = contents.patient_ids, contents.products
         owners = {s: ids.get(s) or _patient_in(s) for s in contents.by_subject if s}
         patients = {patient} if patient else set(ids.values() or owners.values())
-        only_patient = patients.pop() if len(patients) == 1 else UNTOLD
+        only_patient = patients.pop() if len(patients) == 1 else UNOWNED
         self.subjects.update(owners.values())
         is_page_of_an_export = not ids and not patient
         for subject, items in contents.by_subject.items():

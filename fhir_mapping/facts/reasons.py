@@ -1,4 +1,4 @@
-"""What an order's `reasonCode` says: a diagnosis, or why a patient is not to be anticoagulated."""
+"""The diagnoses that an order gives as its `reasonCode`."""
 
 import re
 from collections.abc import Iterable
@@ -14,8 +14,6 @@ _NOT_DIAGNOSES = ("obs_", "drug_", "ethnicity_", "dipstick_", "reason_", "remove
 _PREVENTION = re.compile(r"\b(prophyla|prevent|risk|screen)", re.IGNORECASE)
 # "Stroke" as the reason for apixaban usually means the stroke that it is to prevent.
 _OFTEN_ONLY_FEARED = STROKES_AND_BLEEDS | {"systemic_embolism", "myocardial_infarction"}
-_REASONS_NOT_TO_TREAT = frozenset({"reason_refused", "reason_contraindicated"})
-_DECLINED = frozenset({"anticoagulation_declined"})
 
 
 def _concepts(reason: CodeableConcept, terminology: Terminology) -> frozenset[str]:
@@ -58,17 +56,3 @@ def read_reasons(
                 origin="reason",
             )
         )
-
-
-def read_refusal(
-    order: Clinical,
-    reasons: Iterable[CodeableConcept],
-    when: When | None,
-    terminology: Terminology,
-    out: list[RecordItem],
-) -> None:
-    """For an order not to anticoagulate. It counts only with a refusal or a contraindication."""
-    for reason in reasons:
-        if not _concepts(reason, terminology).isdisjoint(_REASONS_NOT_TO_TREAT | _DECLINED):
-            label = f"Anticoagulation not to be given: {label_of(reason, terminology)}"
-            out.append(Diagnosis(_DECLINED, reference_to(order), label, when))

@@ -1,24 +1,26 @@
 """An anticoagulant that was not ordered or not taken, because of a refusal or contraindication."""
 
 import re
+from collections.abc import Iterable, Sequence
 
-from fhir_mapping.dates import parse_when
+from fhir_mapping.dates import When, parse_when
 from fhir_mapping.drugs import ORAL_ANTICOAGULANTS
 from fhir_mapping.facts.codes import coded, diagnosis_by_name, label_of, reference_to, shortened
 from fhir_mapping.facts.medicine_fields import MedicationUse
 from fhir_mapping.facts.model import Diagnosis, RecordItem
 from fhir_mapping.facts.products import named_product
-from fhir_mapping.resources import CodeableConcept
+from fhir_mapping.resources import Clinical, CodeableConcept
 from fhir_mapping.terminology import Terminology
 
-_REASONS = frozenset({"reason_refused", "reason_contraindicated"})
+_REASONS = frozenset({"reason_refused", "reason_contraindicated", "anticoagulation_declined"})
+_ONE_DRUG, _EVERY_DRUG = "anticoagulant_problem", "anticoagulation_declined"
 _ANY_ANTICOAGULANT = re.compile(
-    r"(?:oral )?anticoagula(?:nts?|tion)(?: (?:therapy|medications?|agents?|drugs?))?(?: \(.*\))?"
-    r"|medicinal product acting as anticoagulant agent(?: \(product\))?",
+    r"(?:oral )?anticoagula(?:nts?|tion)(?: (?:therapy|treatment|medications?|agents?|drugs?))?"
+    r"(?: \(.*\))?|medicinal product acting as anticoagulant agent(?: \(product\))?",
     re.I,
 )
-# SNOMED CT's anticoagulant, as a substance and as a product.
-_ANY_ANTICOAGULANT_CODES = ("372862008", "81839001")
+# SNOMED CT's anticoagulant, as a substance, a product and a therapy.
+_ANY_ANTICOAGULANT_CODES = ("372862008", "81839001", "182764009")
 
 
 def read_refusal(
@@ -27,29 +29,41 @@ def read_refusal(
     terminology: Terminology,
     out: list[RecordItem],
 ) -> bool:
-    """Adds the reason as a finding, and says whether it is about anticoagulants as a whole.
+    """Reads a medicine that was not given, and says whether it is anticoagulants as a whole."""
+    product, code = named_product(found, terminology), found.medication_codeable_concept
+    reasons = (*_each(status_reason), *_each(found.reason_code))
+    written, happened = found.dates()
+    concept = refused_concept(code, product.names, product.concepts)
+    if concept and (reason := first_refusal(reasons, terminology)):
+        when = parse_when(written or happened)
+        out.append(refusal(found, concept, product.names, reason, when))
+    return concept == _EVERY_DRUG
 
-    Refusing one drug is only a problem with that drug, since another may suit.
-    """
-    product = named_product(found, terminology)
-    codes = [coding.code for coding in found.medication_codeable_concept.coding]
-    one_drug = not product.concepts.isdisjoint(ORAL_ANTICOAGULANTS)
-    every_drug = not one_drug and (
-        any(code in _ANY_ANTICOAGULANT_CODES for code in codes)
-        or any(_ANY_ANTICOAGULANT.fullmatch(name.strip()) for name in product.names)
-    )
-    if not (one_drug or every_drug):
-        return False
-    for reason in (*_each(status_reason), *_each(found.reason_code)):
+
+def refused_concept(
+    code: CodeableConcept, names: Sequence[str], drugs: frozenset[str]
+) -> str | None:
+    """Refusing one drug is only a problem with that drug, since another may suit."""
+    if not drugs.isdisjoint(ORAL_ANTICOAGULANTS):
+        return _ONE_DRUG
+    is_coded = any(coding.code in _ANY_ANTICOAGULANT_CODES for coding in code.coding)
+    is_named = any(_ANY_ANTICOAGULANT.fullmatch(name.strip()) for name in names)
+    return _EVERY_DRUG if is_coded or is_named else None
+
+
+def first_refusal(reasons: Iterable[CodeableConcept], terminology: Terminology) -> str | None:
+    """The words of the first reason that is a refusal or a contraindication."""
+    for reason in reasons:
         if _REASONS & (coded(reason, terminology) | diagnosis_by_name(reason, terminology)):
-            concept = "anticoagulation_declined" if every_drug else "anticoagulant_problem"
-            drug = product.names[0] if product.names else "Anticoagulant"
-            label = shortened(f"{drug} not given: {label_of(reason, terminology)}")
-            written, happened = found.dates()
-            when = parse_when(written or happened)
-            out.append(Diagnosis(frozenset({concept}), reference_to(found), label, when))
-            break
-    return every_drug
+            return label_of(reason, terminology)
+    return None
+
+
+def refusal(
+    found: Clinical, concept: str, names: Sequence[str], reason: str, when: When | None
+) -> Diagnosis:
+    label = shortened(f"{names[0] if names else 'Anticoagulant'} not given: {reason}")
+    return Diagnosis(frozenset({concept}), reference_to(found), label, when)
 
 
 def _each(codes: tuple[CodeableConcept, ...] | CodeableConcept) -> tuple[CodeableConcept, ...]:

@@ -5,6 +5,7 @@ from typing import NamedTuple
 
 from fhir_mapping.dates import When, parse_when
 from fhir_mapping.facts.codes import (
+    NONE,
     coded,
     diagnosis_by_name,
     label_of,
@@ -13,7 +14,8 @@ from fhir_mapping.facts.codes import (
     status_of,
 )
 from fhir_mapping.facts.model import Diagnosis, RecordItem
-from fhir_mapping.facts.reasons import read_reasons, read_refusal
+from fhir_mapping.facts.reasons import read_reasons
+from fhir_mapping.facts.refusals import first_refusal, refusal, refused_concept
 from fhir_mapping.resources import (
     NO_CODE,
     NO_PERIOD,
@@ -63,13 +65,9 @@ PENDING = {
     "respiratory_review_ordered": Pending("Respiratory review", (), r"(respiratory|copd) review"),
 }
 _PATTERNS = {name: re.compile(each.names, re.IGNORECASE) for name, each in PENDING.items()}
-_ANTICOAGULATION = re.compile(
-    r"(oral |long.term )?anticoagula(tion|nt)( drug)?( therapy| treatment)?( \(procedure\))?",
-    re.IGNORECASE,
-)
+_THERAPY = re.compile(r"\b(therapy|treatment)\b", re.IGNORECASE)
 _COMFORT_CARE = re.compile(r"comfort (care|measures)( only)?", re.IGNORECASE)
 _PALLIATIVE = frozenset({"palliative_care"})
-_ANTICOAGULANT_THERAPY = "182764009"  # SNOMED CT
 _NOT_YET_DONE = ("draft", "active")  # a card's suggestion, once accepted, may stay a draft
 _IN_FORCE = ("active", "completed")
 _NOT_ORDERS = ("proposal", "option")
@@ -106,8 +104,8 @@ def read_service_request(
     status = status_of(found.status)
     in_force = status in _IN_FORCE and status_of(found.intent) not in _NOT_ORDERS
     if found.do_not_perform:
-        if in_force and _is_anticoagulation(found.code):
-            read_refusal(found, found.reason_code, found.ordered(), terminology, out)
+        if in_force:
+            _read_refusal(found, terminology, out)
         return
     code = found.code
     concepts = coded(code, terminology) or diagnosis_by_name(code, terminology)
@@ -133,7 +131,10 @@ def _pending(code: CodeableConcept, concepts: frozenset[str]) -> frozenset[str]:
     )
 
 
-def _is_anticoagulation(code: CodeableConcept) -> bool:
-    """Anticoagulation as a whole. A refused visit to its clinic is no refusal of treatment."""
-    is_coded = any(coding.code == _ANTICOAGULANT_THERAPY for coding in code.coding)
-    return is_coded or any(map(_ANTICOAGULATION.fullmatch, names_of(code)))
+def _read_refusal(found: ServiceRequest, terminology: Terminology, out: list[RecordItem]) -> None:
+    """An order not to anticoagulate. Refusing a test or a clinic visit refuses no drug."""
+    names = names_of(found.code)
+    drugs = [terminology.medicine_named(name) for name in names if _THERAPY.search(name)]
+    concept = refused_concept(found.code, names, NONE.union(*drugs))
+    if concept and (reason := first_refusal(found.reason_code, terminology)):
+        out.append(refusal(found, concept, names, reason, found.ordered()))

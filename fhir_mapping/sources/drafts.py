@@ -12,7 +12,7 @@ from fhir_mapping.drugs import UNIDENTIFIED
 from fhir_mapping.facts.codes import id_in, status_of
 from fhir_mapping.facts.medicine_fields import MedicationRequest
 from fhir_mapping.facts.model import Medicine, Product
-from fhir_mapping.reader import UNTOLD, Reader, joined
+from fhir_mapping.reader import UNOWNED, Reader, joined
 from fhir_mapping.resources import Unreadable
 from fhir_mapping.terminology import Terminology
 
@@ -52,7 +52,7 @@ def read_drafts(
     entries = [_once_signed(entry) for entry in bundle.entry]
     reader = Reader(terminology)
     reader.add_entries(entries, patient=patient_id)
-    items = joined([*reader.items.pop(patient_id, ()), *reader.items.pop(UNTOLD, ())], products)
+    items = joined([*reader.items.pop(patient_id, ()), *reader.items.pop(UNOWNED, ())], products)
     orders = [item for item in items if isinstance(item, Medicine)]
     signed_on = parse_when(today.isoformat())
     medicines = tuple(

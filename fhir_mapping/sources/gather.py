@@ -2,11 +2,12 @@
 
 from collections.abc import Iterable, Mapping
 from datetime import date
+from itertools import chain
 
 from fhir_mapping.bundles import Bundle, Resource
 from fhir_mapping.facts.model import Gap, Person, Product, RecordItem
 from fhir_mapping.facts.notices import says_no_results, says_withheld
-from fhir_mapping.reader import ALL_ABOUT_OTHERS, SOME_ABOUT_OTHERS, UNTOLD, Reader, joined
+from fhir_mapping.reader import ALL_ABOUT_OTHERS, SOME_ABOUT_OTHERS, UNOWNED, Reader, joined
 from fhir_mapping.record import Record
 from fhir_mapping.resources import OperationOutcome, Unreadable
 from fhir_mapping.searches import (
@@ -136,7 +137,7 @@ class RecordBuilder:
         own = [*items.get(self.patient_id, ())]
         if len(items) > (self.patient_id in items):
             for key in self._own_ids() - {self.patient_id}:
-                own += [item for item in items.get(key, ()) if type(item) is not Person]
+                own += [item for item in items.get(key, ()) if not self._is_other_person(item)]
         return joined(own, products) if products else own
 
     def record(
@@ -160,9 +161,17 @@ class RecordBuilder:
         gaps = [_unread(frozenset(failed), cause) for cause, failed in by_cause.items()]
         return Record(self.patient_id, [*self.items(), *self._strangers(), *self._caveats, *gaps])
 
+    def _is_other_person(self, item: RecordItem) -> bool:
+        """Asked for a replaced record, some servers answer with the one that replaced it."""
+        return type(item) is Person and self.patient_id not in (item.id, *item.replaces)
+
     def _own_ids(self) -> set[str]:
-        people = [i for i in self.reader.items.get(self.patient_id, ()) if type(i) is Person]
-        return {self.patient_id, UNTOLD}.union(*(person.replaces for person in people))
+        """The patient's id, and those of the records that have been merged with theirs."""
+        ids = {self.patient_id, UNOWNED}
+        for item in chain.from_iterable(self.reader.items.values()):
+            if type(item) is Person and not self._is_other_person(item):
+                ids.update((item.id, *item.replaces))
+        return ids
 
     def _strangers(self) -> list[Gap]:
         """The gap to report if replies held resources about other patients."""

@@ -17,7 +17,7 @@ from fhir_mapping.facts.organisations import DIRECTORY_TYPES
 from fhir_mapping.facts.person import Patient
 from fhir_mapping.json_errors import NOT_JSON
 from fhir_mapping.pages import page_of
-from fhir_mapping.reader import UNTOLD, Reader, is_a_patient
+from fhir_mapping.reader import UNOWNED, Reader, is_a_patient
 from fhir_mapping.resources import Clinical, OperationOutcome, Unreadable
 from fhir_mapping.searches import EVERYTHING, searches_for_type
 from fhir_mapping.sources.assembly import DELETED, SHARED_ID, WHOLE_RECORD, Filed
@@ -116,7 +116,7 @@ class Intake:
         return filed + problems + referents + len(self._keys) // 4
 
     def finish(self) -> Reading:
-        unowned = [*dict.fromkeys(self._items.pop(UNTOLD, ()))]
+        unowned = [*dict.fromkeys(self._items.pop(UNOWNED, ()))]
         self._tally.note_patients(self._items, filter(is_a_patient, self._reader.subjects))
         self._tally.note_unowned(unowned)
         self._tally.counts, self._tally.loose = +self._tally.counts, +self._tally.loose

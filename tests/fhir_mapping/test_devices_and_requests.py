@@ -125,6 +125,7 @@ def test_which_test_is_pending(order, pending):
         ("182764009", REFUSED, False, False),
         ("Anticoagulation clinic visit", REFUSED, True, False),
         (SPIROMETRY, REFUSED, True, False),
+        ("Warfarin therapy", REFUSED, True, False),
     ],
 )
 def test_an_order_not_to_anticoagulate_needs_a_reason(code, reason, forbidden, declined):

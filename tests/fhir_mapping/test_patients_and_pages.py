@@ -8,6 +8,7 @@ from fhir_mapping.decoding import decode
 from fhir_mapping.facts.merges import survivors
 from fhir_mapping.facts.model import Link
 from fhir_mapping.pages import missing_pages, page_of
+from fhir_mapping.sources.gather import RecordBuilder
 from fhir_mapping.sources.population import read_population
 from fhir_mapping.terminology import default_terminology
 from tests.records import (
@@ -181,3 +182,23 @@ def test_a_search_is_whole_only_with_every_page(pages, gap):
 
 def test_a_bundle_that_is_whole_by_itself_is_no_page():
     assert page(2) is None and page(2, 2) is None
+
+
+def prefetched(asked_for, **replies):
+    builder = RecordBuilder(asked_for, default_terminology())
+    builder.add_prefetch({key: decode(json.dumps(r).encode()) for key, r in replies.items()}, {})
+    return builder.record()
+
+
+@pytest.mark.parametrize("asked_for", ["p1", "old"])
+def test_a_hook_reads_both_halves_of_a_merged_record_under_either_id(asked_for):
+    diagnoses = bundle(OLD_AF, condition("38341003"))
+    survivor = linked("p1", "replaces", "old")
+    record = prefetched(asked_for, patient=survivor, problems=diagnoses, diagnoses=bundle())
+    assert record.person.born and {"atrial_fibrillation", "hypertension"} <= record.facts.keys()
+    assert record.incomplete.isdisjoint({"patient", "conditions"})
+
+
+def test_a_hook_does_not_take_an_unlinked_patient_for_the_one_in_its_context():
+    record = prefetched("old", patient=patient(), problems=bundle(condition(AF)))
+    assert not record.person and not record.facts and "patient" in record.incomplete
