@@ -34,7 +34,26 @@ def weighed(chart: Timeline, concept: str) -> list[Span]:
         _apply_stops(chart, concept, spans)
         if concept in ORAL_ANTICOAGULANTS:
             _apply_switches(chart, concept, spans)
+            if ahead := [s for s in spans if s.says is Says.RUNS and s.first > chart.today]:
+                _wait_their_turn(chart, ahead)
     return spans
+
+
+def _wait_their_turn(chart: Timeline, ahead: list[Span]) -> None:
+    """An order that is about to start counts already, unless it follows one that is yet to end.
+
+    So it is with a planned switch, and with the dose that follows a loading dose.
+    """
+    entries = (m for m in chart.facts(Medicine, ORAL_ANTICOAGULANTS) if m.status == "active")
+    ends = [
+        span.last
+        for span in filter(None, (span_of(chart, entry) for entry in entries))
+        if span.says is Says.RUNS and span.last and span.first <= chart.today
+    ]
+    soonest = min(ends, default=None)
+    for span in ahead:
+        if soonest and soonest <= span.first:
+            span.saying(Says.MAYBE, f"to start on {day_text(span.first)}")
 
 
 def _apply_stops(chart: Timeline, concept: str, spans: list[Span]) -> None:

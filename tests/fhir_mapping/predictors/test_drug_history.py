@@ -92,6 +92,12 @@ def test_a_stop_ends_that_day_s_supply_unless_it_is_of_another_strength(code, st
     assert history(stopped(500, 5), dispense(5, code=code)).state is state
 
 
+@pytest.mark.parametrize(("warfarin_ends", "state"), [(-3, DOUBT), (-4, TAKING), (None, TAKING)])
+def test_a_planned_switch_is_not_two_drugs_at_once(warfarin_ends, state):
+    warfarin = order(300, code=WARFARIN, **bounded(300, warfarin_ends))
+    assert history(warfarin, order(1, **bounded(-3, None))).state is state
+
+
 def test_stopping_one_strength_of_warfarin_leaves_the_other_in_doubt():
     kept, ended = order(300, code="warfarin 3 mg tablets"), stopped(300, 9, "warfarin 1 mg tablets")
     assert history(kept, ended, drug="warfarin").state is DOUBT
