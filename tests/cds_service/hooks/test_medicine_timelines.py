@@ -30,7 +30,7 @@ AT_RISK = (patient(80), condition(AF), condition(HYPERTENSION))
     ],
 )
 def test_dispenses_and_doses_are_fetched_before_anyone_is_called_untreated(ehr, entry, untreated):
-    with Harness(app_with(TODAY), ehr=ehr) as harness:
+    with Harness(app_with(TODAY), server="ordinary", delay=False, ehr=ehr) as harness:
         call = harness.fire("af-anticoagulation", [*AT_RISK, entry])
     found = [card["extension"]["org.riskcards.outcome"] for card in call.cards]
     assert ("recommend-review" in found) is untreated
@@ -44,6 +44,6 @@ def test_dispenses_and_doses_are_fetched_before_anyone_is_called_untreated(ehr, 
 def test_a_draft_is_about_to_start_whatever_its_dates(dates, warfarin):
     draft = medicine(APIXABAN_5, "draft", ago(400), **dates)
     service = "anticoagulant-order-check"
-    with Harness(app_with(TODAY)) as harness:
+    with Harness(app_with(TODAY), server="ordinary", delay=False) as harness:
         call = harness.fire(service, [*AT_RISK, warfarin], draft_orders=[draft])
     assert [card["indicator"] for card in call.cards][:1] == ["critical"]
