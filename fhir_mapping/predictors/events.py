@@ -21,6 +21,7 @@ SAME_INFECTION_DAYS = 28
 ASSUMED_YEARS, MOST_YEARS = 1.0, 20.0
 """Our assumption for the time since an undated diagnosis, and its upper bound."""
 
+_ENCOUNTERS = ONLY["encounters"]
 _DAYS_A_YEAR = 365.25
 _BLEEDS = ("other_major_bleeding", "intracranial_haemorrhage")
 
@@ -59,7 +60,7 @@ def _happened_within(name: str, label: str, days: int, *parts: str) -> Predictor
         recent = [fact for fact in events if may_be_since(happened_on(fact), chart.today - days)]
         return flag_from_parts(chart, parts, recent)
 
-    return Predictor(name, label, read, parts=parts, implies=parts)
+    return Predictor(name, label, read, _ENCOUNTERS, parts, implies=parts)
 
 
 def _vague_onset(fact: Fact) -> str | None:
@@ -106,7 +107,7 @@ def _undated(name: str, label: str, days: int, *parts: str) -> Predictor:
         ]
         return flag_from_parts(chart, parts, undated)
 
-    return Predictor(name, label, read, ONLY["encounters"], parts)
+    return Predictor(name, label, read, _ENCOUNTERS, parts)
 
 
 def _stroke_or_tia_since_af(chart: Timeline) -> Value:
