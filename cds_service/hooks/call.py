@@ -15,16 +15,20 @@ from cds_service.web.errors import CallError
 from fhir_mapping.bundles import Bundle
 from fhir_mapping.client.bases import is_allowed
 from fhir_mapping.client.rest import FhirClient
+from fhir_mapping.client.transport import TIMED_OUT
 from fhir_mapping.decoding import decode
 from fhir_mapping.json_errors import NOT_JSON, why_not_json
 from fhir_mapping.record import Record
+from fhir_mapping.searches import ONLY
 from fhir_mapping.sources.drafts import Drafts, read_drafts
 from fhir_mapping.sources.gather import RecordBuilder
 from fhir_mapping.sources.request import Context, HookRequest, decode_request
 from fhir_mapping.sources.server import Fetcher
 
 LONGEST_PATIENT_ID = 500
-_UNLISTED = "the settings do not allow this fhirServer (list it under fhir_bases)"
+_NO_SERVER = "not in the prefetch, and no fhirServer was given"
+_UNLISTED = "not in the prefetch, and the settings do not allow this fhirServer (see fhir_bases)"
+_ORDERS_FOR_CARE = ONLY["serviceRequests"]
 _NOT_A_CLINICIAN = re.compile(r"(^|/)(Patient|RelatedPerson)/")
 
 
@@ -103,15 +107,27 @@ class _Call:
         return assess_live(record, self.as_of, self.site)
 
     def _wanted(self, record: Record) -> frozenset[str]:
-        return self.service.still_needs(self._assess(record))
+        assessment = self._assess(record)
+        wanted = self.service.still_needs(assessment)
+        has_the_rest = wanted.isdisjoint(self.builder.unanswered.values())
+        if wanted >= _ORDERS_FOR_CARE and has_the_rest and not self._has_a_card(assessment):
+            # They can only soften or silence a card, so they are not worth a wait without one.
+            return wanted - _ORDERS_FOR_CARE
+        return wanted
+
+    def _has_a_card(self, assessment: Assessment) -> bool:
+        advice = (assessment.advice(topic.id) for topic in self.service.topics)
+        return self.service.checks_orders or any(a.indicator or a.card_findings for a in advice)
 
     def _cards(self) -> Cards:
         """Fetches what the prefetch lacks, for as long as the advice can turn on it."""
-        searches = self.service.searches
         if self.fetcher:
-            self.fetcher.complete(self._wanted, in_scope=self.service.checks_orders)
-        why = _UNLISTED if self.request.fhir_server else "no fhirServer was given"
-        assessment = self._assess(self.builder.record(searches, f"not in the prefetch, and {why}"))
+            searches = self.fetcher.complete(self._wanted, in_scope=self.service.checks_orders)
+            why = TIMED_OUT
+        else:
+            searches = self.service.searches
+            why = _UNLISTED if self.request.fhir_server else _NO_SERVER
+        assessment = self._assess(self.builder.record(searches, why))
         if not assessment.chart.is_complete(searches):
             self.has_gaps = not assessment.chart.is_complete(self.service.still_needs(assessment))
         return Cards(assessment, searches, self.base_url, self.has_app)

@@ -9,6 +9,7 @@ from datetime import date
 
 from fhir_mapping.chart import Chart
 from fhir_mapping.client.rest import FhirClient
+from fhir_mapping.client.transport import TIMED_OUT
 from fhir_mapping.drugs import ANTICOAGULANTS
 from fhir_mapping.facts.linking import turns_on_encounters
 from fhir_mapping.facts.model import Medicine
@@ -56,8 +57,9 @@ class Fetcher:
         self._undated: UndatedResults | None = None
         self._begun: dict[str, ListSearch | ResultSearch] = {}
         self._over: set[str] = set()
+        self._wanted: frozenset[str] = frozenset()
         self._needed: frozenset[str] = frozenset()
-        self._reads_medicines = False
+        """The searches that are wanted, lacking, and worth making now."""
 
     def fetch_medications(self, links: list[str]) -> None:
         self._medications.ask_for(links)
@@ -66,8 +68,8 @@ class Fetcher:
         self._requester.client.stop()
         self._medications.give_up()
 
-    def complete(self, wanted: Wanted, in_scope: bool = False) -> None:
-        """With `in_scope`, no search waits to learn whether the patient is."""
+    def complete(self, wanted: Wanted, in_scope: bool = False) -> frozenset[str]:
+        """Returns what was last wanted. With `in_scope`, no search waits to learn who is."""
         planned_for = None
         while True:
             waiting = self._advance()
@@ -83,14 +85,14 @@ class Fetcher:
             self._medications.give_up()
         for search in self._needed.intersection(self._begun) - self._over:
             self._finish(search)
+        return self._wanted
 
     def _plan(self, wanted: Wanted, in_scope: bool) -> None:
         """Works out what is needed now, and begins whatever has not begun."""
         record = self._builder.record()
-        needed = wanted(record)
+        needed = self._wanted = wanted(record)
         if self._source.coded_observations and needed >= CONDITIONS:
             needed |= CODED_OBSERVATIONS
-        self._reads_medicines = not needed.isdisjoint(MEDICINES)
         needed = frozenset(filter(self._is_lacking, needed))
         first = needed & _FIRST
         self._begin(first)
@@ -102,6 +104,10 @@ class Fetcher:
             self._begin(self._needed)
         else:
             self._needed = first
+
+    @property
+    def _reads_medicines(self) -> bool:
+        return not self._wanted.isdisjoint(MEDICINES)
 
     def _is_lacking(self, search: str) -> bool:
         if search in self._over or SEARCHES[search].resource_type in self._builder.unsupported:
@@ -175,7 +181,7 @@ def fetch_record(client: FhirClient, patient_id: str, source: Source, as_of: dat
         return _FIRST - CODED_OBSERVATIONS if "patient" in builder.unanswered else frozenset()
 
     Fetcher(client, builder, source, as_of).complete(wanted, in_scope=True)
-    record = builder.record()
+    record = builder.record(unfetched=TIMED_OUT)
     if record.person is None:
         return Record(patient_id, [gap for gap in record.gaps if gap.sources >= PATIENT])
     return record
