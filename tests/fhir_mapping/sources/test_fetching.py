@@ -10,6 +10,7 @@ from typer.testing import CliRunner
 
 from cds_service.cli import app
 from cds_service.web.errors import CallError
+from fhir_mapping.client import limits
 from fhir_mapping.searches import OPTIONAL_TYPES
 from tests.records import (
     AF,
@@ -44,6 +45,7 @@ def page(*resources, following):
 @pytest.fixture
 def ehr():
     """Holds a man of 70 with AF and hypertension, and no medicines."""
+    limits._lacking.clear()
     routes = {f"/fhir/{kind}": Reply(bundle()) for kind in EMPTY_TYPES}
     routes["/fhir/Patient/p1"] = Reply(patient())
     routes["/fhir/Condition"] = Reply(bundle(condition(AF, category=None), condition(HYPERTENSION)))
@@ -251,3 +253,56 @@ def test_nothing_more_is_fetched_for_a_patient_out_of_scope(ehr):
     ehr.routes["/fhir/Condition"] = Reply(bundle(condition(HYPERTENSION)))
     assert call(ehr.base) == []
     assert set(paths(ehr)) <= ASKED_FIRST
+
+
+@pytest.mark.parametrize(
+    ("reply", "outcome"),
+    [
+        *((Reply(operation_outcome(), status), REVIEW) for status in (400, 403, 404, 501)),
+        (Reply(status=500), VERIFY),
+        (Reply(bundle(total=4)), VERIFY),
+        (Reply(page(following="expired")), VERIFY),
+    ],
+)
+def test_an_optional_type_is_a_gap_only_if_it_is_offered_and_cut_short(ehr, reply, outcome):
+    ehr.routes["/fhir/MedicationDispense"] = reply
+    assert outcomes(call(ehr.base, prefetched())) == outcome
+
+
+def test_a_fully_prefetched_chart_with_no_card_due_fetches_nothing(ehr):
+    for service in ("af-anticoagulation", "copd-case-finding"):
+        request = hook_request(service=service) | {"fhirServer": ehr.base}
+        assert cards_for(request, service) == []
+    assert ehr.connections == 0
+
+
+@pytest.mark.parametrize("status", [400, 403])
+def test_a_server_that_demands_an_intent_is_given_them_all(ehr, status):
+    refusal = Reply(b"One of these is required: patient and intent", status)
+    taken = Reply(bundle(medicine(WARFARIN, intent="plan")))
+    ehr.routes["/fhir/MedicationRequest"] = lambda r: (
+        taken if "plan" in r.query.get("intent", "") else refusal
+    )
+    failed = operation_outcome(code="required")
+    assert outcome_of(run(ehr.base)) == (0, "treated")
+    assert "verify-record" not in outcomes(call(ehr.base, prefetched(medicationRequests=failed)))
+
+
+def test_a_refusal_that_names_nothing_is_worked_round(ehr):
+    def fussy(request):
+        refused = {"_sort", "combo-code"} & request.query.keys()
+        return Reply(status=400) if refused else Reply(bundle())
+
+    ehr.routes["/fhir/Observation"] = fussy
+    assert outcome_of(run(ehr.base)) == (0, "recommend-review")
+    assert limits.lacking(ehr.base, "Observation") == {"_sort", "combo-code"}
+
+
+def test_a_warning_that_a_parameter_was_ignored_is_no_caveat(ehr):
+    ehr.routes["/fhir/Procedure"] = Reply(bundle(operation_outcome("warning", "not-supported")))
+    assert "warned" not in call(ehr.base)[0].detail
+
+
+def test_a_412_for_an_unlisted_server_names_the_setting(ehr):
+    with pytest.raises(CallError, match="fhir_bases"):
+        call(ehr.base, fhir_bases=(f"{ehr.url}/other",))

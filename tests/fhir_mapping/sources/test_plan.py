@@ -67,14 +67,20 @@ def serving(resources, behaviour="ordinary"):
 
 
 def values(record):
+    """Evidence is compared by reference, as the server writes the same JSON differently."""
     chart = Chart(record, TODAY)
-    return {name: chart[name] for name in PREDICTORS}
+    return {
+        name: (v.value, v.basis, v.options, [f.reference for f in v.evidence + v.set_aside])
+        for name, v in ((name, chart[name]) for name in PREDICTORS)
+    }
 
 
 def long_record(seed):
     """Every measure that we read, some often and some seldom, over twelve years."""
     chance = random.Random(seed)
     found = [each for each in random_record(seed) if "Medication/lost" not in str(each)]
+    # A result dated "2026" ties with every later one, but a server sorts it as of January.
+    found = [each for each in found if each.get("effectiveDateTime") not in ("2026", "2026-01")]
     for measure in MEASURES.values():
         code = TERMINOLOGY.codes(measure.concept)[0]
         unit = next((unit for unit, factor in measure.factors.items() if factor == 1), None)

@@ -5,6 +5,9 @@ import pytest
 from cds_service.advice.services import SERVICES
 from cds_service.advice.site import Site
 from cds_service.web.errors import CallError
+from fhir_mapping.sources.gather import RecordBuilder
+from fhir_mapping.terminology import Terminology
+from fhir_mapping.terminology.index import Entry, default_maps
 from tests.records import (
     AF,
     HYPERTENSION,
@@ -218,3 +221,46 @@ def test_the_same_warning_on_several_searches_is_said_once():
     (card,) = cards_for(request)
     assert card.detail.count("withheld") == 1
     assert "some procedures and allergies" in card.detail
+
+
+RELEASED_KEYS = (
+    *("patient", "problems", "diagnoses", "allConditions", "procedures", "medicationRequests"),
+    *("medicationStatements", "allergies", "familyHistory", "vitals", "body", "lipids", "kidney"),
+    *("kidney2", "urine", "heart", "smoking", "smoking2", "smoking3", "blood", "liver"),
+)
+
+
+def test_the_keys_of_the_first_release_leave_nothing_unread():
+    request = request_with()
+    request["prefetch"] = {key: request["prefetch"].get(key) for key in RELEASED_KEYS}
+    (card,) = cards_for(request)
+    assert "Could not read" not in card.detail
+    del request["prefetch"]["kidney2"]
+    assert "Could not read the kidney results" in cards_for(request)[0].detail
+
+
+@pytest.mark.parametrize("added", [0, 300, 5000])
+def test_the_af_service_asks_for_at_most_21_queries_however_many_codes_there_are(added):
+    local = [Entry("urn:example:lab", f"LOCAL-{number}", "") for number in range(added)]
+    maps = {**default_maps(), "obs_creatinine": [*default_maps()["obs_creatinine"], *local]}
+    prefetch = SERVICES["af-anticoagulation"].prefetch(Site(Terminology(maps)))
+    assert len(prefetch) <= 21
+    assert max(map(len, prefetch.values())) < 2000
+    assert ("kidney" in prefetch) is (added < 5000)
+
+
+def test_lean_prefetch_is_four_queries_that_settle_who_is_out_of_scope():
+    keys = SERVICES["af-anticoagulation"].prefetch(Site(lean=True))
+    assert len(keys) == 4
+    prefetch = dict.fromkeys(keys) | {"patient": patient()}
+    assert cards_for(hook_request() | {"prefetch": prefetch}, lean=True) == []
+
+
+def test_a_search_that_the_service_does_not_make_is_unknown_and_not_mentioned():
+    builder = RecordBuilder("p1", Site().terminology)
+    builder.add_prefetch({"kidney": None}, {})
+    record = builder.record(frozenset({"kidney", "liver"}))
+    assert record.incomplete >= {"liver", "lungs"}
+    assert "kidney" not in record.incomplete
+    shown = [gap.text for gap in record.gaps if "liver" in gap.sources]
+    assert shown == ["Could not read the liver results: they were not sent."]
