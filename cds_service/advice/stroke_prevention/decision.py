@@ -14,7 +14,7 @@ from fhir_mapping.needs import searches_for
 from fhir_mapping.predictors.events import happened_after
 from fhir_mapping.predictors.model import cut_short
 from fhir_mapping.predictors.person import ADULT
-from fhir_mapping.searches import MEDICINES
+from fhir_mapping.searches import MEDICINES, ONLY
 
 FOR_A_SPECIALIST = ("intracranial_haemorrhage", "recent_bleed", "recent_stroke")
 _ENDED_BY_A_STROKE = ("laa_percutaneous", "anticoagulation_declined")
@@ -29,6 +29,8 @@ PREDICTORS = (
     *("deceased", "age", "female", "atrial_fibrillation", "anticoagulant"),
     *("stroke_tia_or_embolism", *UNSURE_VALVES, *_COULD_HOLD_BACK_A_REVIEW),
 )
+
+_SHOW_TREATMENT = MEDICINES | ONLY["dispenses"] | ONLY["administrations"]
 
 
 class Outcome(StrEnum):
@@ -114,7 +116,7 @@ def decide(assessment: Assessment) -> Decision:
         return Decision(Outcome.LOW_RISK, (Reason(Ground.BELOW_THRESHOLD),))
 
     # An unread list of medicines may hold the warfarin that the valve needs.
-    valve_unprotected = chart["mechanical_valve"].value and chart.is_complete(MEDICINES)
+    valve_unprotected = chart["mechanical_valve"].value and chart.is_complete(_SHOW_TREATMENT)
     muted: Urgency = "warning" if valve_unprotected else "info"
     cautions = tuple(_cautions(chart))
     doubts = (*_treatment_doubts(chart, exception), *_risk_doubts(chart, risk, bool(cautions)))
@@ -176,7 +178,7 @@ def _treatment_doubts(chart: Chart, exception: Reason | None) -> Iterator[Reason
     if chart["anticoagulant"].value is None:
         for medicine in chart["anticoagulant"].evidence[:3]:
             yield Reason(Ground.ENTRY_IN_DOUBT, (medicine,))
-        if not chart.is_complete(MEDICINES):
+        if not chart.is_complete(_SHOW_TREATMENT):
             yield Reason(Ground.MEDICINES_UNREAD)
     if chart["treatment_elsewhere"].value:
         signs = chart["treatment_elsewhere"].evidence
