@@ -12,7 +12,7 @@ from typer import Argument, Option
 from cds_service.cli.options import Config, fail, site_from
 
 if TYPE_CHECKING:
-    from cds_service.terminology.audit import Audit, Finding
+    from fhir_mapping.audit import Audit, Finding
 
 app = typer.Typer(
     help="Look up codes, audit a site's records, export the maps.", no_args_is_help=True
@@ -34,8 +34,8 @@ def lookup(
     config: Config = None,
 ) -> None:
     """Show what maps where."""
-    from cds_service.terminology.lookup import first_of_each_concept
-    from cds_service.terminology.lookup import lookup as find
+    from fhir_mapping.terminology.lookup import first_of_each_concept
+    from fhir_mapping.terminology.lookup import lookup as find
 
     terminology = site_from(config).terminology
     if query is None:
@@ -69,8 +69,8 @@ def audit(
     config: Config = None,
 ) -> None:
     """Report the codes, units and medicines in a site's records that the maps would miss."""
-    from cds_service.terminology.exports import audit_files
-    from cds_service.terminology.report import write_report
+    from cds_service.cli.audit_report import write_report
+    from fhir_mapping.audit import audit_files
 
     # An earlier report may hold hours of someone's decisions.
     if out and out.exists():
@@ -113,18 +113,28 @@ def export(
 
 
 def _summarise(result: "Audit", findings: Sequence[tuple["Finding", int]]) -> None:
-    from cds_service.terminology.audit import FINDINGS
+    from fhir_mapping.audit import FINDINGS
 
     rows = Counter(row.finding for row, _ in findings)
     if result.resources:
         typer.echo(f"Read {result.resources:,} resources. Rows in the report:", err=True)
         _columns(((f"{rows[kind]:>5,}", kind, text) for kind, text in FINDINGS.items()), err=True)
+    if result.observations and not result.unreadable:
+        typer.echo(_about_filtering(result), err=True)
     if result.unreadable:
         causes = result.unreadable.most_common(_CAUSES_SHOWN)
         listed = "".join(f"\n  {cause}" + (f" ({n} times)" if n > 1 else "") for cause, n in causes)
         fail(f"{result.unreadable.total():,} could not be read, and were not audited:{listed}")
     if not result.resources:
         fail("The files hold no FHIR resources.")
+
+
+def _about_filtering(result: "Audit") -> str:
+    among = f"of these {result.observations:,} Observations"
+    if result.lost_by_filter:
+        lost = f"{result.lost_by_filter:,} {among}"
+        return f"Do not filter an export by code: it would lose {lost} (see lost-by-filter)."
+    return f"Filtering an export by code would lose none {among}, if they were exported unfiltered."
 
 
 def _columns(rows: Iterable[Sequence[str]], *, err: bool = False) -> None:

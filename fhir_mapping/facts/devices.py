@@ -8,7 +8,7 @@ from fhir_mapping.facts.model import Diagnosis, RecordItem
 from fhir_mapping.resources import NO_CODE, Clinical, CodeableConcept, Element
 from fhir_mapping.terminology import Terminology
 
-_IMPLANTS = frozenset(
+IMPLANTS = frozenset(
     {"mechanical_valve", "tissue_valve", "prosthetic_valve", "laa_percutaneous", "laa_surgical"}
 )
 _NOT_IN_PLACE = ("inactive", "entered-in-error")
@@ -46,7 +46,7 @@ def read_device(found: Device, terminology: Terminology, out: list[RecordItem]) 
         return
     types = found.type if isinstance(found.type, tuple) else (found.type,)
     codes = [*types, *(CodeableConcept(text=each.name) for each in found.device_name)]
-    by_code = _IMPLANTS & NONE.union(*(coded(code, terminology) for code in codes))
+    by_code = IMPLANTS & NONE.union(*(coded(code, terminology) for code in codes))
     names = [name for code in codes for name in names_of(code)]
     # A code may say only "valve prosthesis" where the name says which kind.
     is_exact = by_code - {"prosthetic_valve"}
@@ -57,7 +57,7 @@ def read_device(found: Device, terminology: Terminology, out: list[RecordItem]) 
 
 
 def _implant_named(names: list[str], terminology: Terminology) -> frozenset[str]:
-    listed = _IMPLANTS & NONE.union(*map(terminology.diagnosis_named, names))
+    listed = IMPLANTS & NONE.union(*map(terminology.diagnosis_named, names))
     words = " ".join(names).lower()
     if _APPENDAGE_CLIP.search(words):
         return frozenset({"laa_surgical"})

@@ -5,7 +5,7 @@ from functools import cache, lru_cache
 from urllib.parse import quote
 
 from fhir_mapping.facts.units import MEASURES
-from fhir_mapping.searches import SEARCHES
+from fhir_mapping.searches import OBSERVATIONS, SEARCHES
 from fhir_mapping.terminology import Terminology
 
 _NOT_FOR_RESULTS = ("icd", "cpt", "hcpcs", "opcs")
@@ -42,6 +42,13 @@ def codes_of(concepts: frozenset[str], terminology: Terminology) -> frozenset[tu
         for entry in terminology.codes(concept)
         if not entry.system.startswith(_NOT_FOR_RESULTS)
     )
+
+
+def export_codes(terminology: Terminology) -> frozenset[tuple[str, str]]:
+    """The codes that an export of Observations may be filtered by, each with its system's URI."""
+    concepts = frozenset[str]().union(*map(concepts_in, OBSERVATIONS))
+    panels = {(_LOINC_URIS[0], panel) for panels in PANELS.values() for panel in panels}
+    return codes_of(concepts, terminology) | panels
 
 
 @lru_cache(maxsize=1024)

@@ -135,7 +135,7 @@ class _Draft:
                 "codes into dates: format the column as text and enter the code again.",
             )
         if code.endswith("*") and system not in HIERARCHICAL:
-            raise SiteFileError(where, "only ICD and ATC codes may end in *.")
+            raise SiteFileError(where, "only ICD, OPCS-4 and ATC codes may end in *.")
         return Entry(system if system in URIS else uri, code, " ".join(display.split()))
 
 

@@ -8,7 +8,7 @@ import pytest
 
 from cds_service.advice import assess
 from cds_service.advice.site import Site
-from cds_service.terminology.exports import audit_files
+from fhir_mapping.audit import audit_files
 from fhir_mapping.sources.files import Piece, batches
 from fhir_mapping.sources.population import read_population
 from tests import records as r

@@ -13,7 +13,7 @@ _MOST_WORDS = 4
 _SHORTEST_CORRECTED = 7
 _LONGEST_CORRECTED = 30
 # These mark or qualify other concepts, or are everyday words.
-_NOT_SUGGESTED = ("past_event", "ethnicity_", "dipstick_", "other_medicine")
+_NOT_SUGGESTED = ("past_event", "ethnicity_", "dipstick_", "reason_", "other_medicine")
 
 
 class Resemblance:
@@ -81,7 +81,7 @@ def observations(terminology: Terminology) -> Resemblance:
     names = {
         concept: [*_displays(terminology, concept), *_USUAL_TEST_NAMES.get(concept, ())]
         for concept in terminology.concept_ids
-        if concept.startswith("obs_")
+        if concept.startswith("obs_") and concept != "obs_history"
     }
     for concept, measure in MEASURES.items():
         names[concept].append(measure.name)
@@ -89,5 +89,6 @@ def observations(terminology: Terminology) -> Resemblance:
 
 
 def _displays(terminology: Terminology, concept: str) -> list[str]:
-    """A LOINC name says what is measured, then "[" and how."""
-    return [entry.display.partition(" [")[0] for entry in terminology.codes(concept)]
+    """A LOINC name says what is measured, then "[" and how. "Total score" alone says nothing."""
+    names = (entry.display.partition(" [")[0] for entry in terminology.codes(concept))
+    return [name for name in names if name != "Total score"]

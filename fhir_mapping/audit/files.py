@@ -3,7 +3,7 @@
 from collections.abc import Iterable
 from pathlib import Path
 
-from cds_service.terminology.audit import Audit
+from fhir_mapping.audit.counting import Audit
 from fhir_mapping.bundles import Resource
 from fhir_mapping.decoding import decode
 from fhir_mapping.json_errors import NOT_JSON

@@ -5,7 +5,7 @@ from collections.abc import Iterable
 from typing import TextIO
 
 from cds_service.spreadsheet import code_cell, text_cell
-from cds_service.terminology.audit import Finding
+from fhir_mapping.audit import Finding
 
 
 def write_report(findings: Iterable[tuple[Finding, int]], file: TextIO) -> None:

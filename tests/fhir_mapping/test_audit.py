@@ -5,15 +5,16 @@ from pathlib import Path
 
 import pytest
 
+from cds_service.cli.audit_report import write_report
 from cds_service.spreadsheet import code_cell, text_cell
-from cds_service.terminology.exports import audit_files
-from cds_service.terminology.report import write_report
+from fhir_mapping.audit import audit_files
 from fhir_mapping.terminology import default_terminology
 from fhir_mapping.terminology.site import load_terminology
 
-RECORDS = Path(__file__).parents[4] / "shared" / "records"
+RECORDS = Path(__file__).parents[3] / "shared" / "records"
 LOCAL = "urn:oid:1.2.3"
 SNOMED = "http://snomed.info/sct"
+NDC, READ = "http://hl7.org/fhir/sid/ndc", "http://read.info/readv2"
 LOINC = "http://loinc.org"
 
 
@@ -76,6 +77,39 @@ def audit(tmp_path):
             ("unknown-answer", "name", "Sometimes", "", ""),
         ),
         (condition(code(LOCAL, "I4891")), ("unknown-system", LOCAL, "", "", "alias of icd10cm")),
+        (
+            condition({"text": "AF, lone"}),
+            ("possible", "name", "AF, lone", "", "atrial_fibrillation"),
+        ),
+        (condition(code(READ, "G66..")), ("unread-code", READ, "G66..", "", "")),
+        (
+            observation(code(LOCAL, "P", "Platelets"), valueQuantity={"value": 9, "unit": "/nL"}),
+            ("name-only", LOCAL, "P", "Platelets", "obs_platelets"),
+        ),
+        (
+            order(code(LOCAL, "7")) | {"resourceType": "MedicationDispense"},
+            ("unidentified-medicine", LOCAL, "7", "", ""),
+        ),
+        (
+            order(code(NDC, "99999017275")) | {"resourceType": "MedicationAdministration"},
+            ("unidentified-medicine", NDC, "99999017275", "", ""),
+        ),
+        (
+            order(code(SNOMED, "319733000")) | {"reasonCode": [{"text": "AFib"}]},
+            ("name-only", "name", "AFib", "", "atrial_fibrillation"),
+        ),
+        (
+            {"resourceType": "Device", "type": code(LOCAL, "W", "Watchman FLX 27 mm")},
+            ("name-only", LOCAL, "W", "Watchman FLX 27 mm", "laa_percutaneous"),
+        ),
+        (
+            {"resourceType": "ServiceRequest", "code": code(LOCAL, "S", "Spirometery, full")},
+            ("unmapped", LOCAL, "S", "Spirometery, full", "spirometry"),
+        ),
+        (
+            {"resourceType": "Encounter", "id": "e", "class": {"system": LOCAL, "code": "4"}},
+            ("unknown-class", LOCAL, "4", "", ""),
+        ),
     ],
 )
 def test_each_kind_of_finding(audit, resource, expected):
@@ -91,10 +125,35 @@ def test_what_is_read_well_is_not_reported(audit):
         order({"text": "Diclofenac gel"}),
         referring("Medication/m"),
         warfarin,
+        condition(code("http://fhir.de/CodeSystem/bfarm/icd-10-gm", "J06.9")),
+        {"resourceType": "Encounter", "id": "e", "class": {"code": "AMB"}},
+        {"resourceType": "Device", "type": {"text": "Walking frame"}},
+        {"resourceType": "ServiceRequest", "code": {"text": "Heart failure clinic"}},
         referring("#c", contained=[warfarin | {"id": "c"}]),
         observation(code(LOINC, "2160-0"), valueQuantity={"value": 80, "unit": "µmol/L"}),
     )
     assert found == []
+
+
+MG_DL = {"valueQuantity": {"value": 1, "unit": "mg/dL"}}
+CREATININE = {"code": code(LOINC, "2160-0"), **MG_DL}
+
+
+@pytest.mark.parametrize(
+    ("resource", "lost"),
+    [
+        (observation(code(LOINC, "2160-0"), **MG_DL), False),
+        (observation(code(LOINC, "2345-7"), **MG_DL), False),  # glucose, which is not read
+        (observation(code(LOINC, "24321-2"), component=[CREATININE]), False),  # a usual panel
+        (observation(code(LOCAL, "U&E"), component=[CREATININE]), True),
+        (observation(code("urn:oid:2.16.840.1.113883.6.1", "2160-0"), **MG_DL), True),
+        (observation(code(LOINC, "10001", "Creatinine"), **MG_DL), True),
+        (observation(code(LOCAL, "K", "Kreatinin"), **MG_DL), True),
+        (observation(code(SNOMED, "413559006")), True),  # anticoagulation declined
+    ],
+)
+def test_it_tells_what_an_export_filtered_by_code_would_lose(audit, resource, lost):
+    assert any(row.finding == "lost-by-filter" for row, _ in audit(resource)) is lost
 
 
 def test_a_hook_requests_prefetch_is_audited(audit):
@@ -155,7 +214,7 @@ LOOK_ALIKES = {
     *("4548-4", "17856-6", "5794-3", "57905-2", "103228002"),  # HbA1c; urine, stool; saturation
     *("2885-2", "5770-3", "20505-4", "2164-2", "442407001"),  # another specimen; clearance
     *("59576-9", "1259000006", "170804003"),  # a percentile, a device, an ideal
-    *("395123002", "118001005", "103750000", "82808001", "252160004"),  # tests
+    *("395123002", "118001005", "103750000", "82808001", "252160004", "762993000"),  # tests
     *("423475008", "698560000", "306185001", "10383002", "440546007"),  # advice and referrals
     *("11687002", "386394001", "714812005", "79586000", "161744009", "198992004"),  # obstetric
 }

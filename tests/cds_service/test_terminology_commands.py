@@ -53,6 +53,14 @@ def test_audit_reports_what_it_read_and_fails_for_what_it_could_not(tmp_path):
     assert "b.json" in result.stderr
 
 
+@pytest.mark.parametrize(("code", "said"), [("2160-0", "lose none"), ("10001", "Do not filter")])
+def test_audit_says_whether_an_export_may_be_filtered_by_code(tmp_path, code, said):
+    coding = {"system": "http://loinc.org", "code": code, "display": "Creatinine"}
+    result = {"code": {"coding": [coding]}, "valueQuantity": {"value": 1, "unit": "mg/dL"}}
+    (tmp_path / "a.ndjson").write_text(json.dumps({"resourceType": "Observation", **result}))
+    assert said in run("audit", tmp_path).stderr
+
+
 def test_audit_of_nothing_is_not_a_clean_report(tmp_path):
     result = run("audit", tmp_path)
     assert (result.exit_code, result.stdout) == (1, "")

@@ -1,1 +1,0 @@
-"""What is behind `riskcards terminology`: looking up the maps, and auditing an export."""
