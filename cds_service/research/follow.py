@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from datetime import date
 from enum import StrEnum
 
-from cds_service.research.rewind import may_be_running, middle
+from cds_service.research.rewind import middle
 from fhir_mapping.chart import Chart
 from fhir_mapping.dates import parse_when
 from fhir_mapping.drugs import ANTICOAGULANTS
@@ -14,7 +14,7 @@ from fhir_mapping.facts.units import MEASURES
 from fhir_mapping.predictors.events import happened_on
 from fhir_mapping.predictors.measurements import is_post_bronchodilator
 from fhir_mapping.predictors.person import ADULT
-from fhir_mapping.predictors.taking import intensity
+from fhir_mapping.predictors.taking import as_it_stood, intensity
 from fhir_mapping.record import Record
 from fhir_mapping.searches import CONDITIONS
 
@@ -124,17 +124,15 @@ def _exclusion(
 
 def _stroke(record: Record, known: Chart, ends: dict[Ending, int]) -> Course:
     # Treatment is no predictor, so it is judged on all that is known now, however late recorded.
-    day, then = known.today, Chart(record, known.as_of)
+    day = known.today
+    items = [as_it_stood(i, day) if isinstance(i, Medicine) else i for i in record.items]
+    then = Chart(Record(record.patient_id, items), known.as_of)
     treatments = [
         fact
         for fact in _facts(record, ANTICOAGULANTS)
         if isinstance(fact, Medicine) and intensity(then, fact) == "treatment"
     ]
-    if (
-        then["anticoagulant"].value is not False
-        or then["treatment_elsewhere"].value
-        or any(then.has_happened(m.when) and may_be_running(m, day) for m in treatments)
-    ):
+    if then["anticoagulant"].value is not False or then["treatment_elsewhere"].value:
         return Exclusion.ANTICOAGULATED
     coded = _diagnoses(record, "anticoagulant_long_term_use")
     starts = [f.when.first for f in (*treatments, *coded) if f.when and f.when.first > day]

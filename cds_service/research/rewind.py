@@ -10,14 +10,9 @@ from datetime import date
 from msgspec.structs import replace
 
 from fhir_mapping.dates import When, parse_when
-from fhir_mapping.drugs import HEPARINS
 from fhir_mapping.facts.model import Diagnosis, Measurement, Medicine, Person, RecordItem
-from fhir_mapping.predictors.taking import stated_end
+from fhir_mapping.predictors.taking import as_it_stood
 from fhir_mapping.record import Record
-
-# Our limits on how long a medicine runs when the record does not say when it ended.
-HOSPITAL_COURSE_DAYS = 30
-PRESCRIPTION_DAYS = 365
 
 
 @dataclass(frozen=True)
@@ -55,19 +50,9 @@ def rewind(record: Record, index_date: date) -> Rewound:
     return Rewound(Record(record.patient_id, kept), len(undated), len(recorded_later))
 
 
-def may_be_running(medicine: Medicine, day: int) -> bool:
-    """Going by its dates alone. Its status is today's: what is now stopped may have run then."""
-    if end := stated_end(medicine):
-        return end.last >= day
-    age = day - medicine.when.last if medicine.when else 0
-    if medicine.inpatient or not medicine.concepts.isdisjoint(HEPARINS):
-        return age <= HOSPITAL_COURSE_DAYS
-    return age <= PRESCRIPTION_DAYS or not (medicine.supply_days or medicine.quantity)
-
-
 def _as_it_stood(fact: Diagnosis | Measurement | Medicine, day: int) -> RecordItem:
     if isinstance(fact, Medicine):
-        return replace(fact, status="active" if may_be_running(fact, day) else "stopped", ends=None)
+        return as_it_stood(fact, day)
     if isinstance(fact, Diagnosis) and fact.certain and (fact.status or fact.abated):
         over = fact.abated and fact.abated.last <= day
         return fact if over else replace(fact, status=None, abated=None)

@@ -4,7 +4,7 @@ Each drug has one timeline. `spans` works out what each entry says by itself, `w
 entries against each other, and `histories` gives the result.
 """
 
-from fhir_mapping.predictors.taking.directions import dose_of, intensity, is_systemic, stated_end
+from fhir_mapping.predictors.taking.directions import dose_of, intensity, is_systemic
 from fhir_mapping.predictors.taking.hindsight import as_it_stood
 from fhir_mapping.predictors.taking.histories import DrugHistory, State, current, history
 from fhir_mapping.predictors.taking.spans import day_text
@@ -19,5 +19,4 @@ __all__ = [
     "history",
     "intensity",
     "is_systemic",
-    "stated_end",
 ]

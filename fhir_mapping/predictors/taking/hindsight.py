@@ -24,4 +24,7 @@ def as_it_stood(medicine: Medicine, day: int) -> Medicine:
         over = day - medicine.when.last > HOSPITAL_COURSE_DAYS
         return replace(medicine, status="completed" if over else "active")
     supplied = medicine.kind == "order" and (medicine.supply_days or medicine.quantity)
-    return replace(medicine, status="completed" if supplied and not in_hospital else "active")
+    if supplied and not in_hospital:
+        return replace(medicine, status="completed")
+    # An end that is still to come may have been written later.
+    return replace(medicine, status="active", ends=None)

@@ -55,8 +55,8 @@ class DrugHistory:
 
     def other_entries(self, most: int) -> tuple[Medicine, ...]:
         """The newest of those that no longer count. Each one's note says what became of it."""
-        deciding = set(map(id, self._deciding))
-        past = {span.medicine: span for span in self._spans if id(span) not in deciding}
+        deciding = {span.medicine for span in self._deciding}
+        past = {span.medicine: span for span in self._spans if span.medicine not in deciding}
         return tuple(_shown(past[entry]) for entry in newest_first([*past])[:most])
 
     @property

@@ -162,8 +162,8 @@ def test_the_time_inputs_run_from_the_first_af_and_the_last_stroke():
         (order(r.WARFARIN, "stopped", -900, -1), False),
         (r.medicine(r.WARFARIN, on=None), True),
         (statement(r.WARFARIN, -100, 100), True),
-        (r.issue(r.WARFARIN, on(-365)), True),
-        (r.issue(r.WARFARIN, on(-366)), False),
+        (r.issue(r.WARFARIN, on(-58)), True),  # 28 days' supply, and 30 days' grace
+        (r.issue(r.WARFARIN, on(-59)), False),
         (order(r.WARFARIN, "completed", -30, category=[{"coding": [{"code": "inpatient"}]}]), True),
         (
             order(r.WARFARIN, "completed", -31, category=[{"coding": [{"code": "inpatient"}]}]),

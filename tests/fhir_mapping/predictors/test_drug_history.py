@@ -326,6 +326,12 @@ def test_when_the_last_supply_ran_out(entries, ran_out):
     assert found.supply_ran_out == (ran_out and TODAY.toordinal() - ran_out)
 
 
+def test_an_entry_sent_twice_is_shown_once():
+    stop = order(9, "stopped")
+    found = history(stop, stop)
+    assert (len(found.entries), found.other_entries(9)) == (1, ())
+
+
 def test_the_timeline_is_shown_as_evidence():
     entries = stated("active", 2000), stated("stopped", 2000, 900), dispense(5, code=WARFARIN)
     found = Chart(record_of(*entries), TODAY)["anticoagulant"]
