@@ -70,7 +70,7 @@ def test_a_csv_as_people_save_it_reads_the_same(load, variant):
         ("copd,snowmed,49436004", "is not a URI"),
         ("copd,snomed,49436004,,delete", "is not add or remove"),
         ("copd,snomed,49436004,,remove", "is not in copd"),
-        (f"copd,{LOCAL},A*", "only ICD and ATC"),
+        (f"copd,{LOCAL},A*", "only ICD, OPCS-4 and ATC"),
         ("copd,icd10cm,J44.9,a,add,b", "more cells than the header"),
         ('copd,icd10cm,"J44.9\ncopd,icd10cm,J44.1', "line 2: check the quotes"),
         ("copd,icd10cm,J44.9\ncopd,icd10cm,J449,,remove", "line 3: this undoes .*line 2"),
