@@ -82,8 +82,11 @@ def _held_anticoagulant(chart: Timeline) -> Value:
 def _past_anticoagulant(chart: Timeline) -> Value:
     """The last word on the latest oral anticoagulant to have stopped or lapsed."""
     ended = _histories(chart, ORAL_ANTICOAGULANTS, State.STOPPED, State.LAPSED)
+    if chart["anticoagulant"].value is False and not chart["low_dose_anticoagulant"].value:
+        # The user has said that what the record shows as current is no longer taken.
+        ended += _histories(chart, ORAL_ANTICOAGULANTS, State.TAKING)
     latest = max(ended, key=lambda drug: drug.last_noted, default=None)
-    return flag(chart, latest.entries if latest else (), MEDICINES)
+    return flag(chart, latest.entries[:1] if latest else (), MEDICINES)
 
 
 def _treatment_elsewhere(chart: Timeline) -> Value:
@@ -144,6 +147,7 @@ PREDICTORS = (
         "Earlier anticoagulant",
         _past_anticoagulant,
         MEDICINES | OLDER_MEDICINES,
+        ("anticoagulant", "low_dose_anticoagulant"),
     ),
     Predictor(
         "treatment_elsewhere",
