@@ -103,6 +103,9 @@ def test_what_was_entered_in_error_changes_nothing(seed):
 
 
 def in_search(search, entry):
+    if search == "olderMedicines":
+        ended = entry.get("status") in ("completed", "stopped")
+        return ended and entry.get("authoredOn", "2026") < "2023"
     if entry["resourceType"] != "Observation":
         return entry["resourceType"] == SEARCHES[search].resource_type
     code = entry["code"]["coding"][0]["code"]
