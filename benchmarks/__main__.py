@@ -25,6 +25,7 @@ SCRIPTS = {
     "load": ["benchmarks.load", "--cards", "--resources=500", "--calls=10000"],
     "soak": ["benchmarks.load"],
     "app": ["benchmarks.app_edit"],
+    "bulk": ["benchmarks.bulk_filters"],
     "cohort": ["benchmarks.cohort", "--million"],
 }
 

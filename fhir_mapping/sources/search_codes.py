@@ -62,17 +62,17 @@ def tokens_for(
     """
     codes = codes_of(concepts, terminology) | {(_LOINC_URIS[0], panel) for panel in panels}
     if bare:
-        tokens = {_escaped(code) for _, code in codes}
+        tokens = {escaped(code) for _, code in codes}
     else:
         tokens = {
-            f"{uri}|{_escaped(code)}"
+            f"{uri}|{escaped(code)}"
             for system, code in codes
             for uri in (_LOINC_URIS if system in _LOINC_URIS else (system,))
         }
     return tuple(sorted(quote(token, safe="") for token in tokens))
 
 
-def _escaped(code: str) -> str:
+def escaped(code: str) -> str:
     """FHIR gives these characters a meaning in a search value, which a site's code may hold."""
     for special in "\\,|$":
         code = code.replace(special, f"\\{special}")

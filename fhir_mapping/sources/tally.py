@@ -23,12 +23,7 @@ HOOK_REQUEST = "hook request"
 _LOST_FILE = Gap(
     "unread", EVERYTHING - PATIENT, "A file that may hold part of this record could not be read."
 )
-_NO_ORDERS = Gap(
-    "unread",
-    MEDICINES,
-    "The export holds medication statements, but no orders at all (if the EHR keeps none, list "
-    "MedicationRequest under unsupported_resources).",
-)
+_NO_ORDERS = Gap("unread", MEDICINES, "The export holds a few medication statements and no orders.")
 
 
 @dataclass
@@ -119,10 +114,11 @@ class Tally:
             for kind in (CONDITIONS, OBSERVATIONS, MEDICINES)
             if kind.isdisjoint(present) and not kind <= never_kept
         ]
-        has_no_orders = "MedicationRequest" not in (*self.loose, *unsupported)
-        return (
-            [*gaps, _NO_ORDERS] if has_no_orders and "MedicationStatement" in self.loose else gaps
-        )
+        # Our rule: an EHR that keeps its medicines only as statements has at least one a patient.
+        has_few_statements = 0 < self.loose["MedicationStatement"] < self.loose["Patient"]
+        if has_few_statements and not self.loose["MedicationRequest"]:
+            gaps.append(_NO_ORDERS)
+        return gaps
 
     def for_everybody(self, unowned: Iterable[RecordItem]) -> list[RecordItem]:
         """Return what goes into every record. `unowned` is read only if there is one patient."""

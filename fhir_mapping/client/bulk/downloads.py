@@ -52,7 +52,7 @@ class _Resource(msgspec.Struct, rename="camel"):
     resource_type: str
 
 
-def plan(manifest: Manifest, base: str, status_url: str, folder: Path) -> list[Download]:
+def plan(manifest: Manifest, base: str, export_id: str, folder: Path) -> list[Download]:
     """Name each file so that it is known again in a fresh manifest, with newly signed links."""
     sections = {"output": manifest.output, "deleted": manifest.deleted, "error": manifest.outcomes}
     items = [(item, section) for section, listed in sections.items() for item in listed or ()]
@@ -61,7 +61,7 @@ def plan(manifest: Manifest, base: str, status_url: str, folder: Path) -> list[D
     for item, section in items:
         address = item.url.partition("?")[0]
         identity = (
-            status_url,
+            export_id,
             manifest.transaction_time,
             address if unsigned[address] == 1 else item.url,
         )

@@ -1,6 +1,7 @@
 """Carries out one request: starts or resumes its export, downloads it, and saves a manifest."""
 
 import re
+import secrets
 import time
 from collections.abc import Callable, Collection, Sequence
 from contextlib import suppress
@@ -66,6 +67,7 @@ class Fetcher:
         self.progress("Asking for what is new" if kept else "Starting the export")
         status_url, left_out = job.kick_off(self.connection, request, self.optional)
         state = State(self.connection.base, request.identity, status_url, left_out)
+        state.nonce = secrets.token_hex(8)
         state.started, state.filter, state.members = time.time(), request.filter, self.members
         save_state(self.folder, state)
         return self._collect(request, state, kept)
@@ -91,8 +93,7 @@ class Fetcher:
         if kept and request.since:
             downloads += self._leavers(kept, notes)
         result = account_for(manifest.transaction_time, downloads, self.optional)
-        if request.is_narrowed and any(map(_ABOUT_A_NARROWING.search, result.messages)):
-            raise job.JobFailed("the server reported that it could not narrow the export")
+        _check_narrowing(request, result, downloads)
         account_for_refusals(result, state.left_out, self.optional)
         result.problems += self.withheld
         if self.wanted.filter.name != request.filter.name:
@@ -154,7 +155,7 @@ class Fetcher:
             if earlier is None:
                 raise
             manifest = earlier  # some servers give a manifest only once
-        downloads = plan(manifest, self.connection.base, url, self.folder)
+        downloads = plan(manifest, self.connection.base, url + state.nonce, self.folder)
         # The manifest is saved first, so that a folder which is left half full says so.
         saved = self._save_manifest(request, manifest, downloads, notes)
         own = {saved, *(download.path for download in downloads)}
@@ -182,6 +183,22 @@ class Fetcher:
         with whole_file(path) as file:
             file.write(msgspec.json.format(msgspec.json.encode(saved)))
         return path
+
+
+def _check_narrowing(request: Request, result: Export, downloads: Sequence[Download]) -> None:
+    """Raise `JobFailed` if the server took a filter or `_since`, and then could not apply it."""
+    if request.is_narrowed and any(map(_ABOUT_A_NARROWING.search, result.messages)):
+        raise job.JobFailed("the server reported that it could not narrow the export")
+    results = (each for each in downloads if each.resource_type == "Observation")
+    if request.filter.queries and not request.is_partial and not any(map(_may_be_dated, results)):
+        raise job.JobFailed("the server's filter left out every dated Observation")
+
+
+def _may_be_dated(download: Download) -> bool:
+    if download.failure:
+        return True
+    with download.path.open("rb") as file:
+        return any(b'"effective' in line for line in file)
 
 
 def _failures(downloads: Sequence[Download]) -> int:

@@ -24,6 +24,7 @@ class State(msgspec.Struct):
     status_url: str
     left_out: dict[str, bool]  # as `kick_off` gives them
     failed_files: int | None = None  # at the end of the last run that got that far
+    nonce: str = ""  # tells its files from those of an export that had the same addresses
     started: float = math.inf
     filter: Filter = NO_FILTER
     members: list[str] | None = None  # of the Group, when it began

@@ -16,6 +16,7 @@ from fhir_mapping.facts.organisations import DIRECTORY_TYPES
 
 OFTEN_LACKING = ("FamilyMemberHistory", "MedicationStatement")
 """Types that some EHRs do not have, and may refuse without naming."""
+_LONGEST_URL = 2000  # IIS refuses a query over 2,048 bytes
 _MAX_MANIFEST_PAGES = 10_000
 _MAY_WANT_POST = {400, 404, 405, 414, 431, 501}
 _NOT_ABOUT_THE_REQUEST = {401, 408, 429, 502, 503, 504}
@@ -100,7 +101,7 @@ def _start(connection: Connection, request: Request) -> Reply:
         with_type = headers | {"Content-Type": FHIR_JSON}
         return connection.call("POST", request.url, with_type, request.body)
 
-    if request.patients:  # no GET can name them
+    if request.patients or len(request.address) > _LONGEST_URL:  # no GET can name patients
         return connection.retrying(post)
     try:
         return connection.retrying(get)

@@ -1,12 +1,13 @@
 import csv
 import json
-from collections import defaultdict
+from functools import partial
 
 import pytest
 from typer.testing import CliRunner
 
 from benchmarks.generate import write_export
 from cds_service.cli import app
+from tests.cds_service.cohort.people import write
 
 RESULTS = ("anticoagulation.csv", "copd.csv", "safety.csv", "scores.csv", "report.html")
 
@@ -59,18 +60,7 @@ def cohort(tmp_path):
 
 @pytest.fixture
 def export_of(tmp_path):
-    """Writes resources as an NDJSON file for each type."""
-
-    def write(*resources):
-        lines = defaultdict(str)
-        for each in resources:
-            lines[each["resourceType"]] += json.dumps(each) + "\n"
-        (folder := tmp_path / "export").mkdir(exist_ok=True)
-        for kind, text in lines.items():
-            (folder / f"{kind}.ndjson").write_text(text)
-        return folder
-
-    return write
+    return partial(write, tmp_path / "export")
 
 
 @pytest.fixture(scope="session")

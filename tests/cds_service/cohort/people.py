@@ -1,6 +1,20 @@
 """Small populations whose advice is plain from the guideline."""
 
+import json
+from collections import defaultdict
+
 from tests import records as r
+
+
+def write(folder, *resources):
+    """Writes resources as an NDJSON file for each type."""
+    lines = defaultdict(str)
+    for each in resources:
+        lines[each["resourceType"]] += json.dumps(each) + "\n"
+    folder.mkdir(parents=True, exist_ok=True)
+    for kind, text in lines.items():
+        (folder / f"{kind}.ndjson").write_text(text)
+    return folder
 
 
 def person(key, *resources, age=70, **fields):

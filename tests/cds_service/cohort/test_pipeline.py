@@ -183,7 +183,7 @@ def test_a_missing_file_calls_nobody_untreated_who_is_not(cohort, export_of, kin
     assert is_incomplete(run)
     assert run.outcomes() == {
         "MedicationRequest": [("treated", "verify-record"), ("untreated", "verify-record")],
-        "Observation": [("untreated", "recommend-review")],
+        "Observation": [("untreated", "verify-record")],
     }.get(kind, [])
 
 
