@@ -51,7 +51,13 @@ class Service:
         return self.id in disabled_services or self.listing.part_of in disabled_services
 
     def prefetch(self, site: Site) -> dict[str, str]:
-        return prefetch_for(self.searches, site.terminology, site.unsupported_resources, site.lean)
+        return prefetch_for(
+            self.searches,
+            site.terminology,
+            site.unsupported_resources,
+            site.lean,
+            site.unsupported_parameters,
+        )
 
 
 def _services() -> Iterator[Service]:

@@ -88,7 +88,11 @@ class _Call:
     def builder(self) -> RecordBuilder:
         site = self.site
         builder = RecordBuilder(
-            self.request.patient_id, site.terminology, site.unsupported_resources, self.as_of
+            self.request.patient_id,
+            site.terminology,
+            site.unsupported_resources,
+            self.as_of,
+            lacking=site.unsupported_parameters,
         )
         builder.add_prefetch(self.request.prefetch or {}, site.prefetch_aliases)
         return builder

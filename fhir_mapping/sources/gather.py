@@ -5,6 +5,7 @@ from datetime import date
 from itertools import chain
 
 from fhir_mapping.bundles import Bundle, Resource
+from fhir_mapping.client.limits import Features
 from fhir_mapping.facts.model import Gap, Person, Product, RecordItem
 from fhir_mapping.facts.notices import says_no_results, says_withheld
 from fhir_mapping.reader import ALL_ABOUT_OTHERS, SOME_ABOUT_OTHERS, UNOWNED, Reader, joined
@@ -39,7 +40,7 @@ class RecordBuilder:
     """Takes the prefetch, then any pages that are fetched, and gives the record so far.
 
     `unsupported` names the resource types that this EHR does not keep, and so has none of.
-    `as_of` and `entry_dates` are as in `Reader`.
+    `as_of` and `entry_dates` are as in `Reader`, and `lacking` as in `templates`.
     """
 
     def __init__(
@@ -49,6 +50,7 @@ class RecordBuilder:
         unsupported: Iterable[str] = (),
         as_of: date | None = None,
         entry_dates: bool = False,
+        lacking: Features = frozenset(),
     ) -> None:
         self.patient_id = patient_id
         self.terminology = terminology
@@ -56,7 +58,7 @@ class RecordBuilder:
         self.reader = Reader(terminology, as_of, entry_dates=entry_dates)
         self.unanswered = {
             key: search
-            for key, search in expected_keys(terminology).items()
+            for key, search in expected_keys(terminology, lacking).items()
             if SEARCHES[search].resource_type not in self.unsupported
         }
         """The prefetch keys that have no whole answer, each with its search."""
@@ -78,7 +80,7 @@ class RecordBuilder:
         keys = {aliases.get(given, given) for given in prefetch}
         if EVERY_CONDITION in keys:
             for key in CONDITION_CATEGORIES.keys() - keys:
-                del self.unanswered[key]
+                self.unanswered.pop(key, None)
         if keys.intersection(EARLIER_KEYS) - self.unanswered.keys():
             # The site has the earlier templates, which cover a search only when all are sent.
             self.unanswered |= {key: search_of(key) or key for key in EARLIER_KEYS}

@@ -12,7 +12,7 @@ from fhir_mapping.predictors import PREDICTORS
 from fhir_mapping.predictors.model import Need
 from fhir_mapping.searches import CODED_OBSERVATIONS, OBSERVATIONS, OLDER_MEDICINES, SEARCHES
 from fhir_mapping.sources.search_codes import PANELS, concepts_in, packed, tokens_for
-from fhir_mapping.sources.templates import CONDITION_CATEGORIES, LONGEST_TEMPLATE
+from fhir_mapping.sources.templates import CONDITION_CATEGORIES, EVERY_INTENT, LONGEST_TEMPLATE
 from fhir_mapping.terminology import Terminology
 
 FIRST_PAGE = 100
@@ -29,7 +29,6 @@ RECENT_REQUESTS_MONTHS = 12
 RECENT_DOSES_DAYS = 14
 """Our limit: an older administration says nothing of what is being taken now."""
 
-_INTENTS = "proposal,plan,order,original-order,reflex-order,filler-order,instance-order"
 _DATE_PARAMETERS = {
     "Condition": "recorded-date",
     "Procedure": "date",
@@ -110,7 +109,7 @@ class Query:
         by_date = _DATE_PARAMETERS.get(kind)
         parameters = [f"patient={patient}", self.filter]
         if Feature.NO_INTENT in dropped:
-            parameters.append(f"intent={_INTENTS}")
+            parameters.append(f"intent={EVERY_INTENT}")
         if Feature.MISSING in used:
             parameters.append(f"{self.missing}:missing=true")
         for prefix, day in (("ge", self.since), ("lt", self.before)):
@@ -132,7 +131,8 @@ class Query:
             in_components = Feature.COMBO_CODE in used
             url += "&combo-code=" if in_components else "&code="
             panels = () if in_components else PANELS.get(self.search, ())
-            tokens = tokens_for(self.concepts, terminology, panels, Feature.BARE_CODES in used)
+            bare = Feature.BARE_CODES in used
+            tokens = tokens_for(self.concepts, terminology, panels, bare, by_oid_too=True)
         else:
             return [url]
         return [url + each for each in packed(tokens, LONGEST_TEMPLATE - len(url))]

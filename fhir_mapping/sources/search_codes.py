@@ -53,12 +53,17 @@ def export_codes(terminology: Terminology) -> frozenset[tuple[str, str]]:
 
 @lru_cache(maxsize=1024)
 def tokens_for(
-    concepts: frozenset[str], terminology: Terminology, panels: tuple[str, ...], bare: bool
+    concepts: frozenset[str],
+    terminology: Terminology,
+    panels: tuple[str, ...],
+    bare: bool,
+    by_oid_too: bool = False,
 ) -> tuple[str, ...]:
     """Sorted and percent-encoded.
 
     A `bare` code is a quarter of the length, and matches under any spelling of its system: an
     OID, or one of the site's `system_aliases`. What else it matches is passed over when read.
+    With their systems, LOINC codes are given twice if `by_oid_too`.
     """
     codes = codes_of(concepts, terminology) | {(_LOINC_URIS[0], panel) for panel in panels}
     if bare:
@@ -67,7 +72,7 @@ def tokens_for(
         tokens = {
             f"{uri}|{escaped(code)}"
             for system, code in codes
-            for uri in (_LOINC_URIS if system in _LOINC_URIS else (system,))
+            for uri in (_LOINC_URIS if by_oid_too and system in _LOINC_URIS else (system,))
         }
     return tuple(sorted(quote(token, safe="") for token in tokens))
 

@@ -11,11 +11,9 @@ from fhir_mapping.chart import Chart
 from fhir_mapping.client.rest import FhirClient
 from fhir_mapping.client.transport import TIMED_OUT
 from fhir_mapping.drugs import ANTICOAGULANTS
-from fhir_mapping.facts.linking import turns_on_encounters
 from fhir_mapping.facts.model import Medicine
 from fhir_mapping.needs import searches_for
 from fhir_mapping.predictors import PREDICTORS
-from fhir_mapping.predictors.events import RECENT_BLEED_DAYS
 from fhir_mapping.record import Record
 from fhir_mapping.searches import (
     CODED_OBSERVATIONS,
@@ -26,19 +24,25 @@ from fhir_mapping.searches import (
     ONLY,
     OPTIONAL,
     PATIENT,
-    PROCEDURES,
     SEARCHES,
 )
 from fhir_mapping.sources.gather import RecordBuilder
 from fhir_mapping.sources.live.medications import MedicationReads, unresolved
 from fhir_mapping.sources.live.requester import Requester
 from fhir_mapping.sources.live.results import ResultSearch
-from fhir_mapping.sources.live.searches import ListSearch, begin, older_medicines
+from fhir_mapping.sources.live.searches import (
+    EncounterSearch,
+    ListSearch,
+    begin,
+    encounters_that_matter,
+    older_medicines,
+)
 from fhir_mapping.sources.live.undated import UndatedResults
 from fhir_mapping.sources.plan import Source
 
 _FIRST = PATIENT | CONDITIONS | CODED_OBSERVATIONS | MEDICINES
 _FOR_ANTICOAGULATION = frozenset({"dispenses", "administrations", "devices"}) | OLDER_MEDICINES
+_ENCOUNTERS = ONLY["encounters"]
 _FOR_THE_UNTREATED = ONLY["administrations"] | OLDER_MEDICINES
 
 Wanted = Callable[[Record], frozenset[str]]
@@ -46,14 +50,24 @@ Wanted = Callable[[Record], frozenset[str]]
 
 
 class Fetcher:
-    """Completes one patient's record from one server, by the client's deadline."""
+    """Completes one patient's record from one server, by the client's deadline.
+
+    If `thorough`, it also reads the history that only a page or a terminal has room to show.
+    """
 
     def __init__(
-        self, client: FhirClient, builder: RecordBuilder, source: Source, as_of: date
+        self,
+        client: FhirClient,
+        builder: RecordBuilder,
+        source: Source,
+        as_of: date,
+        thorough: bool = False,
     ) -> None:
+        self._thorough = thorough
         self._builder, self._source, self._as_of = builder, source, as_of
         self._requester = Requester(client, builder, as_of, source.unsupported_parameters)
         self._medications = MedicationReads(self._requester)
+        self._encounters = EncounterSearch(self._requester)
         self._undated: UndatedResults | None = None
         self._begun: dict[str, ListSearch | ResultSearch] = {}
         self._over: set[str] = set()
@@ -74,7 +88,7 @@ class Fetcher:
         while True:
             waiting = self._advance()
             # Results never change what is needed, so their arrival is not worth a new plan.
-            state = self._requester.lists_read, len(self._over - OBSERVATIONS)
+            state = self._requester.lists_read, self._over - OBSERVATIONS
             if state != planned_for:
                 planned_for = state
                 self._plan(wanted, in_scope)
@@ -100,8 +114,10 @@ class Fetcher:
             self._medications.ask_for(unresolved(record.items), bool(first & MEDICINES))
         concerned = in_scope or _concerns_anticoagulation(record)
         if concerned or not (first or self._medications.awaited):
-            self._needed = needed - self._cannot_matter(record, needed, concerned)
+            self._needed = needed - self._cannot_matter(record, needed, concerned) - _ENCOUNTERS
             self._begin(self._needed)
+            if self._wanted >= _ENCOUNTERS or (concerned and self._reads_medicines):
+                self._ask_for_encounters(record)
         else:
             self._needed = first
 
@@ -116,19 +132,25 @@ class Fetcher:
             return "medicationRequests" in self._begun or self._is_lacking("medicationRequests")
         return search in OPTIONAL or search in self._builder.unanswered.values()
 
-    def _cannot_matter(self, record: Record, needed: frozenset[str], concerned: bool) -> set[str]:
+    def _cannot_matter(
+        self, record: Record, needed: frozenset[str], concerned: bool
+    ) -> frozenset[str]:
         """The optional searches that would, so far, add nothing to the advice."""
-        idle: set[str] = set()
         if not concerned:
-            idle |= _FOR_ANTICOAGULATION
-        elif needed & _FOR_THE_UNTREATED and Chart(record, self._as_of)["anticoagulant"].value:
-            idle |= _FOR_THE_UNTREATED
-        if "encounters" in needed and "encounters" not in self._begun:
-            # They are asked for by id, so the diagnoses must all be in.
-            since = self._as_of.toordinal() - RECENT_BLEED_DAYS
-            if needed & (CONDITIONS | PROCEDURES) or not turns_on_encounters(record.items, since):
-                idle.add("encounters")
-        return idle
+            return _FOR_ANTICOAGULATION
+        if self._thorough or needed.isdisjoint(_FOR_THE_UNTREATED):
+            return frozenset()
+        is_treated = Chart(record, self._as_of)["anticoagulant"].value
+        return _FOR_THE_UNTREATED if is_treated else frozenset()
+
+    def _ask_for_encounters(self, record: Record) -> None:
+        if "Encounter" in self._builder.unsupported:
+            return
+        if ids := encounters_that_matter(record, self._as_of) - self._encounters.asked:
+            self._encounters.ask_for(ids)
+            self._over.discard("encounters")
+            self._begun["encounters"] = self._encounters
+        self._needed |= _ENCOUNTERS
 
     def _begin(self, searches: frozenset[str]) -> None:
         for search in sorted(searches.difference(self._begun)):
@@ -180,7 +202,7 @@ def fetch_record(client: FhirClient, patient_id: str, source: Source, as_of: dat
             return everything
         return _FIRST - CODED_OBSERVATIONS if "patient" in builder.unanswered else frozenset()
 
-    Fetcher(client, builder, source, as_of).complete(wanted, in_scope=True)
+    Fetcher(client, builder, source, as_of, thorough=True).complete(wanted, in_scope=True)
     record = builder.record(unfetched=TIMED_OUT)
     if record.person is None:
         return Record(patient_id, [gap for gap in record.gaps if gap.sources >= PATIENT])

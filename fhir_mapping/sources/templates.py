@@ -6,7 +6,8 @@ A template keeps to what every EHR can search, since one that is refused cannot 
 from collections.abc import Collection
 from functools import lru_cache
 
-from fhir_mapping.searches import OBSERVATIONS, SEARCHES
+from fhir_mapping.client.limits import Feature, Features
+from fhir_mapping.searches import CONDITIONS, EVERYTHING, OBSERVATIONS, OPTIONAL, SEARCHES
 from fhir_mapping.sources.search_codes import PANELS, concepts_in, packed, tokens_for
 from fhir_mapping.terminology import Terminology
 
@@ -19,22 +20,30 @@ CONDITION_CATEGORIES = {"problems": "problem-list-item", "diagnoses": "encounter
 ANY_CATEGORY = "allConditions"
 """The key for Conditions with another category, or none. It may be left out, as some servers
 refuse a search with no category."""
-EVERY_CONDITION = "conditions"
+EVERY_CONDITION = "everyCondition"
 """The lean key, which stands for all three of the others."""
 
 # Old Epic versions return only active medicines unless the statuses are named.
 EVERY_STATUS = "active,on-hold,completed,stopped,unknown"
+EVERY_INTENT = "proposal,plan,order,original-order,reflex-order,filler-order,instance-order"
 
 EARLIER_KEYS = ("kidney2", "smoking2", "smoking3")
 """The first release wrote codes at greater length, and sites have typed in these further keys."""
 
+_OWN_KEYS = EVERYTHING - OPTIONAL - CONDITIONS
+"""The searches whose prefetch key is their id."""
 _LEAN = ("patient", "conditions", "medicationRequests", "medicationStatements")
 """Enough to tell who is in scope, so that most charts need nothing fetched."""
 
 
 @lru_cache(maxsize=256)
-def templates(search_id: str, terminology: Terminology) -> dict[str, str]:
-    """A search's prefetch keys and templates. A long list of codes takes several keys."""
+def templates(
+    search_id: str, terminology: Terminology, lacking: Features = frozenset()
+) -> dict[str, str]:
+    """A search's prefetch keys and templates. A long list of codes takes several keys.
+
+    `lacking` is what the settings say that the server's search cannot do.
+    """
     search = SEARCHES[search_id]
     query = f"{search.resource_type}?patient={PATIENT_TOKEN}"
     if search.optional:
@@ -43,12 +52,14 @@ def templates(search_id: str, terminology: Terminology) -> dict[str, str]:
         return {search.id: f"Patient/{PATIENT_TOKEN}"}
     if search.resource_type == "Condition":
         by_category = {k: f"{query}&category={name}" for k, name in CONDITION_CATEGORIES.items()}
-        return by_category | {ANY_CATEGORY: query}
+        return by_category | ({} if Feature.NO_CATEGORY in lacking else {ANY_CATEGORY: query})
     if search.resource_type == "MedicationRequest":
-        return {search.id: f"{query}&status={EVERY_STATUS}"}
+        intents = f"&intent={EVERY_INTENT}" if Feature.NO_INTENT in lacking else ""
+        return {search.id: f"{query}&status={EVERY_STATUS}{intents}"}
     if search.resource_type != "Observation":
         return {search.id: query}
-    tokens = tokens_for(concepts_in(search.id), terminology, PANELS.get(search.id, ()), True)
+    bare = Feature.BARE_CODES not in lacking
+    tokens = tokens_for(concepts_in(search.id), terminology, PANELS.get(search.id, ()), bare)
     return {
         f"{search.id}{number if number > 1 else ''}": f"{query}&code={codes}"
         for number, codes in enumerate(packed(tokens, LONGEST_TEMPLATE - len(f"{query}&code=")), 1)
@@ -60,35 +71,38 @@ def prefetch_for(
     terminology: Terminology,
     unsupported: Collection[str] = (),
     lean: bool = False,
+    lacking: Features = frozenset(),
 ) -> dict[str, str]:
     """A service's templates. Past `MOST_TEMPLATES`, the longest searches are left to be fetched."""
     asked = {
-        search.id: templates(search.id, terminology)
+        search.id: templates(search.id, terminology, lacking)
         for search in SEARCHES.values()
         if search.id in searches and search.resource_type not in unsupported
     }
     if lean:
         asked = {name: asked[name] for name in _LEAN if name in asked}
-        if "conditions" in asked:
-            asked["conditions"] = {EVERY_CONDITION: asked["conditions"][ANY_CATEGORY]}
+        if every := asked.get("conditions", {}).get(ANY_CATEGORY):
+            asked["conditions"] = {EVERY_CONDITION: every}
+        else:
+            asked.pop("medicationStatements", None)  # the Conditions take two of the four
     while sum(map(len, asked.values())) > MOST_TEMPLATES:
         del asked[max(sorted(asked.keys() & OBSERVATIONS), key=lambda name: len(asked[name]))]
     return {key: template for each in asked.values() for key, template in each.items()}
 
 
 @lru_cache(maxsize=64)
-def expected_keys(terminology: Terminology) -> dict[str, str]:
+def expected_keys(terminology: Terminology, lacking: Features) -> dict[str, str]:
     """The keys without which a search is not whole, each with its search."""
-    keys = {key: search for search in SEARCHES for key in templates(search, terminology)}
-    del keys[ANY_CATEGORY]
+    keys = {key: search for search in SEARCHES for key in templates(search, terminology, lacking)}
+    keys.pop(ANY_CATEGORY, None)
     return keys
 
 
 def search_of(key: str) -> str | None:
     """The search that a prefetch key answers, or None if the key is not one of ours."""
-    if key in CONDITION_CATEGORIES or key == ANY_CATEGORY:
+    if key in CONDITION_CATEGORIES or key in (ANY_CATEGORY, EVERY_CONDITION):
         return "conditions"
-    if key in SEARCHES:
+    if key in _OWN_KEYS:
         return key
     unnumbered = key.rstrip("0123456789")
     return unnumbered if unnumbered in OBSERVATIONS else None

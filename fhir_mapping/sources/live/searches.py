@@ -2,10 +2,15 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
+from datetime import date
 
 from fhir_mapping.client.transport import TIMED_OUT, UNREACHABLE
 from fhir_mapping.dates import months_before
+from fhir_mapping.drugs import ANTICOAGULANTS
+from fhir_mapping.facts.linking import turns_on_encounters
 from fhir_mapping.facts.model import Diagnosis, Medicine
+from fhir_mapping.predictors.events import RECENT_BLEED_DAYS
+from fhir_mapping.record import Record
 from fhir_mapping.searches import ONLY, SEARCHES, described
 from fhir_mapping.sources.live.lists import WholeList
 from fhir_mapping.sources.live.pages import Pages
@@ -13,6 +18,7 @@ from fhir_mapping.sources.live.requester import Requester
 from fhir_mapping.sources.live.slices import moment_of
 from fhir_mapping.sources.plan import (
     CURRENT,
+    FULL_PAGE,
     RECENT_MEDICINES_MONTHS,
     RECENT_REQUESTS_MONTHS,
     Query,
@@ -75,10 +81,6 @@ def begin(requester: Requester, search: str) -> ListSearch:
         parts = _conditions(requester)
     elif search == "medicationRequests":
         parts = _medication_requests(requester)
-    elif search == "encounters":
-        items = requester.builder.items()
-        ids = {fact.encounter for fact in items if type(fact) is Diagnosis and fact.encounter}
-        parts = [Part(WholeList(requester, Query(search, ids=tuple(sorted(ids)))))]
     else:
         (query,) = first_queries([search], requester.as_of)
         part = Part(WholeList(requester, query, requester.builder.first_pages.get(search)))
@@ -138,3 +140,25 @@ def _medicines_matter_from(requester: Requester) -> float:
         if type(item) is Medicine and item.when and item.concepts and item.status == "active"
     ]
     return moment_of(min([months_before(requester.as_of, RECENT_MEDICINES_MONTHS), *days]) - 1)
+
+
+def encounters_that_matter(record: Record, as_of: date) -> set[str]:
+    """The ids of those that could date a diagnosis, or show that an order ended with a stay."""
+    orders = (entry for drug in ANTICOAGULANTS for entry in record.facts.get(drug, ()))
+    ids = {m.encounter for m in orders if isinstance(m, Medicine) and m.status == "active"}
+    if turns_on_encounters(record.items, as_of.toordinal() - RECENT_BLEED_DAYS):
+        ids |= {fact.encounter for fact in record.items if isinstance(fact, Diagnosis)}
+    return set(filter(None, ids))
+
+
+class EncounterSearch(ListSearch):
+    """Asks for Encounters by id, as the entries that name them arrive."""
+
+    def __init__(self, requester: Requester) -> None:
+        super().__init__(requester, "encounters", [])
+        self.asked: set[str] = set()
+
+    def ask_for(self, ids: set[str]) -> None:
+        self.asked |= ids
+        query = Query("encounters", ids=tuple(sorted(ids)), count=FULL_PAGE)
+        self.parts.append(Part(WholeList(self._requester, query)))

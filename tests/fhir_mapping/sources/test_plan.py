@@ -202,3 +202,12 @@ def test_encounters_are_fetched_only_to_date_a_diagnosis(onset):
     with serving([patient(), stroke, stay]) as server:
         assert Chart(fetched(server), TODAY)["recent_stroke"].value is (onset is None)
     assert any(f.query.startswith("Encounter") for f in server.fetches) is (onset is None)
+
+
+def test_the_stay_that_an_active_order_belongs_to_is_fetched():
+    period = {"start": ago(90), "end": ago(80)}
+    stay = resource("Encounter", id="e1", status="finished", period=period)
+    stay["class"] = {"code": "IMP"}
+    order = medicine(WARFARIN, on=ago(85), encounter={"reference": "Encounter/e1"})
+    with serving([patient(), order, stay]) as server:
+        assert Chart(fetched(server), TODAY)["anticoagulant"].value is None

@@ -5,6 +5,7 @@ import pytest
 from cds_service.advice.services import SERVICES
 from cds_service.advice.site import Site
 from cds_service.web.errors import CallError
+from fhir_mapping.client.limits import Feature
 from fhir_mapping.sources.gather import RecordBuilder
 from fhir_mapping.terminology import Terminology
 from fhir_mapping.terminology.index import Entry, default_maps
@@ -264,3 +265,17 @@ def test_a_search_that_the_service_does_not_make_is_unknown_and_not_mentioned():
     assert "kidney" not in record.incomplete
     shown = [gap.text for gap in record.gaps if "liver" in gap.sources]
     assert shown == ["Could not read the liver results: they were not sent."]
+
+
+def test_templates_follow_what_the_settings_say_the_server_lacks():
+    site = Site(unsupported_parameters=frozenset(Feature))
+    prefetch = SERVICES["af-anticoagulation"].prefetch(site)
+    assert len(prefetch) <= 21
+    assert "allConditions" not in prefetch
+    assert "&intent=" in prefetch["medicationRequests"]
+    assert "http%3A%2F%2Floinc.org%7C2160-0" in "".join(prefetch.values())
+
+
+def test_a_key_of_the_site_s_own_that_is_named_like_an_optional_search_is_no_gap():
+    (card,) = cards_for(request_with(dispenses=operation_outcome(), conditions=operation_outcome()))
+    assert "Could not read" not in card.detail
