@@ -19,7 +19,7 @@ _SUBJECT = {"reference": "Patient/warm-up"}
 def warm_up(clients: Clients) -> None:
     """An invented patient loads the FHIR models, the templates and each site's name indexes."""
     for site in [client.site for client in clients.listed.values()] or [clients.anonymous.site]:
-        _ = site.terminology.version
+        _ = site.terminology.version, site.terminology.diagnosis_mentioned("Sore throat")
         for medicine in ("paracetamol", "apixaban"):  # For a review card, then a safety card.
             with suppress(CallError):
                 answer(_SERVICE, _call(site, medicine), site, _TODAY, None)

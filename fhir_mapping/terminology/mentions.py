@@ -15,7 +15,7 @@ _NOT_DIAGNOSES = (
     *("obs_", "dipstick_", "ethnicity_", "reason_", "smoking_", "pregnancy", "af_care_"),
     "anticoagulant_long_term_use",
 )
-_LONGEST_ABBREVIATION = 3
+_ABBREVIATION = re.compile(r"\b[A-Z]{2,3}\b")
 _TOKEN = re.compile(r"[^\W_]+(?:['/][^\W\d_]\b)?|[?,]")
 _SENTENCE_END = re.compile(r"[;\n]|\.\s")
 
@@ -25,16 +25,18 @@ def _words(text: str) -> frozenset[str]:
 
 
 # These dismiss the names that follow them, as far as one of the next group.
-_NEGATIONS = _words("no not never without w/o nil denies denied negative absence neither nor")
+_NEGATIONS = _words(
+    "no not never without w/o nil denies denied negative absence neither nor excluded free"
+)
 _DOUBTS = _words(
     "? possible possibly probable probably likely unlikely suspected suspect suspicion query"
     " questionable presumed r/o rule ruled exclude differential ddx concern fear risk screen"
     " screening prevention prevent prophylaxis evaluation evaluate test testing borderline"
-    " referral awaiting donor information assessment"
+    " referral awaiting donor information assessment unconfirmed maybe screened concerned worried"
 )
 _NEW_SUBJECT = _words("but with due despite because on in has for")
-_BEFORE_FOR = _NEGATIONS | _DOUBTS | _words("evidence")
-"""After one of these, "for" starts no new subject, as in "negative for"."""
+_GOES_ON = _NEGATIONS | _DOUBTS | _words("evidence longer")
+"""After one of these, "for" and "in" start no new subject: "negative for", "not in AF"."""
 _PREFIXES = _words("non pre")
 """These dismiss only the name that they are joined to."""
 
@@ -51,7 +53,9 @@ _AFTERWARDS = _RELATIVES | _words(
     " like mimic vaccine vaccination test assessment workup planned recommended declined vs versus"
     " score scale questionnaire evaluation candidate"
 )
-_NOT_SO = _words("detected found confirmed present seen excluded ruled diagnosed proven done")
+_NOT_SO = _words(
+    "detected found confirmed present seen excluded ruled diagnosed proven done documented evidence"
+)
 _FILLERS = _words(", is was has been in of the his her patient's now")
 
 # Each contains the name of a concept, and is something else.
@@ -85,18 +89,14 @@ class Mentions:
                 phrases[key] = phrases.get(key, frozenset()) | diagnoses
         self._phrases = Phrases(phrases | dict.fromkeys(map(_tokens, _LOOK_ALIKES), frozenset()))
         # "PAD" is a disease and "pad" is not, so a short abbreviation must be in capitals.
-        self._capitals = {
-            _tokens(name): re.compile(rf"\b{re.escape(name)}\b")
-            for name in usual
-            if name.isupper() and name.isalpha() and len(name) <= _LONGEST_ABBREVIATION
-        }
+        self._abbreviations = {name.lower() for name in usual if _ABBREVIATION.fullmatch(name)}
 
     def find(self, text: str) -> frozenset[str]:
         found: frozenset[str] = frozenset()
         for sentence in _SENTENCE_END.split(text):
-            tokens = _tokens(sentence)
-            for name, concepts in self._undismissed(tokens):
-                if name not in self._capitals or self._capitals[name].search(sentence):
+            in_capitals = {word.lower() for word in _ABBREVIATION.findall(sentence)}
+            for (first, *rest), concepts in self._undismissed(_tokens(sentence)):
+                if rest or first not in self._abbreviations or first in in_capitals:
                     found |= concepts
         return found
 
@@ -109,11 +109,17 @@ class Mentions:
                 if word in _RELATIVES:
                     about_a_relative = True
                 elif word in _NEGATIONS or word in _DOUBTS:
-                    dismissing, in_a_list = True, False
+                    # In "stroke prevention in AF" the word has done its work on the name before.
+                    is_spent = 0 < read_to == place and word in (
+                        "risk",
+                        "prevention",
+                        "prophylaxis",
+                    )
+                    dismissing, in_a_list = dismissing or not is_spent, False
                 elif word == ",":
                     # "No stroke, TIA or embolism" goes on. "Not treated, AF since May" does not.
                     dismissing = dismissing and (in_a_list or is_a_list)
-                elif word in _NEW_SUBJECT and not (word == "for" and before in _BEFORE_FOR):
+                elif word in _NEW_SUBJECT and not (word in ("for", "in") and before in _GOES_ON):
                     dismissing = False
             read_to, in_a_list = end, dismissing
             prefixed = start > 0 and tokens[start - 1] in _PREFIXES
@@ -127,7 +133,7 @@ def _dismissed_by(following: _Words) -> bool:
     """Whether the words after a name deny it. "AF, not on warfarin" denies something else."""
     first, second, *_ = (*(word for word in following if word not in _FILLERS), "", "")
     if first in ("not", "no", "none", "never"):
-        return not second or second in _NOT_SO or following[-1] == "evidence"
+        return not second or second in _NOT_SO
     # In "AF, possible stroke" the word belongs to what comes next.
     starts_a_clause = following[:1] == (",",) and bool(second) and second != "out"
     return first in _AFTERWARDS and not starts_a_clause

@@ -81,7 +81,7 @@ def audit(tmp_path):
             condition({"text": "AF, lone"}),
             ("possible", "name", "AF, lone", "", "atrial_fibrillation"),
         ),
-        (condition(code(READ, "G66..")), ("unread-code", READ, "G66..", "", "")),
+        (condition(code(READ, "G30..")), ("unread-code", READ, "G30..", "", "")),
         (
             observation(code(LOCAL, "P", "Platelets"), valueQuantity={"value": 9, "unit": "/nL"}),
             ("name-only", LOCAL, "P", "Platelets", "obs_platelets"),

@@ -78,7 +78,7 @@ def test_a_possible_part_leaves_what_is_built_on_it_open():
     ("code", "named"),
     [
         (None, "no code"),
-        (concept("G66..00", READ), READ),
+        (concept("G30..00", READ), READ),
         (concept("K78", LOCAL), LOCAL),
         (concept("49436005"), SNOMED),  # fails its check digit
         (concept(f"{AF}:408729009=410516002"), SNOMED),

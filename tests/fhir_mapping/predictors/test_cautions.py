@@ -39,6 +39,7 @@ def chart(*resources):
         ("chronic_cough", "icd10cm", "R05.3", "R05.1"),  # acute cough
         ("airflow_obstruction", "snomed", "165044007", "314980001"),
         ("atrial_fibrillation", "readv2", "G573000", "g573000"),
+        ("stroke", "readv2", "G64..11", "G61..00"),  # haemorrhage
         ("anticoagulation_declined", "snomed", "413560001", "846221000000109"),  # one drug
         ("doac_not_indicated", "snomed", "846221000000109", "134392003"),  # warfarin
         ("vka_declined", "readv2", "8I3E.", "8I3d."),

@@ -47,6 +47,7 @@ def test_a_name_within_other_words_is_mentioned(text, concepts):
         *("Family history of stroke, diabetes", "Mother has AF", "Stroke in father", "FHx: AF"),
         *("Atrial fibrillation (mother)", "Stroke-like episode", "Heart failure education"),
         *("Pulmonary hypertension, mild", "Diabetes insipidus", "Pre-diabetes", "Heat stroke"),
+        *("Not in atrial fibrillation", "No longer in AF", "AF - no evidence on ECG"),
         *("Fat pad atrophy", "Knee pain", "Trace of oedema", "Weight loss", "", "?"),
     ],
 )
