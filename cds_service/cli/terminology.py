@@ -133,7 +133,7 @@ def _about_filtering(result: "Audit") -> str:
     among = f"of these {result.observations:,} Observations"
     if result.lost_by_filter:
         lost = f"{result.lost_by_filter:,} {among}"
-        return f"Do not filter an export by code: it would lose {lost} (see lost-by-filter)."
+        return f"Do not filter an export by code: it could lose {lost} (see lost-by-filter)."
     return f"Filtering an export by code would lose none {among}, if they were exported unfiltered."
 
 

@@ -31,11 +31,11 @@ class Audit:
         self.resources = 0
         self.observations = 0
         self.lost_by_filter = 0
-        """The Observations that matter and that have none of an export filter's codes."""
+        """The Observations that matter and that an export filtered by code could leave out."""
         self.unreadable: Counter[str] = Counter()
         self._terminology = terminology
         self._judge = Judge(terminology)
-        self._filter = export_codes(terminology)
+        self._filter = {code for _, code in export_codes(terminology)}
         self._read_observation = observation_reader(None)
         self._codes: defaultdict[_Judgement, Counter[CodeableConcept]] = defaultdict(Counter)
         self._devices: Counter[Device] = Counter()
@@ -120,8 +120,10 @@ class Audit:
         self._count_result(found)
         for component in found.component:
             self._count_result(component)
-        # A server compares a search's codes exactly, and only with the Observation's own.
-        if not any((each.system, each.code) in self._filter for each in found.code.coding):
+        # The filter asks for bare codes, and keeps whatever is undated or has no quantity. It also
+        # keeps the categories other than laboratory and vital signs, so this errs towards a loss.
+        may_be_filtered = found.value_quantity is not None and found.dates()[1]
+        if may_be_filtered and not any(each.code in self._filter for each in found.code.coding):
             read: list[RecordItem] = []
             self._read_observation(found, self._terminology, read)
             if any(map(_matters, read)):

@@ -57,6 +57,7 @@ def test_audit_reports_what_it_read_and_fails_for_what_it_could_not(tmp_path):
 def test_audit_says_whether_an_export_may_be_filtered_by_code(tmp_path, code, said):
     coding = {"system": "http://loinc.org", "code": code, "display": "Creatinine"}
     result = {"code": {"coding": [coding]}, "valueQuantity": {"value": 1, "unit": "mg/dL"}}
+    result["effectiveDateTime"] = "2026-01-01"
     (tmp_path / "a.ndjson").write_text(json.dumps({"resourceType": "Observation", **result}))
     assert said in run("audit", tmp_path).stderr
 

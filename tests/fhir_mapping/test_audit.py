@@ -135,8 +135,7 @@ def test_what_is_read_well_is_not_reported(audit):
     assert found == []
 
 
-MG_DL = {"valueQuantity": {"value": 1, "unit": "mg/dL"}}
-CREATININE = {"code": code(LOINC, "2160-0"), **MG_DL}
+MG_DL = {"valueQuantity": {"value": 1, "unit": "mg/dL"}, "effectiveDateTime": "2026-01-01"}
 
 
 @pytest.mark.parametrize(
@@ -144,12 +143,10 @@ CREATININE = {"code": code(LOINC, "2160-0"), **MG_DL}
     [
         (observation(code(LOINC, "2160-0"), **MG_DL), False),
         (observation(code(LOINC, "2345-7"), **MG_DL), False),  # glucose, which is not read
-        (observation(code(LOINC, "24321-2"), component=[CREATININE]), False),  # a usual panel
-        (observation(code(LOCAL, "U&E"), component=[CREATININE]), True),
-        (observation(code("urn:oid:2.16.840.1.113883.6.1", "2160-0"), **MG_DL), True),
+        (observation(code("urn:oid:2.16.840.1.113883.6.1", "2160-0"), **MG_DL), False),
         (observation(code(LOINC, "10001", "Creatinine"), **MG_DL), True),
         (observation(code(LOCAL, "K", "Kreatinin"), **MG_DL), True),
-        (observation(code(SNOMED, "413559006")), True),  # anticoagulation declined
+        (observation(code(SNOMED, "413559006")), False),  # a finding, which is always exported
     ],
 )
 def test_it_tells_what_an_export_filtered_by_code_would_lose(audit, resource, lost):
