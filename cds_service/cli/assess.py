@@ -1,6 +1,5 @@
 """riskcards assess"""
 
-import os
 import sys
 from collections.abc import Iterable
 from datetime import date
@@ -9,7 +8,15 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from cds_service.cli.options import AsOf, Config, Guideline, fail, site_from
+from cds_service.cli.options import (
+    TOKEN_VARIABLE,
+    AsOf,
+    Config,
+    Guideline,
+    access_token,
+    fail,
+    site_from,
+)
 
 if TYPE_CHECKING:
     from cds_service.advice import Assessment
@@ -17,7 +24,6 @@ if TYPE_CHECKING:
     from fhir_mapping.record import Record
 
 MOST_PROBLEMS = 50
-TOKEN_VARIABLE = "FHIR_ACCESS_TOKEN"
 SERVER_DEADLINE_SECONDS = 30
 """Nobody is waiting for a chart to open, so a hook's deadline would be too short."""
 
@@ -93,14 +99,11 @@ def _from_files(
 def _from_server(
     server: str, patient: str, site: "Site", as_of: date
 ) -> tuple[list["Record"], list[str]]:
-    from fhir_mapping.client.bases import is_allowed
     from fhir_mapping.client.rest import FhirClient
     from fhir_mapping.sources.server import fetch_record
 
-    if not is_allowed(server, site.fhir_bases):
-        fail(f"{server} is not allowed. List it under fhir_bases in the settings.", 2)
     deadline = max(site.fetch_deadline, SERVER_DEADLINE_SECONDS)
-    client = FhirClient(server, os.environ.get(TOKEN_VARIABLE), deadline)
+    client = FhirClient(server, access_token(server, site), deadline)
     record = fetch_record(client, patient, site.source, as_of)
     problems = [gap.text for gap in record.gaps if gap.kind != "caveat"]
     return [record] if record.person else [], problems

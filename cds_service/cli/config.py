@@ -1,14 +1,18 @@
-"""riskcards config check, and riskcards config sheet"""
+"""The config commands: check, sheet and probe."""
 
+from datetime import date
 from pathlib import Path
 from typing import Annotated
 
 import typer
 
-from cds_service.cli.options import Config, fail
+from cds_service.cli.options import TOKEN_VARIABLE, AsOf, Config, access_token, fail, site_from
 from cds_service.settings import SettingsError, load_settings
 
-app = typer.Typer(help="Check the settings, or print an EHR set-up sheet.", no_args_is_help=True)
+app = typer.Typer(
+    help="Check the settings, print an EHR set-up sheet, or probe a FHIR server.",
+    no_args_is_help=True,
+)
 
 File = Annotated[Path | None, typer.Argument(help="A TOML settings file; the same as --config.")]
 
@@ -48,3 +52,39 @@ def sheet(
         typer.echo(sheets(load_settings(file or config), issuer))
     except SettingsError as error:
         fail(str(error))
+
+
+@app.command(context_settings={"allow_extra_args": True})
+def probe(
+    context: typer.Context,
+    server: Annotated[
+        str,
+        typer.Option(metavar="URL", help=f"The FHIR base. Any token goes in {TOKEN_VARIABLE}."),
+    ],
+    patient: Annotated[
+        list[str],
+        typer.Option(metavar="ID...", help="Test patients, best with AF and a long history."),
+    ],
+    config: Config = None,
+    as_of: AsOf = None,
+) -> None:
+    """Try each search on a live FHIR server, and say which settings to use. It only reads.
+
+    It exits 1 if there is a problem to fix or a setting to change.
+    """
+    from rich.console import Console
+
+    from cds_service.probe import actions, findings, report
+    from fhir_mapping.text import printable
+
+    site, patients = site_from(config), [*patient, *context.args]
+    token = access_token(server, site)
+    try:
+        found = findings.probe(server, token, patients, site, as_of or date.today())
+    except findings.ProbeError as error:
+        fail(printable(str(error)))
+    console = Console(highlight=False)
+    if not console.is_terminal:
+        console.width = 120
+    report.show(found, console)
+    raise typer.Exit(1 if [*actions.problems(found), *actions.settings(found)] else 0)

@@ -1,5 +1,6 @@
 """Options that several commands take, and how a command fails."""
 
+import os
 from dataclasses import replace
 from datetime import date
 from pathlib import Path
@@ -11,6 +12,8 @@ from cds_service.settings import SettingsError, load_site
 
 if TYPE_CHECKING:
     from cds_service.advice.site import Site
+
+TOKEN_VARIABLE = "FHIR_ACCESS_TOKEN"
 
 
 def iso_date(text: str) -> date:
@@ -53,3 +56,12 @@ def site_from(config: Path | None, guideline: str | None = None) -> "Site":
     except SettingsError as error:
         fail(str(error))
     return replace(site, guideline=guideline) if guideline else site
+
+
+def access_token(server: str, site: "Site") -> str | None:
+    """The token to send to this FHIR base. Fails unless the settings allow the base."""
+    from fhir_mapping.client.bases import is_allowed
+
+    if not is_allowed(server, site.fhir_bases):
+        fail(f"{server} is not allowed. List it under fhir_bases in the settings.", 2)
+    return os.environ.get(TOKEN_VARIABLE)

@@ -25,6 +25,8 @@ class Behaviour:
     lacks: tuple[str, ...] = ()
     """Resource types that get a 404."""
     needs_intent: bool = False
+    needs_system: bool = False
+    """Whether a code with no system matches nothing."""
     longest_query: int | None = None
     collapses_slashes: bool = False
     """Whether an unencoded `//` in a query becomes `/`, as in SMART's reference launcher."""
@@ -58,11 +60,17 @@ class Behaviour:
                 raise SearchRefused(f"{kind} has no search parameter {name}")
         if self.needs_intent and kind == "MedicationRequest" and "intent" not in dict(kept):
             raise SearchRefused("A MedicationRequest search needs intent", code="required")
+        if self.needs_system:
+            kept = [(n, _with_systems(v) if n.endswith("code") else v) for n, v in kept]
         return kept
 
     def page_size(self, parameters: Parameters) -> int:
         asked = dict(parameters).get("_count")
         return self.page if asked is None else min(whole_number("_count", asked), self.largest_page)
+
+
+def _with_systems(tokens: str) -> str:
+    return ",".join(token for token in tokens.split(",") if "|" in token)
 
 
 SERVERS = {

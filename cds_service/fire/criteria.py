@@ -134,6 +134,9 @@ class Shelf:
             return present if value == "false" else set(everything) - present
         raise UnsupportedSearch(f"the search parameter {parameter} is not supported")
 
+    def ids(self) -> list[str]:
+        return [entry.resource["id"] for entry in self.entries]
+
     def spans(self, name: str) -> list[Span | None]:
         """The time that a date parameter finds in each resource, or None where it finds none."""
         if name not in self._spans:

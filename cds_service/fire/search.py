@@ -96,16 +96,10 @@ def _sorted(shelf: Shelf, found: list[int], keys: str) -> list[int]:
     """Resources with no date come last, whichever the direction."""
     for key in reversed(keys.split(",")):
         name = key.removeprefix("-")
-        values: list[Any]
-        if name == "_id":
-            values = [entry.resource["id"] for entry in shelf.entries]
-        elif name in DATES:
-            values = shelf.spans(name)
-        else:
+        if name != "_id" and name not in DATES:
             raise UnsupportedSearch(f"_sort={key} is not supported")
-        known = sorted(
-            (n for n in found if values[n]), key=lambda n: values[n], reverse=key != name
-        )
+        values: list[Any] = shelf.ids() if name == "_id" else shelf.spans(name)
+        known = sorted((n for n in found if values[n]), key=values.__getitem__, reverse=key != name)
         found = known + [n for n in found if not values[n]]
     return found
 
