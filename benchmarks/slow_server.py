@@ -27,6 +27,7 @@ from cds_service.fire import SERVERS, Harness, build_request
 from cds_service.fire.calls import OUTCOME_EXTENSION
 from cds_service.fire.request import as_chart
 from cds_service.fire.rest import FhirServer
+from tests.long_histories import whole_chart_request
 from tests.records import hook_request
 from tests.serving import serving
 
@@ -78,7 +79,7 @@ class Service:
         return seconds, [(_outcome(card), card["summary"]) for card in cards]
 
     def right_answer(self, chart, story):
-        _, said = self.send(json.dumps(hook_request(*chart)))
+        _, said = self.send(json.dumps(whole_chart_request(chart)))
         outcomes = [each for outcome, _ in said for each in outcome.split(",")] or [None]
         assert OUTCOMES[story] in outcomes, f"The whole {story} chart gave {said}"
         return said

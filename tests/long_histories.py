@@ -5,6 +5,7 @@ from datetime import timedelta
 from benchmarks.generate import AS_OF, concept, quantity, term
 from benchmarks.invented_codes import LOINC, RXNORM, SNOMED
 from benchmarks.long_charts import long_chart
+from tests.records import bundle, hook_request
 
 LOINC_OID = "urn:oid:2.16.840.1.113883.6.1"
 LOCAL_LOINC = "https://lab.example.org/loinc"
@@ -68,6 +69,20 @@ def _only_dispensed(patient_id):
     return [_about(patient_id, "MedicationDispense", "supply", status="completed", **fields)]
 
 
+def _younger_smoker(patient_id):
+    """Of an age for COPD case-finding, with breathlessness among years of other diagnoses."""
+    person, *rest = long_chart("no-af", patient_id=patient_id)
+    smoker = concept(SNOMED, "77176002", "Smoker")
+    status = concept(LOINC, "72166-2", "Smoking status")
+    dyspnoea = {"code": concept(SNOMED, "267036007", "Dyspnoea"), "onsetDateTime": _day(200)}
+    return [
+        person | {"birthDate": "1956-03-02"},
+        *rest,
+        result(patient_id, "smoking", status, valueCodeableConcept=smoker),
+        _about(patient_id, "Condition", "dyspnoea", **dyspnoea),
+    ]
+
+
 def _chart(patient_id, story, more=lambda _: [], **options):
     return [*long_chart(story, patient_id=patient_id, **options), *more(patient_id)]
 
@@ -79,6 +94,15 @@ CHARTS = {
         _chart("overdosed", "overdosed", referenced=True, stay=True),
         _chart("awkward", "treated", _awkward_results),
         _chart("dispensed", "untreated", _only_dispensed),
-        _chart("no-af", "no-af"),
+        _younger_smoker("smoker"),
     )
 }
+
+
+def whole_chart_request(chart, service="af-anticoagulation", **context):
+    """A hook call that holds the whole chart, even the types that no template asks for."""
+    request = hook_request(*chart, service=service, **context)
+    entries = (entry for each in request["prefetch"].values() for entry in each.get("entry", ()))
+    sent = {entry["resource"]["id"] for entry in entries}
+    request["prefetch"]["rest"] = bundle(*(each for each in chart[1:] if each["id"] not in sent))
+    return request

@@ -13,7 +13,7 @@ from typer.testing import CliRunner
 from benchmarks.generate import AS_OF
 from cds_service.cli import app as cli
 from cds_service.fire import SERVERS, Harness
-from tests.long_histories import ALIASES, CHARTS
+from tests.long_histories import ALIASES, CHARTS, whole_chart_request
 from tests.records import bundle, hook_request, medicine
 from tests.sekmet_server import running_sekmet
 from tests.service import app_with
@@ -69,7 +69,7 @@ def shown(cards):
 
 
 def cards_from_the_whole_chart(app, service, patient, **context):
-    request = hook_request(*CHARTS[patient], service=service, **context)
+    request = whole_chart_request(CHARTS[patient], service, **context)
     return app.test_client().post(f"/cds-services/{service}", json=request).json["cards"]
 
 
@@ -100,12 +100,21 @@ def prefetched_by(base, templates, patient):
 
 
 @pytest.mark.parametrize("prefetch", [False, True])
-@pytest.mark.parametrize("patient", CHARTS)
 @pytest.mark.parametrize(
-    "service", ["af-anticoagulation", "copd-case-finding", "anticoagulant-order-check"]
+    ("service", "patient", "said"),
+    [
+        ("af-anticoagulation", "untreated", "Warfarin"),
+        ("af-anticoagulation", "overdosed", "2.5 mg"),
+        ("af-anticoagulation", "awkward", "Platelets 40"),
+        ("af-anticoagulation", "dispensed", None),
+        ("af-anticoagulation", "smoker", None),
+        ("copd-case-finding", "smoker", "spirometry"),
+        ("anticoagulant-order-check", "awkward", "Creatinine 1.9"),
+        ("anticoagulant-order-check", "dispensed", "More than one anticoagulant"),
+    ],
 )
 def test_a_hook_that_fetches_from_sekmet_shows_the_same_cards(
-    app, sekmet, service, patient, prefetch
+    app, sekmet, service, patient, said, prefetch
 ):
     order = ORDER | {"subject": {"reference": f"Patient/{patient}"}}
     context = {"draftOrders": bundle(order)} if "order" in service else {}
@@ -119,6 +128,7 @@ def test_a_hook_that_fetches_from_sekmet_shows_the_same_cards(
     )
     expected = cards_from_the_whole_chart(app, service, patient, **context)
     assert shown(reply.json["cards"]) == shown(expected)
+    assert said in shown(expected) if said else expected == []
 
 
 @pytest.mark.parametrize("ehr", ["standard", "minimal"])
