@@ -1,15 +1,18 @@
 """Compares the copies of each resource in a source of any size, on disk.
 
-Reading spills every resource's id. Only if one repeats, or a deletion was seen, are the files
+Reading saves a fingerprint of every id. Only if one repeats, or a deletion was seen, are the files
 looked at again for their versions. The verdicts go into a table that reading tasks consult.
 """
 
 import sqlite3
-from collections.abc import Iterator, Sequence
+from array import array
+from bisect import bisect_left
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import closing
 from functools import partial
 from itertools import chain, islice
 from math import ceil
+from mmap import ACCESS_READ, mmap
 from pathlib import Path
 
 from msgspec import msgpack
@@ -19,26 +22,45 @@ from cds_service.cohort.shares import Share, size_of
 from cds_service.cohort.workers import Workers
 from fhir_mapping.sources.copies import Copy, copies_in
 from fhir_mapping.sources.files import Batch, batches
+from fhir_mapping.sources.fingerprints import LIMIT
 from fhir_mapping.sources.versions import Ruling, Verdict, verdicts_on
 
 _BUCKET_BYTES = 8 * 2**20
+_FINGERPRINT_BYTES_A_TASK = 2 * 2**20
 _COPIES_A_SPILL = 20_000
 
-_decode_keys = msgpack.Decoder(list[str]).decode
 _decode_copies = msgpack.Decoder(list[Copy]).decode
 _decode_verdict = msgpack.Decoder(Verdict).decode
 
 _Row = tuple[int, int, bytes]
 
 
-def any_repeated(key_files: Sequence[Path], workers: Workers) -> bool:
-    found = workers.map(partial(_has_a_repeat, key_files), _buckets(key_files), workers.count)
-    return any(list(found))
+def save_fingerprints(folder: Path, fingerprints: Iterable[int]) -> Path:
+    """Save them in order, so that those in any range can be found without reading the rest."""
+    return spill.save(folder, [array("Q", sorted(fingerprints)).tobytes()])
 
 
-def _has_a_repeat(key_files: Sequence[Path], bucket: range) -> bool:
-    slots = spill.slots_in(key_files, bucket, _decode_keys)
-    return any(len(set(keys)) < len(keys) for keys in slots)
+def any_repeated(files: Sequence[Path], workers: Workers) -> bool:
+    """Whether a fingerprint occurs twice in these files. Each task looks at a range of them."""
+    files = [file for file in files if size_of(file)]
+    count = ceil(sum(map(size_of, files)) / _FINGERPRINT_BYTES_A_TASK)
+    ranges = [(LIMIT * n // count, LIMIT * (n + 1) // count) for n in range(count)]
+    return any(list(workers.map(partial(_has_a_repeat, files), ranges, workers.count)))
+
+
+def _has_a_repeat(files: Sequence[Path], bounds: tuple[int, int]) -> bool:
+    seen: set[int] = set()
+    count = 0
+    for path in files:
+        with (
+            path.open("rb") as file,
+            mmap(file.fileno(), 0, access=ACCESS_READ) as mapped,
+            memoryview(mapped).cast("Q") as numbers,
+        ):
+            start, end = (bisect_left(numbers, bound) for bound in bounds)
+            seen.update(numbers[start:end].tolist())
+            count += end - start
+    return len(seen) < count
 
 
 def _buckets(files: Sequence[Path]) -> list[range]:

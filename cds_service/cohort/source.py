@@ -80,8 +80,8 @@ class Source:
         shares = shares_of(listing.files, listing.manifest_of, workers.count)
         results = self._read_shares(shares, None, "Reading")
         tally = _total(results)
-        key_files = [file for result in results for file in result.keys]
-        if tally.needs_versions_compared or repeats.any_repeated(key_files, workers):
+        fingerprints = [file for result in results for file in result.fingerprints]
+        if tally.needs_versions_compared or repeats.any_repeated(fingerprints, workers):
             progress("Comparing versions", 0, 0)
             verdicts = repeats.compare_versions(shares, folder, workers)
             again = [at for at, share in enumerate(shares) if repeats.has_verdicts(verdicts, share)]
@@ -117,7 +117,7 @@ class Source:
             lines_before = lines if first.start else 0
             lines = lines_before + result.lines
             self.item_files += result.items
-            for path in result.keys:
+            for path in result.fingerprints:
                 path.unlink()
             for path in result.notes:
                 notes = tasks.notes_in(path)

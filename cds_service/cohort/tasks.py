@@ -18,7 +18,7 @@ from cds_service.advice.site import Site
 from cds_service.cohort import spill
 from cds_service.cohort.members import Member, Origin, member_of
 from cds_service.cohort.referents import Referents, referents_in, tables_in
-from cds_service.cohort.repeats import judged_batches
+from cds_service.cohort.repeats import judged_batches, save_fingerprints
 from cds_service.cohort.sending import receive
 from cds_service.cohort.shares import Share
 from fhir_mapping.facts.merges import Merge
@@ -53,7 +53,7 @@ class Spilled:
     """Where a reading task left its results. The three lists have one file for each spill."""
 
     items: list[Path] = field(default_factory=list)
-    keys: list[Path] = field(default_factory=list)
+    fingerprints: list[Path] = field(default_factory=list)
     notes: list[Path] = field(default_factory=list)
     tally: Tally = field(default_factory=Tally)
     lines: int = 0
@@ -114,7 +114,7 @@ def _spill(intake: Intake, folder: Path, spilled: Spilled) -> None:
         found.unowned_problems,
     )
     spilled.items.append(spill.by_key(folder, found.items.keys(), found.items.items()))
-    spilled.keys.append(spill.by_key(folder, found.keys, found.keys))
+    spilled.fingerprints.append(save_fingerprints(folder, found.fingerprints))
     spilled.notes.append(spill.save(folder, [msgpack.encode(notes)]))
     spilled.tally.add(found.tally)
 

@@ -1,5 +1,6 @@
 """Files become items by patient: Bundles, NDJSON, single resources and saved hook requests."""
 
+from array import array
 from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
@@ -8,7 +9,7 @@ from functools import partial
 from itertools import chain, repeat
 from typing import Any
 
-from fhir_mapping.bundles import Bundle, Entry, Resource, Unused
+from fhir_mapping.bundles import Bundle, Entry, Resource
 from fhir_mapping.decoding import decode, decode_each
 from fhir_mapping.facts.merges import Merge, merges_in
 from fhir_mapping.facts.model import Gap, Link, Person, Product, RecordItem
@@ -24,10 +25,11 @@ from fhir_mapping.sources.assembly import DELETED, SHARED_ID, WHOLE_RECORD, File
 from fhir_mapping.sources.damage import remains_of
 from fhir_mapping.sources.directory import directory_entries, with_names
 from fhir_mapping.sources.files import Batch, Document, is_ndjson
+from fhir_mapping.sources.fingerprints import fingerprints_of
 from fhir_mapping.sources.gather import RecordBuilder
 from fhir_mapping.sources.losses import Problem, SavedPage
 from fhir_mapping.sources.request import decode_request
-from fhir_mapping.sources.tally import HOOK_REQUEST, Tally
+from fhir_mapping.sources.tally import HOOK_REQUEST, Tally, has_a_patient
 from fhir_mapping.sources.versions import Ruling, Verdict, revised
 from fhir_mapping.terminology import Terminology
 
@@ -51,8 +53,8 @@ class Reading:
     unowned_problems: list[Problem]
     """These are no problem if the whole source turns out to be about one patient."""
     tally: Tally
-    keys: list[str]
-    """Type/id for each loose resource and each Patient. A repeat calls for comparing versions."""
+    fingerprints: Sequence[int]
+    """Of each loose resource and each Patient. A repeat calls for comparing versions."""
     pages: list[SavedPage]
     merges: list[Merge]
     directory: list[tuple[str, tuple[Link, ...]]]
@@ -85,7 +87,7 @@ class Intake:
             entry_dates=entry_dates,
         )
         self._tally = Tally()
-        self._keys: list[str] = []
+        self._fingerprints = array("Q")
         self._pages: list[SavedPage] = []
         self._directory: list[tuple[str, tuple[Link, ...]]] = []
         self._problems: list[Problem] = []
@@ -113,11 +115,16 @@ class Intake:
         filed = len(self._items) + sum(map(len, self._items.values()))
         problems = len(self._problems) + len(self._unowned_problems)
         referents = len(self._reader.products) + len(self._directory)
-        return filed + problems + referents + len(self._keys) // 4
+        return filed + problems + referents + len(self._fingerprints) // 8
 
     def finish(self) -> Reading:
         unowned = [*dict.fromkeys(self._items.pop(UNOWNED, ()))]
-        self._tally.note_patients(self._items, filter(is_a_patient, self._reader.subjects))
+        # Most of an export's files hold no Patient, and then their items need not be searched.
+        has_patients = not self._tally.counts.keys().isdisjoint(("Patient", HOOK_REQUEST))
+        searched = self._items if has_patients else {}
+        subjects = filter(is_a_patient, self._reader.subjects)
+        known = (key for key, items in searched.items() if has_a_patient(items))
+        self._tally.note_patients(chain(self._items, subjects), known)
         self._tally.note_unowned(unowned)
         self._tally.counts, self._tally.loose = +self._tally.counts, +self._tally.loose
         return Reading(
@@ -127,9 +134,9 @@ class Intake:
             self._problems,
             self._unowned_problems,
             self._tally,
-            self._keys,
+            self._fingerprints,
             self._pages,
-            list(merges_in(chain.from_iterable(self._items.values()))),
+            list(merges_in(chain.from_iterable(searched.values()))),
             self._directory,
         )
 
@@ -160,7 +167,7 @@ class Intake:
         counts = _counted(resources)
         self._tally.counts.update(counts)
         self._tally.loose.update(counts)
-        self._keys += _keys_of(resources)
+        self._fingerprints.fromlist(fingerprints_of(resources))
         if not counts.keys().isdisjoint(DIRECTORY_TYPES):
             self._directory += directory_entries(map(Entry, repeat(None), resources))
         return counts
@@ -217,11 +224,11 @@ class Intake:
         self, bundle: Bundle, resources: list[Resource], patients: list[Patient]
     ) -> None:
         """Its ids, other than its Patients', may mean nothing outside it."""
-        keys = _keys_of(resources)
-        self._tally.may_hold_changes |= len(set(keys)) < len(keys)
+        own = fingerprints_of(resources)
+        self._tally.may_hold_changes |= len(set(own)) < len(own)
         self._tally.whole_records += 1
         self._tally.counts.update(_counted(resources))
-        self._keys += _keys_of(patients)
+        self._fingerprints.fromlist(fingerprints_of(patients))
         directory = dict(directory_entries(bundle.entry))
         for key in {patient.id for patient in patients if patient.id}:
             items = self._items[key]
@@ -282,13 +289,3 @@ def _counted(resources: list[Any]) -> Counter[str]:
         else:
             counts[kind.__name__] += kinds.count(kind)
     return counts
-
-
-def _keys_of(resources: Sequence[Any]) -> list[str]:
-    keys = []
-    kind: Any
-    for kind in set(map(type, resources)) - {Unreadable, OperationOutcome}:
-        if not issubclass(kind, Unused):
-            prefix = f"{kind.__name__}/"
-            keys += [prefix + each.id for each in resources if each.id and type(each) is kind]
-    return keys

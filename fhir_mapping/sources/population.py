@@ -43,7 +43,7 @@ def read_population(
     listing = Listing(paths)
     new_intake = partial(Intake, terminology, aliases or {}, unsupported, as_of)
     found = _read(listing, new_intake(), [])
-    has_repeats = len(set(found.keys)) < len(found.keys)
+    has_repeats = len(set(found.fingerprints)) < len(found.fingerprints)
     if (has_repeats or found.tally.needs_versions_compared) and (verdicts := _verdicts(listing)):
         found = _read(listing, new_intake(), verdicts)
 

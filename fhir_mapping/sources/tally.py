@@ -1,9 +1,8 @@
 """What is known of a source as a whole, and what follows from that for everybody in it."""
 
 from collections import Counter, defaultdict
-from collections.abc import Collection, Iterable, Mapping
+from collections.abc import Collection, Iterable
 from dataclasses import dataclass, field
-from itertools import islice
 from pathlib import Path
 
 from fhir_mapping.facts.model import Fact, Gap, Person, RecordItem
@@ -53,10 +52,13 @@ class Tally:
     known: set[str] = field(default_factory=set)
     """The same, of the ids that have a Patient."""
 
-    def note_patients(self, items: Mapping[str, list[RecordItem]], subjects: Iterable[str]) -> None:
-        """`subjects` are the patients whom resources named, even if they gave no item."""
-        known = (key for key in items if has_a_patient(items[key]))
-        self._meet({*islice(items, 2), *islice(subjects, 2)}, known)
+    def note_patients(self, mentioned: Iterable[str], known: Iterable[str]) -> None:
+        """Note the ids that any resource named, and those that have a Patient."""
+        for seen, more in ((self.mentioned, mentioned), (self.known, known)):
+            for key in more:
+                if len(seen) == 2:
+                    break
+                seen.add(key)
 
     def note_unowned(self, items: Iterable[RecordItem]) -> None:
         self.unowned_gaps |= {
@@ -75,11 +77,7 @@ class Tally:
         self.may_hold_changes |= other.may_hold_changes
         self.lost_a_json_file |= other.lost_a_json_file
         self.unowned_gaps |= other.unowned_gaps
-        self._meet(other.mentioned, other.known)
-
-    def _meet(self, mentioned: Iterable[str], known: Iterable[str]) -> None:
-        self.mentioned = {*islice({*self.mentioned, *islice(mentioned, 2)}, 2)}
-        self.known = {*islice({*self.known, *islice(known, 2)}, 2)}
+        self.note_patients(other.mentioned, other.known)
 
     @property
     def is_one_patient(self) -> bool:
