@@ -84,12 +84,12 @@ def escaped(code: str) -> str:
     return code
 
 
-def packed(tokens: Iterable[str], room: int) -> list[str]:
-    """Comma-separated lists, none longer than `room` once its commas too are percent-encoded."""
+def packed(tokens: Iterable[str], room: int, comma: str = ",") -> list[str]:
+    """Comma-separated lists, none longer than `room` when its commas are written as `comma`."""
     lists: list[list[str]] = []
     left = 0
     for token in tokens:
-        size = len(token) + len("%2C")
+        size = len(token) + len(comma)
         if size > left:
             lists.append([])
             left = room

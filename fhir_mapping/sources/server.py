@@ -156,7 +156,6 @@ class Fetcher:
         for search in sorted(searches.difference(self._begun)):
             if search in OBSERVATIONS:
                 self._begun[search] = ResultSearch(self._requester, search)
-                self._undated = self._undated or UndatedResults(self._requester)
             elif search not in OLDER_MEDICINES:
                 self._begun[search] = begin(self._requester, search)
             elif "medicationRequests" in self._over:
@@ -172,8 +171,15 @@ class Fetcher:
                 waiting = True
             else:
                 self._finish(search)
-        skipping = (isinstance(s, ResultSearch) and s.skips_results for s in self._begun.values())
-        return bool(self._undated and any(skipping) and self._undated.advance()) or waiting
+        return self._awaits_undated_results() or waiting
+
+    def _awaits_undated_results(self) -> bool:
+        """They are asked for as soon as the record looks long, but awaited only if it proves so."""
+        searches = [each for each in self._begun.values() if isinstance(each, ResultSearch)]
+        is_skipping = any(each.skips_results for each in searches)
+        if not self._undated and (is_skipping or (searches and self._requester.looks_long)):
+            self._undated = UndatedResults(self._requester)
+        return is_skipping and self._undated is not None and self._undated.advance()
 
     def _finish(self, search: str) -> None:
         self._over.add(search)

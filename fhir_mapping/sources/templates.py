@@ -32,6 +32,8 @@ EARLIER_KEYS = ("kidney2", "smoking2", "smoking3")
 
 _OWN_KEYS = EVERYTHING - OPTIONAL - CONDITIONS
 """The searches whose prefetch key is their id."""
+_FOR_DOSES, _MOST_KEYS_KEPT = ("body", "kidney", "blood"), 4
+"""The safety checks rest on these searches, so they are the last to go unless very long."""
 _LEAN = ("patient", "conditions", "medicationRequests", "medicationStatements")
 """Enough to tell who is in scope, so that most charts need nothing fetched."""
 
@@ -60,9 +62,11 @@ def templates(
         return {search.id: query}
     bare = Feature.BARE_CODES not in lacking
     tokens = tokens_for(concepts_in(search.id), terminology, PANELS.get(search.id, ()), bare)
+    # The EHR may percent-encode the commas.
+    lists = packed(tokens, LONGEST_TEMPLATE - len(f"{query}&code="), comma="%2C")
     return {
         f"{search.id}{number if number > 1 else ''}": f"{query}&code={codes}"
-        for number, codes in enumerate(packed(tokens, LONGEST_TEMPLATE - len(f"{query}&code=")), 1)
+        for number, codes in enumerate(lists, 1)
     }
 
 
@@ -86,7 +90,9 @@ def prefetch_for(
         else:
             asked.pop("medicationStatements", None)  # the Conditions take two of the four
     while sum(map(len, asked.values())) > MOST_TEMPLATES:
-        del asked[max(sorted(asked.keys() & OBSERVATIONS), key=lambda name: len(asked[name]))]
+        sizes = {name: len(asked[name]) for name in sorted(asked.keys() & OBSERVATIONS)}
+        spare = [n for n, size in sizes.items() if n not in _FOR_DOSES or size > _MOST_KEYS_KEPT]
+        del asked[max(spare or sizes, key=sizes.__getitem__)]
     return {key: template for each in asked.values() for key, template in each.items()}
 
 

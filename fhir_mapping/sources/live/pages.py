@@ -173,6 +173,7 @@ class Pages:
             reply = without_notes_on_parameters(as_bundle(self.query.search, decode(page.body)))
             fault = self._requester.builder.add_page(self.query.search, reply, not chain.pages)
             self._requester.lists_read += self.query.search not in OBSERVATIONS
+            self._requester.looks_long |= page.next_url is not None
             chain.next_url = page.next_url
             if isinstance(reply, Bundle):
                 self._count(chain, reply)

@@ -28,6 +28,8 @@ class Requester:
         self.as_of = as_of
         self.lists_read = 0
         """How many pages have been read of anything but results."""
+        self.looks_long = False
+        """Whether any search has had more than one page."""
         self._never_use = never_use
         self._arrivals: SimpleQueue[tuple[Receiver, Future[Page]]] = SimpleQueue()
 

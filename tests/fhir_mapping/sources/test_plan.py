@@ -149,7 +149,7 @@ def test_queries_are_encoded_and_under_2000_characters(lacking):
     for query in first_queries(OBSERVATIONS, TODAY):
         for url in query.urls("a b&" * 50, TERMINOLOGY, lacking):
             assert url == quote(url, safe="?=&,%")
-            assert len(url.replace(",", "%2C")) < 2000
+            assert len(url) < 2000
 
 
 @pytest.mark.parametrize(

@@ -272,6 +272,7 @@ def test_templates_follow_what_the_settings_say_the_server_lacks():
     prefetch = SERVICES["af-anticoagulation"].prefetch(site)
     assert len(prefetch) <= 21
     assert "allConditions" not in prefetch
+    assert prefetch.keys() >= {"body", "kidney", "blood"}
     assert "&intent=" in prefetch["medicationRequests"]
     assert "http%3A%2F%2Floinc.org%7C2160-0" in "".join(prefetch.values())
 
