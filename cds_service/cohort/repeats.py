@@ -22,7 +22,7 @@ from cds_service.cohort.shares import Share, size_of
 from cds_service.cohort.workers import Workers
 from fhir_mapping.sources.copies import Copy, copies_in
 from fhir_mapping.sources.files import Batch, batches
-from fhir_mapping.sources.fingerprints import LIMIT
+from fhir_mapping.sources.fingerprints import HIGHEST, LOWEST
 from fhir_mapping.sources.versions import Ruling, Verdict, verdicts_on
 
 _BUCKET_BYTES = 8 * 2**20
@@ -37,14 +37,15 @@ _Row = tuple[int, int, bytes]
 
 def save_fingerprints(folder: Path, fingerprints: Iterable[int]) -> Path:
     """Save them in order, so that those in any range can be found without reading the rest."""
-    return spill.save(folder, [array("Q", sorted(fingerprints)).tobytes()])
+    return spill.save(folder, [array("q", sorted(fingerprints)).tobytes()])
 
 
 def any_repeated(files: Sequence[Path], workers: Workers) -> bool:
     """Whether a fingerprint occurs twice in these files. Each task looks at a range of them."""
     files = [file for file in files if size_of(file)]
     count = ceil(sum(map(size_of, files)) / _FINGERPRINT_BYTES_A_TASK)
-    ranges = [(LIMIT * n // count, LIMIT * (n + 1) // count) for n in range(count)]
+    step = (HIGHEST - LOWEST) // (count or 1) + 1
+    ranges = [(LOWEST + n * step, LOWEST + (n + 1) * step) for n in range(count)]
     return any(list(workers.map(partial(_has_a_repeat, files), ranges, workers.count)))
 
 
@@ -55,7 +56,7 @@ def _has_a_repeat(files: Sequence[Path], bounds: tuple[int, int]) -> bool:
         with (
             path.open("rb") as file,
             mmap(file.fileno(), 0, access=ACCESS_READ) as mapped,
-            memoryview(mapped).cast("Q") as numbers,
+            memoryview(mapped).cast("q") as numbers,
         ):
             start, end = (bisect_left(numbers, bound) for bound in bounds)
             seen.update(numbers[start:end].tolist())

@@ -80,8 +80,7 @@ class Source:
         shares = shares_of(listing.files, listing.manifest_of, workers.count)
         results = self._read_shares(shares, None, "Reading")
         tally = _total(results)
-        fingerprints = [file for result in results for file in result.fingerprints]
-        if tally.needs_versions_compared or repeats.any_repeated(fingerprints, workers):
+        if tally.needs_versions_compared or _may_repeat_an_id(results, workers):
             progress("Comparing versions", 0, 0)
             verdicts = repeats.compare_versions(shares, folder, workers)
             again = [at for at, share in enumerate(shares) if repeats.has_verdicts(verdicts, share)]
@@ -181,6 +180,12 @@ class Source:
             for each in sorted(found):
                 yield Problem(each.path, each.line and each.line + lines_before, each.cause)
         yield from sorted(problem for _, problem, _ in self._lost_pages)
+
+
+def _may_repeat_an_id(results: list[tasks.Spilled], workers: Workers) -> bool:
+    if len({result.fingerprint_scheme for result in results}) > 1:
+        return True
+    return repeats.any_repeated([file for each in results for file in each.fingerprints], workers)
 
 
 def _total(results: list[tasks.Spilled]) -> Tally:

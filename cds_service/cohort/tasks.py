@@ -25,6 +25,7 @@ from fhir_mapping.facts.merges import Merge
 from fhir_mapping.facts.model import RecordItem
 from fhir_mapping.sources.assembly import Shared, is_stray, record_from
 from fhir_mapping.sources.files import Batch
+from fhir_mapping.sources.fingerprints import SCHEME
 from fhir_mapping.sources.intake import Intake
 from fhir_mapping.sources.losses import Problem, SavedPage
 from fhir_mapping.sources.tally import Tally
@@ -57,6 +58,7 @@ class Spilled:
     notes: list[Path] = field(default_factory=list)
     tally: Tally = field(default_factory=Tally)
     lines: int = 0
+    fingerprint_scheme: int = SCHEME
 
 
 @contextmanager

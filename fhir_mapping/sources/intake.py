@@ -87,7 +87,7 @@ class Intake:
             entry_dates=entry_dates,
         )
         self._tally = Tally()
-        self._fingerprints = array("Q")
+        self._fingerprints = array("q")
         self._pages: list[SavedPage] = []
         self._directory: list[tuple[str, tuple[Link, ...]]] = []
         self._problems: list[Problem] = []

@@ -2,10 +2,15 @@
 
 import json
 import shutil
+from concurrent.futures import ProcessPoolExecutor
+from multiprocessing import get_context
 
 import pytest
 
-from cds_service.cohort import repeats
+from cds_service.advice.site import Site
+from cds_service.cohort import repeats, shares
+from cds_service.cohort.pipeline import open_cohort
+from cds_service.cohort.workers import Workers
 from tests import records as r
 from tests.cds_service.cohort.people import REFERENCED, WARFARIN, WELL, person, with_af, write
 from tests.cds_service.cohort.test_pipeline import same_as_assess
@@ -176,3 +181,18 @@ def test_a_large_export_twice_over_is_the_same_as_once(cohort, generated, tmp_pa
         shutil.copytree(generated, tmp_path / "twice" / name)
     once, twice = cohort(generated), cohort(tmp_path / "twice", "--workers", 2, out=tmp_path / "b")
     assert (twice.results, twice.record["counts"]) == (once.results, once.record["counts"])
+
+
+def test_workers_that_hash_differently_still_find_the_newest(export, tmp_path, monkeypatch):
+    class Unrelated(Workers):
+        def map(self, function, tasks, ahead):
+            for task in tasks:
+                with ProcessPoolExecutor(1, get_context("spawn")) as pool:
+                    yield pool.submit(function, task).result()
+
+    monkeypatch.delenv("PYTHONHASHSEED", raising=False)
+    monkeypatch.setattr(shares, "SMALLEST_SHARE", 1)
+    monkeypatch.setattr(shares, "_SHARES_A_WORKER", 2)
+    folders = [export(name, stamped(ACTIVE, time)) for name, time in (("a", JANUARY), ("b", JUNE))]
+    with open_cohort("test", Site(), Unrelated(), as_of=r.TODAY) as cohort:
+        assert cohort.read(folders).tally.superseded == 1
