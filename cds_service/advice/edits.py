@@ -5,7 +5,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import Any
 
-from cds_service.advice.wording import choice_text, lower_first, value_text
+from cds_service.advice.wording import choice_text, lower_first, named, value_text
 from fhir_mapping.chart import Chart
 from fhir_mapping.facts.model import rounded
 from fhir_mapping.facts.units import conversion
@@ -37,6 +37,9 @@ _OTHER_UNITS = {
     "hdl": "mmol/L",
     "haemoglobin": "g/L",
 }
+_PART_OF = {"hdl": "total_cholesterol", "fev1": "fvc"}
+_ALSO_AS_A_FRACTION = ("fev1_fvc", "haematocrit", "lvef")
+"""Percentages that are often written as 0.62, and that cannot be as low as 1%."""
 # A comma before three digits might separate thousands, so it is not read as a decimal point.
 _NUMBER = re.compile(r"-?(\d{1,6}(\.\d{0,6}|,\d{1,2})?|\.\d{1,6})", re.ASCII)
 
@@ -54,10 +57,13 @@ class Edit:
     follows: str | None = None
     """The edit that implies this one."""
 
+    @property
+    def shown(self) -> str:
+        return shown(self.name, Value(self.value, Basis.ENTERED), self.unit)
+
     def text(self, recorded: Chart) -> str:
         """Such as "Creatinine: 150 µmol/L (record: 88 µmol/L)"."""
-        now = shown(self.name, Value(self.value, Basis.ENTERED), self.unit)
-        return f"{label(self.name)}: {now} ({self.was(recorded)})"
+        return f"{label(self.name)}: {self.shown} ({self.was(recorded)})"
 
     def was(self, recorded: Chart) -> str:
         before = recorded[self.name]
@@ -106,13 +112,16 @@ def shown(name: str, value: Value, unit: str = "") -> str:
 
 
 def read_edits(recorded: Chart, typed: Mapping[str, str], typed_in: Mapping[str, str]) -> Edits:
-    """`typed` and `typed_in` (the units) are by id in `EDITABLE`. An empty value is no edit."""
+    """`typed` and `typed_in` (the units) are by id in `EDITABLE`. An empty value is no edit.
+
+    The order in which they were typed makes no difference.
+    """
     edits = Edits()
-    for name, text in typed.items():
+    for name in EDITABLE:
         unit = typed_in.get(name, PREDICTORS[name].unit)
         try:
-            if text.strip():
-                edits.used[name] = Edit(name, _parsed(name, text.strip(), unit), unit)
+            if text := typed.get(name, "").strip():
+                edits.used[name] = Edit(name, _parsed(name, text, unit), unit)
         except Invalid as error:
             edits.refused[name] = str(error)
     for name, denied in recorded.what_if(edits.values).contradicted.items():
@@ -121,6 +130,8 @@ def read_edits(recorded: Chart, typed: Mapping[str, str], typed_in: Mapping[str,
     for name in list(edits.used):
         if _changes_nothing(edits, name, recorded):
             del edits.used[name]
+    for part, whole in _PART_OF.items():
+        _refuse_part_above_whole(edits, recorded, part, whole)
     for name, follows in recorded.what_if(edits.values).implied.items():
         edits.used[name] = Edit(name, True, follows=follows)
     return edits
@@ -139,6 +150,8 @@ def _parsed(name: str, text: str, unit: str) -> Any:
     assert predictor.limits
     low, high = (float(number_in(name, limit, unit)) for limit in predictor.limits)
     number = float(text.replace(",", ".")) if _NUMBER.fullmatch(text) else None
+    if name in _ALSO_AS_A_FRACTION and number is not None and number <= 1:
+        number = round(100 * number, 4)
     whole = name in _WHOLE
     if number is None or not low <= number <= high or (whole and not number.is_integer()):
         span = f"{low:g} to {high:g} {unit}".rstrip()
@@ -147,10 +160,23 @@ def _parsed(name: str, text: str, unit: str) -> Any:
 
 
 def _changes_nothing(edits: Edits, name: str, recorded: Chart) -> bool:
-    """To confirm an assumed value is an edit, and so is to retype a result, which makes it new."""
+    """Whether the page would show this value anyway. To confirm an assumed value is an edit."""
     edit = edits.used[name]
-    if isinstance(edit.value, float):
-        return False
     others = {each: other.value for each, other in edits.used.items() if each != name}
     without = recorded.what_if(others)[name]
-    return without.value == edit.value and not without.options and without.basis != Basis.ASSUMED
+    if without.value is None or without.options or without.basis is Basis.ASSUMED:
+        return False
+    return shown(name, without, edit.unit) == edit.shown
+
+
+def _refuse_part_above_whole(edits: Edits, recorded: Chart, part: str, whole: str) -> None:
+    """Refuses the edited one of the two, or the part if both were edited."""
+    while name := next((each for each in (part, whole) if each in edits.used), None):
+        chart = recorded.what_if(edits.values)
+        smaller, larger = chart[part].value, chart[whole].value
+        if smaller is None or larger is None or smaller <= larger:
+            return
+        side, other = ("above", whole) if name == part else ("below", part)
+        unit = edits.used.pop(name).unit
+        limit = shown(other, chart[other], unit)
+        edits.refused[name] = f"This cannot be {side} the {named(other)}, which is {limit}."

@@ -8,7 +8,7 @@ from msgspec.structs import replace
 from fhir_mapping.dates import age_on
 from fhir_mapping.facts.model import Measurement
 from fhir_mapping.facts.units import LOOK_BACK_MONTHS, MEASURES
-from fhir_mapping.predictors.model import Need, Predictor, cut_short
+from fhir_mapping.predictors.model import Need, Predictor, cut_short, flag
 from fhir_mapping.timeline import Timeline, latest, newest_first
 from fhir_mapping.values import Basis, Value
 from scores.kidney import ckd_epi_2021, cockcroft_gault
@@ -201,6 +201,13 @@ def is_post_bronchodilator(fact: Measurement) -> bool:
     return not fact.concepts.isdisjoint(("obs_fev1_fvc_post", "obs_fev1_post", "obs_fvc_post"))
 
 
+def _after_bronchodilator(chart: Timeline) -> Value:
+    """It is read from the record's own ratio, so that it still holds when the number is edited."""
+    ratio = _fev1_fvc(chart)
+    after = [f for f in ratio.evidence if isinstance(f, Measurement) and is_post_bronchodilator(f)]
+    return flag(chart, after, _LUNGS)
+
+
 _CLEARANCE_PARTS = ("age", "female", "weight", "creatinine")
 _FEV1_FVC = MEASURES["obs_fev1_fvc"]
 _LUNGS = frozenset({_FEV1_FVC.source})
@@ -248,5 +255,11 @@ PREDICTORS = (
         "%",
         _FEV1_FVC.possible,
         concepts=(_FEV1_FVC.concept,),
+    ),
+    Predictor(
+        "after_bronchodilator",
+        "FEV1/FVC measured after a bronchodilator",
+        _after_bronchodilator,
+        _LUNGS,
     ),
 )

@@ -7,17 +7,23 @@ from cds_service.advice.assessment import Assessment
 from cds_service.advice.model import Urgency
 from cds_service.advice.scoring import Results, predictors_of
 from fhir_mapping.chart import Chart
-from fhir_mapping.facts.model import Fact, Measurement
+from fhir_mapping.facts.model import Fact
 from fhir_mapping.needs import searches_for
 from fhir_mapping.predictors.events import COPD_LOOK_BACK_MONTHS
-from fhir_mapping.predictors.measurements import is_post_bronchodilator
 from fhir_mapping.timeline import is_since
 from scores.catalogue import BY_ID
 from scores.model import Status
 
 SCORE = BY_ID["targetcopd"]
 OBSTRUCTION_UNDER_PERCENT = 70
-PREDICTORS = ("deceased", "palliative_care", "asthma", "fev1_fvc", "spirometry_done")
+PREDICTORS = (
+    "deceased",
+    "palliative_care",
+    "asthma",
+    "fev1_fvc",
+    "after_bronchodilator",
+    "spirometry_done",
+)
 _LOW_RISK_RESTS_ON = searches_for([*predictors_of(SCORE), "fev1_fvc"])
 
 
@@ -87,7 +93,7 @@ def _obstruction(chart: Chart) -> Decision | None:
     if chart["asthma"].value and smoking.value == "never" and not smoking.options:
         return None
     outcome = Outcome.OBSTRUCTION_UNDIAGNOSED
-    if any(isinstance(f, Measurement) and is_post_bronchodilator(f) for f in ratio.evidence):
+    if chart["after_bronchodilator"].value:
         return Decision(outcome, Ground.OBSTRUCTION_CONFIRMED, ratio.evidence, "warning")
     return Decision(outcome, Ground.OBSTRUCTION_UNCONFIRMED, ratio.evidence, "info")
 

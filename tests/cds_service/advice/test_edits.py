@@ -1,8 +1,16 @@
 import pytest
 
 from cds_service.advice.edits import EDITABLE, read_edits
-from tests.clinical import with_unread
-from tests.records import DIABETES, HYPERTENSION, assessed, condition, creatinine, patient
+from tests.clinical import fev1_fvc, with_unread
+from tests.records import (
+    DIABETES,
+    HYPERTENSION,
+    assessed,
+    condition,
+    creatinine,
+    observation,
+    patient,
+)
 
 
 def read(*resources, units=None, **typed):
@@ -124,3 +132,52 @@ def test_what_the_record_holds_can_be_edited_and_what_follows_from_it_cannot():
 def test_an_edit_is_shown_beside_what_it_replaces(name, text, unit, said):
     recorded = assessed(patient(70, None), creatinine(1.0)).chart
     assert read_edits(recorded, {name: text}, {name: unit}).used[name].text(recorded) == said
+
+
+@pytest.mark.parametrize(
+    ("text", "unit", "is_edit"),
+    [
+        ("1.61", "mg/dL", False),
+        ("142", "µmol/L", False),
+        ("142.0", "µmol/L", False),
+        ("1.62", "mg/dL", True),
+        ("143", "µmol/L", True),
+    ],
+)
+def test_retyping_a_result_as_it_is_shown_is_no_edit(text, unit, is_edit):
+    result = observation("14682-9", 142, "umol/L")
+    assert bool(read(result, creatinine=text, units={"creatinine": unit}).used) is is_edit
+
+
+def test_the_order_of_typing_makes_no_difference():
+    one, other = read(stroke="yes", weight="60"), read(weight="60", stroke="yes")
+    assert list(one.used.items()) == list(other.used.items())
+
+
+def test_hdl_cannot_be_above_total_cholesterol():
+    lipids = observation("2093-3", 180, "mg/dL"), observation("2085-9", 50, "mg/dL")
+    above = "This cannot be above the total cholesterol, which is 180 mg/dL."
+    assert read(*lipids, hdl="200").refused == {"hdl": above}
+    assert list(read(*lipids, total_cholesterol="40").refused) == ["total_cholesterol"]
+    assert read(*lipids, hdl="200", total_cholesterol="300").refused == {}
+    assert read(hdl="200", total_cholesterol="150").values == {"total_cholesterol": 150}
+    assert read(hdl="200").refused == {}
+
+
+@pytest.mark.parametrize(
+    ("name", "text", "percent"),
+    [
+        ("fev1_fvc", "0.62", 62),
+        ("fev1_fvc", "62", 62),
+        ("fev1_fvc", "0,7", 70),
+        ("haematocrit", ".41", 41),
+        ("time_in_range", "1", 1),
+    ],
+)
+def test_a_ratio_may_be_typed_as_a_fraction(name, text, percent):
+    assert read(**{name: text}).values == {name: percent}
+
+
+@pytest.mark.parametrize(("post", "indicator"), [(True, "warning"), (False, "info")])
+def test_editing_a_ratio_keeps_whether_it_followed_a_bronchodilator(post, indicator):
+    assert assessed(fev1_fvc(58, post=post), edits={"fev1_fvc": 62}).copd.indicator == indicator
