@@ -28,6 +28,7 @@ from fhir_mapping.searches import (
 )
 from fhir_mapping.sources.gather import RecordBuilder
 from fhir_mapping.sources.live.medications import MedicationReads, unresolved
+from fhir_mapping.sources.live.miscoded import EXPECTED, MiscodedResults
 from fhir_mapping.sources.live.requester import Requester
 from fhir_mapping.sources.live.results import ResultSearch
 from fhir_mapping.sources.live.searches import (
@@ -68,6 +69,8 @@ class Fetcher:
         self._requester = Requester(client, builder, as_of, source.unsupported_parameters)
         self._medications = MedicationReads(self._requester)
         self._encounters = EncounterSearch(self._requester)
+        self._miscoded = MiscodedResults(self._requester)
+        self._checks_doses = False
         self._undated: UndatedResults | None = None
         self._begun: dict[str, ListSearch | ResultSearch] = {}
         self._over: set[str] = set()
@@ -99,6 +102,7 @@ class Fetcher:
             self._medications.give_up()
         for search in self._needed.intersection(self._begun) - self._over:
             self._finish(search)
+        self._miscoded.finish()
         return self._wanted
 
     def _plan(self, wanted: Wanted, in_scope: bool) -> None:
@@ -112,7 +116,8 @@ class Fetcher:
         self._begin(first)
         if self._reads_medicines:
             self._medications.ask_for(unresolved(record.items), bool(first & MEDICINES))
-        concerned = in_scope or _concerns_anticoagulation(record)
+        self._checks_doses = in_scope or _may_be_anticoagulated(record)
+        concerned = self._checks_doses or _has_af(record)
         if concerned or not (first or self._medications.awaited):
             self._needed = needed - self._cannot_matter(record, needed, concerned) - _ENCOUNTERS
             self._begin(self._needed)
@@ -171,7 +176,11 @@ class Fetcher:
                 waiting = True
             else:
                 self._finish(search)
-        return self._awaits_undated_results() or waiting
+        for search in sorted(EXPECTED.keys() & self._wanted):
+            was_prefetched = search not in self._begun and not self._is_lacking(search)
+            if search in self._over or (was_prefetched and self._checks_doses):
+                self._miscoded.consider(search)
+        return any([waiting, self._miscoded.advance(), self._awaits_undated_results()])
 
     def _awaits_undated_results(self) -> bool:
         """They are asked for as soon as the record looks long, but awaited only if it proves so."""
@@ -188,12 +197,14 @@ class Fetcher:
             self._builder.fail(search, cause)
 
 
-def _concerns_anticoagulation(record: Record) -> bool:
-    """Whether a Patient has been read, with AF or an anticoagulant that may be current."""
-    if record.person is None:
-        return False
+def _has_af(record: Record) -> bool:
+    concepts = PREDICTORS["atrial_fibrillation"].concepts
+    return record.person is not None and not record.facts.keys().isdisjoint(concepts)
+
+
+def _may_be_anticoagulated(record: Record) -> bool:
     entries = (entry for drug in ANTICOAGULANTS for entry in record.facts.get(drug, ()))
-    return not record.facts.keys().isdisjoint(PREDICTORS["atrial_fibrillation"].concepts) or any(
+    return record.person is not None and any(
         isinstance(entry, Medicine) and entry.status != "stopped" for entry in entries
     )
 

@@ -28,6 +28,7 @@ from tests.records import (
     WARFARIN,
     ago,
     concept,
+    concept_of,
     condition,
     creatinine,
     medicine,
@@ -211,3 +212,13 @@ def test_the_stay_that_an_active_order_belongs_to_is_fetched():
     order = medicine(WARFARIN, on=ago(85), encounter={"reference": "Encounter/e1"})
     with serving([patient(), order, stay]) as server:
         assert Chart(fetched(server), TODAY)["anticoagulant"].value is None
+
+
+@pytest.mark.parametrize("well_coded", [False, True])
+def test_a_category_is_read_only_when_codes_find_no_recent_result(well_coded):
+    code = concept("2160-0" if well_coded else "21600", LOINC, "Creatinine")
+    labs = [concept_of("observation-category", "laboratory")]
+    results = [observation(code, 2.4, "mg/dL", category=labs), observation("718-7", 13, "g/dL")]
+    with serving([patient(), *results]) as server:
+        assert Chart(fetched(server), TODAY)["creatinine"].value == 2.4
+    assert any("=laboratory" in fetch.query for fetch in server.fetches) is not well_coded
