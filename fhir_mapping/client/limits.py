@@ -27,7 +27,7 @@ class Feature(StrEnum):
     NO_INTENT = "no-intent"
     """A search for MedicationRequests that does not name their intents."""
     NO_CATEGORY = "no-category"
-    """A search for Conditions that does not name a category."""
+    """A search for Conditions or Observations that names no category or code."""
 
 
 Features = frozenset[Feature]

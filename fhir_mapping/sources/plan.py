@@ -40,6 +40,10 @@ _DATE_PARAMETERS = {
     "ServiceRequest": "authored",
     "Encounter": "date",
 }
+_CATEGORIES = {
+    "Condition": tuple(CONDITION_CATEGORIES.values()),
+    "Observation": ("laboratory", "vital-signs"),
+}
 _NAME_A_MEDICATION = tuple(kind for kind in _DATE_PARAMETERS if kind.startswith("Medication"))
 
 
@@ -71,6 +75,8 @@ class Query:
     """With `since`, days as ordinals."""
     newest_first: bool = False
     count: int = FIRST_PAGE
+    patient: str | None = None
+    """The id to search under, if not the patient's own."""
 
     @property
     def resource_type(self) -> str:
@@ -84,6 +90,7 @@ class Query:
     def features(self) -> Features:
         """What it uses of a server that lacks nothing."""
         kind = self.resource_type
+        is_narrowed = self.filter or self.concepts or self.missing
         uses = {
             Feature.SORT: self.newest_first and kind in _DATE_PARAMETERS,
             Feature.COUNT: kind != "Patient",
@@ -94,7 +101,7 @@ class Query:
             Feature.BARE_CODES: self.concepts,
             Feature.MISSING: self.missing,
             Feature.NO_INTENT: kind == "MedicationRequest",
-            Feature.NO_CATEGORY: kind == "Condition" and not self.filter,
+            Feature.NO_CATEGORY: kind in _CATEGORIES and not is_narrowed,
         }
         return frozenset(feature for feature, used in uses.items() if used)
 
@@ -102,7 +109,7 @@ class Query:
         self, patient_id: str, terminology: Terminology, lacking: Features = frozenset()
     ) -> list[str]:
         """Relative to the base, and percent-encoded. A long list of codes takes several."""
-        kind, patient = self.resource_type, quote(patient_id, safe="")
+        kind, patient = self.resource_type, quote(self.patient or patient_id, safe="")
         if kind == "Patient":
             return [f"Patient/{patient}"]
         used, dropped = self.features() - lacking, self.features() & lacking
@@ -123,7 +130,7 @@ class Query:
             parameters.append(f"_count={self.count}")
         url = f"{kind}?{'&'.join(filter(None, parameters))}"
         if Feature.NO_CATEGORY in dropped:
-            return [f"{url}&category={name}" for name in CONDITION_CATEGORIES.values()]
+            return [f"{url}&category={name}" for name in _CATEGORIES[kind]]
         tokens: Iterable[str]
         if Feature.IDS in used:
             url, tokens = f"{url}&_id=", (quote(each, safe="") for each in self.ids)

@@ -28,6 +28,7 @@ from fhir_mapping.searches import (
 )
 from fhir_mapping.sources.gather import RecordBuilder
 from fhir_mapping.sources.live.medications import MedicationReads, unresolved
+from fhir_mapping.sources.live.merged import MergedRecords
 from fhir_mapping.sources.live.miscoded import EXPECTED, MiscodedResults
 from fhir_mapping.sources.live.requester import Requester
 from fhir_mapping.sources.live.results import ResultSearch
@@ -70,6 +71,7 @@ class Fetcher:
         self._medications = MedicationReads(self._requester)
         self._encounters = EncounterSearch(self._requester)
         self._miscoded = MiscodedResults(self._requester)
+        self._merged = MergedRecords(self._requester)
         self._checks_doses = False
         self._undated: UndatedResults | None = None
         self._begun: dict[str, ListSearch | ResultSearch] = {}
@@ -103,12 +105,15 @@ class Fetcher:
         for search in self._needed.intersection(self._begun) - self._over:
             self._finish(search)
         self._miscoded.finish()
+        self._merged.finish()
         return self._wanted
 
     def _plan(self, wanted: Wanted, in_scope: bool) -> None:
         """Works out what is needed now, and begins whatever has not begun."""
         record = self._builder.record()
         needed = self._wanted = wanted(record)
+        if record.person and record.person.replaces:
+            self._merged.ask_for(record.person.replaces, needed)
         if self._source.coded_observations and needed >= CONDITIONS:
             needed |= CODED_OBSERVATIONS
         needed = frozenset(filter(self._is_lacking, needed))
@@ -180,7 +185,12 @@ class Fetcher:
             was_prefetched = search not in self._begun and not self._is_lacking(search)
             if search in self._over or (was_prefetched and self._checks_doses):
                 self._miscoded.consider(search)
-        return any([waiting, self._miscoded.advance(), self._awaits_undated_results()])
+        follow_ups = (
+            self._miscoded.advance(),
+            self._merged.advance(),
+            self._awaits_undated_results(),
+        )
+        return waiting or any(follow_ups)
 
     def _awaits_undated_results(self) -> bool:
         """They are asked for as soon as the record looks long, but awaited only if it proves so."""

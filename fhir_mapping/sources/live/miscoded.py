@@ -1,78 +1,63 @@
 """A second look for results that a search by code misses, because their codes are malformed.
 
-Such a result is matched by its name when it is read, so it is enough to ask for its category.
+Such a result is matched by its name when it is read, so it is enough to ask for recent results.
 """
 
-from typing import NamedTuple
-
-from fhir_mapping.client.transport import TIMED_OUT
 from fhir_mapping.dates import months_before
 from fhir_mapping.facts.model import Measurement
 from fhir_mapping.facts.units import measure_among
 from fhir_mapping.predictors.measurements import DOSING_MONTHS
-from fhir_mapping.sources.live.lists import WholeList
+from fhir_mapping.sources.live.pages import Pages
 from fhir_mapping.sources.live.requester import Requester
-from fhir_mapping.sources.live.slices import moment_of
 from fhir_mapping.sources.plan import FULL_PAGE, Query
 
-
-class _Expected(NamedTuple):
-    concepts: frozenset[str]
-    """Any one of these shows that the search by code works."""
-    category: str
-
-
 EXPECTED = {
-    "kidney": _Expected(frozenset({"obs_creatinine", "obs_egfr"}), "laboratory"),
-    "blood": _Expected(frozenset({"obs_haemoglobin", "obs_platelets"}), "laboratory"),
-    "body": _Expected(frozenset({"obs_weight"}), "vital-signs"),
+    "kidney": frozenset({"obs_creatinine", "obs_egfr"}),
+    "blood": frozenset({"obs_haemoglobin", "obs_platelets"}),
+    "body": frozenset({"obs_weight"}),
 }
-"""By search: the results that the checks of a dose rest on."""
+"""By search, the results that a dose rests on. Any one shows that the search by code works."""
+MOST_RESULTS = 400
+"""Our limit. The newest few hundred hold the latest of any routine test."""
 
 
 class MiscodedResults:
-    """Reads the last year of a category, once, if a search found no result that a dose needs."""
+    """Reads the newest results of every kind, once, if a search found none that a dose needs."""
 
     def __init__(self, requester: Requester) -> None:
         self._requester = requester
         self._since = months_before(requester.as_of, DOSING_MONTHS) - 1
         self._considered: set[str] = set()
-        self._lists: dict[str, WholeList] = {}
+        self._pages: Pages | None = None
 
     def consider(self, search: str) -> None:
         """To be called when this search by code has been read as far as it will be."""
-        concepts, category = EXPECTED[search]
         is_kept = "Observation" not in self._requester.builder.unsupported
-        if search in self._considered or category in self._lists or not is_kept:
+        if self._pages or search in self._considered or not is_kept:
             return
         self._considered.add(search)
         recent = (m for m in self._measurements() if m.when and m.when.last >= self._since)
-        if all(concepts.isdisjoint(result.concepts) for result in recent):
-            query = Query(
-                search,
-                f"category={category}",
-                since=self._since,
-                newest_first=True,
-                count=FULL_PAGE,
-            )
-            self._lists[category] = WholeList(self._requester, query)
+        if all(EXPECTED[search].isdisjoint(result.concepts) for result in recent):
+            query = Query(search, since=self._since, newest_first=True, count=FULL_PAGE)
+            self._pages = Pages(self._requester, query)
 
     def advance(self) -> bool:
-        """Returns whether any page is awaited."""
-        waiting = [each.advance() for each in self._unfinished()]
-        return any(waiting)
+        """Returns whether a page is awaited."""
+        if self._pages and len(self._pages.matches) < MOST_RESULTS:
+            self._pages.ask_for_more()
+        return self._pages is not None and self._pages.is_waiting
 
     def finish(self) -> None:
-        """If it was cut short, a result that it did find may not be the latest of its kind."""
-        for unfinished in self._unfinished():
-            for result in self._measurements():
-                if result.by_name and (measure := measure_among(result.concepts)):
-                    cause = unfinished.ends[0].failure or TIMED_OUT
-                    self._requester.builder.fail(measure.source, cause)
-
-    def _unfinished(self) -> list[WholeList]:
-        since = moment_of(self._since)
-        return [each for each in self._lists.values() if not each.is_read_back_to(since)]
+        """Unless they came newest first, a result from part of them may not be the latest."""
+        if self._pages is None or self._pages.is_whole:
+            return
+        reached = self._pages.reached
+        named = [result for result in self._measurements() if result.by_name and result.when]
+        settled = {m.concepts for m in named if m.when and m.when.start > reached}
+        for concepts in {result.concepts for result in named} - settled:
+            if measure := measure_among(concepts):
+                cause = self._pages.failure or "their codes are unusable, and only some were read"
+                self._requester.builder.fail(measure.source, cause)
 
     def _measurements(self) -> list[Measurement]:
         return [item for item in self._requester.builder.items() if type(item) is Measurement]

@@ -27,7 +27,7 @@ from fhir_mapping.sources.plan import (
 from fhir_mapping.sources.replies import may_not_be_kept
 from fhir_mapping.sources.templates import ANY_CATEGORY, CONDITION_CATEGORIES, EVERY_STATUS
 
-_NOT_OFFERED = (400, 401, 403, 404, 405, 422, 501)
+NOT_OFFERED = (400, 401, 403, 404, 405, 422, 501)
 
 
 @dataclass
@@ -72,7 +72,7 @@ class ListSearch:
             text = f"Could not look for {described(ONLY[self._search])}: {UNREACHABLE}."
             self._requester.builder.add_caveat(ONLY[self._search], text)
             return True
-        return pages.status in _NOT_OFFERED
+        return pages.status in NOT_OFFERED
 
 
 def begin(requester: Requester, search: str) -> ListSearch:

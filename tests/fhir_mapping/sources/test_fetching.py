@@ -225,7 +225,7 @@ def test_of_many_medications_a_bounded_number_are_fetched_the_active_first(ehr):
     orders = bundle(*old, referring("Medication/current", on="2015"))
     assert "recommend-review" not in outcomes(call(ehr.base, prefetched(medicationRequests=orders)))
     assert "Medication/current" in paths(ehr)
-    assert len(paths(ehr)) == 60
+    assert sum(path.startswith("Medication/") for path in paths(ehr)) == 60
 
 
 def test_a_medication_is_fetched_whatever_its_name_seems_to_be(ehr):

@@ -28,7 +28,6 @@ from tests.records import (
     WARFARIN,
     ago,
     concept,
-    concept_of,
     condition,
     creatinine,
     medicine,
@@ -36,6 +35,7 @@ from tests.records import (
     patient,
     record_of,
     resource,
+    weight,
 )
 
 TERMINOLOGY = default_terminology()
@@ -215,10 +215,25 @@ def test_the_stay_that_an_active_order_belongs_to_is_fetched():
 
 
 @pytest.mark.parametrize("well_coded", [False, True])
-def test_a_category_is_read_only_when_codes_find_no_recent_result(well_coded):
+def test_results_of_every_kind_are_read_only_when_codes_find_no_recent_one(well_coded):
     code = concept("2160-0" if well_coded else "21600", LOINC, "Creatinine")
-    labs = [concept_of("observation-category", "laboratory")]
-    results = [observation(code, 2.4, "mg/dL", category=labs), observation("718-7", 13, "g/dL")]
+    results = [observation(code, 2.4, "mg/dL"), observation("718-7", 13, "g/dL"), weight(70)]
     with serving([patient(), *results]) as server:
         assert Chart(fetched(server), TODAY)["creatinine"].value == 2.4
-    assert any("=laboratory" in fetch.query for fetch in server.fetches) is not well_coded
+    asked = [fetch.query for fetch in server.fetches if fetch.query.startswith("Observation")]
+    assert all("code=" in query for query in asked) is well_coded
+
+
+def test_an_old_result_matched_by_name_is_not_taken_for_the_latest():
+    code = concept("21600", LOINC, "Creatinine")
+    results = [observation(code, 1.0, "mg/dL", ago(300 - n // 2)) for n in range(500)]
+    for server_kind, is_known in (("ordinary", True), ("ignores-sort", False)):
+        with serving([patient(), *results], server_kind) as server:
+            assert ("kidney" not in fetched(server).incomplete) is is_known
+
+
+def test_what_is_filed_under_a_merged_record_s_id_is_fetched():
+    survivor = patient(link=[{"type": "replaces", "other": {"reference": "Patient/p2"}}])
+    with serving([survivor, condition(AF, subject={"reference": "Patient/p2"})]) as server:
+        record = fetched(server)
+    assert (Chart(record, TODAY)["atrial_fibrillation"].value, record.gaps) == (True, ())
