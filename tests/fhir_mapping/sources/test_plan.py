@@ -115,15 +115,19 @@ def test_a_need_names_a_concept_that_its_predictor_s_searches_find():
         assert {need.concept for need in predictor.needs} <= found, predictor.id
 
 
+ROUTINE = (weight(70), observation("718-7", 13, "g/dL"))
+"""Without these, recent results of every kind are read, in case their codes are malformed."""
+
+
 def creatinines(number):
     return [creatinine(1 + day / 1000, ago(day)) for day in range(10, 10 + number)]
 
 
 def test_older_pages_are_not_fetched_once_the_latest_result_is_in():
-    with serving([patient(), *creatinines(900)]) as server:
+    with serving([patient(), *creatinines(900), *ROUTINE]) as server:
         record = fetched(server)
     assert (Chart(record, TODAY)["creatinine"].value, record.incomplete) == (1.01, frozenset())
-    assert sum(fetch.resources for fetch in server.fetches) <= 101
+    assert sum(fetch.resources for fetch in server.fetches) <= 103
 
 
 def test_a_refused_parameter_is_not_sent_to_that_server_again():
@@ -170,7 +174,7 @@ def test_queries_are_encoded_and_under_2000_characters(lacking):
 )
 @pytest.mark.parametrize("older", [3, 300])
 def test_a_live_search_finds_what_a_file_would(latest, older):
-    with serving([patient(), latest, *creatinines(older)]) as server:
+    with serving([patient(), latest, *creatinines(older), *ROUTINE]) as server:
         assert Chart(fetched(server), TODAY)["creatinine"].value == 2.4
 
 
@@ -192,7 +196,7 @@ def test_an_undated_order_is_not_lost_when_a_long_list_is_cut_into_slices():
     ],
 )
 def test_diagnoses_coded_as_observations_are_fetched_in_the_uk_or_by_a_setting(site, found):
-    with serving([patient(), observation(concept(AF)), *creatinines(3)]) as server:
+    with serving([patient(), observation(concept(AF)), *creatinines(3), *ROUTINE]) as server:
         assert Chart(fetched(server, **site), TODAY)["atrial_fibrillation"].value is found
 
 
@@ -217,7 +221,7 @@ def test_the_stay_that_an_active_order_belongs_to_is_fetched():
 @pytest.mark.parametrize("well_coded", [False, True])
 def test_results_of_every_kind_are_read_only_when_codes_find_no_recent_one(well_coded):
     code = concept("2160-0" if well_coded else "21600", LOINC, "Creatinine")
-    results = [observation(code, 2.4, "mg/dL"), observation("718-7", 13, "g/dL"), weight(70)]
+    results = [observation(code, 2.4, "mg/dL"), *ROUTINE]
     with serving([patient(), *results]) as server:
         assert Chart(fetched(server), TODAY)["creatinine"].value == 2.4
     asked = [fetch.query for fetch in server.fetches if fetch.query.startswith("Observation")]
