@@ -27,6 +27,7 @@ MOST_CITED = 3
 MOST_COMBINATIONS = 128
 """Our limit on the ways in which unknown inputs are tried. Beyond it, a rule is not checked."""
 
+_PRECEDENCE = (Status.NOT_CHECKED, Status.PASSED, Status.NOT_APPLICABLE)
 _PASSED = "Checked, and nothing was found."
 _POSSIBLY_UNSAFE = "A possible diagnosis would make this treatment unsafe: confirm it"
 _SWITCHED_OFF = "It is switched off in the settings."
@@ -38,7 +39,8 @@ def run_rules(rules: Iterable[Rule], case: Case) -> tuple[Check, ...]:
     checks = _run(shown, case)
     if not (possible := case.chart.possible_diagnoses()):
         return checks
-    if_confirmed = _run(shown, Case(case.chart.supposing(possible), case.site, case.ordering))
+    chart = case.chart.supposing(possible)
+    if_confirmed = _run(shown, Case(chart, case.site, case.ordering, case.given))
     return tuple(
         _allowing_for(possible, *each) for each in zip(shown, checks, if_confirmed, strict=True)
     )
@@ -51,7 +53,10 @@ def _run(rules: Iterable[Rule], case: Case) -> tuple[Check, ...]:
 
 
 def _allowing_for(possible: Sequence[Fact], rule: Rule, check: Check, confirmed: Check) -> Check:
-    """A rule has not passed if a possible diagnosis would fail it. A warning becomes a query."""
+    """A rule has not passed if a possible diagnosis would fail it.
+
+    What would be a warning or worse becomes a query, one step less pressing.
+    """
     if check.findings or not confirmed.findings:
         return check
     read = {concept for name in leaves(rule.predictors) for concept in PREDICTORS[name].concepts}
@@ -59,11 +64,13 @@ def _allowing_for(possible: Sequence[Fact], rule: Rule, check: Check, confirmed:
     queries = tuple(
         replace(
             finding,
-            indicator="info",
+            indicator="warning" if finding.indicator == "critical" else "info",
             headline=_POSSIBLY_UNSAFE,
             details=(f"Not counted: {cause}", f"If confirmed: {finding.headline}"),
             identity=(*finding.identity, "possible"),
             factor_ids=frozenset({f"{rule.id} possible"}),
+            rules_out="",
+            asks_for=f"a possible diagnosis to be confirmed or refuted: {cause}",
         )
         for finding in confirmed.findings
         if finding.indicator in ("warning", "critical")
@@ -89,15 +96,18 @@ def _check(rule: Rule, case: Case) -> Check:
     if rule.id in case.site.disabled_findings:
         return Check(rule.id, rule.title, Status.NOT_CHECKED, _SWITCHED_OFF)
     chart, about = case.chart, rule.about
-    subjects: Sequence[Subject | None] = case.value_of(about.subjects) if about else (None,)
+    subjects: Sequence[Subject | None] | Verdict = (
+        case.value_of(about.subjects) if about else (None,)
+    )
+    if isinstance(subjects, Verdict):
+        return Check(rule.id, rule.title, subjects.status, subjects.reason)
     if about and not subjects:
         unknown = _unknown(chart, about.subjects.predictors)
         if unknown or not chart.is_complete(about.subjects.searches):
             return _in_doubt(rule, case, unknown, about.subjects.searches, ())
         return Check(rule.id, rule.title, Status.NOT_APPLICABLE, about.when_none)
 
-    unknown = _unknown(chart, rule.predictors)
-    searches = rule.own_searches | about.subjects.searches if about else rule.own_searches
+    unknown, searches = _unknown(chart, rule.predictors), rule.required_searches
     if not chart.is_complete(rule.input_searches):
         return _in_doubt(rule, case, unknown, searches, ())
     verdicts = [_verdict(rule, case, subject) for subject in subjects]
@@ -106,13 +116,14 @@ def _check(rule: Rule, case: Case) -> Check:
         for subject, verdict in zip(subjects, verdicts, strict=True)
         if verdict.message and _holds_either_way(rule, case, subject, verdict, unknown)
     )
+    for verdict in verdicts:
+        searches = searches | verdict.unread if verdict.unread else searches
     if unknown or not chart.is_complete(searches):
         return _in_doubt(rule, case, unknown, searches, findings)
     if findings:
         return Check(rule.id, rule.title, Status.FINDING, _headlines(findings), findings)
     # With several subjects, one that could not be checked outweighs one that passed.
-    precedence = (Status.NOT_CHECKED, Status.PASSED, Status.NOT_APPLICABLE)
-    verdict = min(verdicts, key=lambda each: precedence.index(each.status))
+    verdict = min(verdicts, key=lambda each: _PRECEDENCE.index(each.status))
     return Check(rule.id, rule.title, verdict.status, verdict.reason or _PASSED)
 
 
@@ -174,7 +185,8 @@ def _holds_either_way(
     rank = urgency_rank(_urgency(rule, case, verdict))
     for values in product(*ends.values()):
         chart = case.chart.what_if(dict(zip(ends, values, strict=True)))
-        other = _verdict(rule, Case(chart, case.site, case.ordering, case.checks), subject)
+        supposed = Case(chart, case.site, case.ordering, case.given, case.checks)
+        other = _verdict(rule, supposed, subject)
         if not other.message or urgency_rank(_urgency(rule, case, other)) > rank:
             return False
     return True
@@ -193,23 +205,26 @@ def _finding(rule: Rule, case: Case, subject: Subject | None, verdict: Verdict) 
     details = [*map(cited, subject.cited if subject else ())]
     details += [cited_first(facts, MOST_CITED) for facts in evidence]
     details += message.details(case.chart, verdict.figures) if message.details else ()
-    medicines = verdict.also_about + (subject.medicines if subject else ())
-    drugs = frozenset(concept for medicine in medicines for concept in medicine.concepts)
+    own_medicines = subject.medicines if subject else ()
+    medicines = verdict.also_about + own_medicines
+    rests_on = verdict.changes.union(*(medicine.concepts for medicine in own_medicines))
     events = [fact for facts in evidence for fact in facts] if rule.each_event_is_news else []
     dates = (when.text for when in map(happened_on, events) if when)
     # Another drug, another event or more urgency makes it a new finding.
-    factors = (*drugs, *dates, "info", str(urgency))
+    factors = (*rests_on, *dates, "info", str(urgency))
     return Finding(
         rule.id,
         urgency,
         message.headline.format(Subject=subject.title if subject else "", **verdict.figures),
         tuple(details),
         medicines,
-        (rule.id, message, drugs),
+        (rule.id, message, rests_on),
         frozenset(f"{rule.id} {factor}" for factor in factors),
         rule.orders,
         rule.source.caveat,
         rule.is_doubt,
+        message.rules_out.format(**verdict.figures),
+        message.asks_for,
     )
 
 

@@ -77,6 +77,10 @@ class Finding:
     """What to say of the rule's source wherever the finding is shown."""
     is_doubt: bool = False
     """It says that something could not be checked, rather than that something is wrong."""
+    rules_out: str = ""
+    """If it rules out its subject, whose entries are the last of `medicines`, why."""
+    asks_for: str = ""
+    """If it leaves that open, what would settle it."""
 
 
 class Status(StrEnum):

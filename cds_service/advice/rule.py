@@ -29,6 +29,8 @@ class Case:
     chart: Chart
     site: "Site"
     ordering: bool = False
+    given: Mapping["Input", Any] = field(default_factory=dict)
+    """Inputs whose value the caller supplies, in place of what the chart would give."""
     checks: list[Check] = field(default_factory=list)
     """How the rules that have already run ended."""
     known: dict["Input", Any] = field(default_factory=dict)
@@ -36,7 +38,7 @@ class Case:
 
     def value_of(self, source: "Input") -> Any:
         if source not in self.known:
-            self.known[source] = source.read(self)
+            self.known[source] = self.given[source] if source in self.given else source.read(self)
         return self.known[source]
 
 
@@ -50,13 +52,16 @@ class Input:
     """Those that it is built on. A finding must hold whichever way an unknown one falls."""
     searches: frozenset[str] = frozenset()
     """Those whose facts it reads itself. A rule is not run on it unless they are complete."""
+    for_some: tuple[str, ...] = ()
+    """Predictors that matter for few patients. They are fetched, and the rule names their
+    searches in `not_checked` if it needed them and they were not read."""
 
 
 def reads(
-    *predictors: str, searches: frozenset[str] = frozenset()
+    *predictors: str, searches: frozenset[str] = frozenset(), for_some: tuple[str, ...] = ()
 ) -> Callable[[Callable[[Case], Any]], Input]:
     """Declares a function of the case as an `Input` of the same name."""
-    return lambda read: Input(read.__name__, read, predictors, searches)
+    return lambda read: Input(read.__name__, read, predictors, searches, for_some)
 
 
 class Subject(Protocol):
@@ -80,6 +85,7 @@ class About:
     """The subjects that a rule is run on, once each. With none, the rule does not apply.
 
     A subject that was seen counts even if its searches were cut short, but others may be missing.
+    If the subjects cannot be told, their input gives a verdict of `not_checked` in their place.
     """
 
     parameter: str
@@ -95,6 +101,10 @@ class Message:
     """A template, of `{Subject}` and the verdict's figures. It holds no text from the chart."""
     details: Callable[[Chart, Mapping[str, Any]], Iterable[str]] | None = None
     """Gives further lines from the figures, to follow the subject and the evidence."""
+    rules_out: str = ""
+    """If the finding rules its subject out, a template for why, in a few words."""
+    asks_for: str = ""
+    """If it leaves that open, what would settle it."""
 
 
 @dataclass(frozen=True)
@@ -105,7 +115,9 @@ class Verdict:
     urgency: Indicator | None = None
     evidence: Sequence[Fact] | None = None
     also_about: tuple[Fact, ...] = ()
+    changes: frozenset[str] = frozenset()
     figures: Mapping[str, Any] = field(default_factory=dict)
+    unread: frozenset[str] = frozenset()
 
 
 PASSED = Verdict(Status.PASSED)
@@ -115,9 +127,12 @@ def not_applicable(reason: str) -> Verdict:
     return Verdict(Status.NOT_APPLICABLE, reason)
 
 
-def not_checked(reason: str) -> Verdict:
-    """For what a record that was read in full does not say, such as a dose."""
-    return Verdict(Status.NOT_CHECKED, reason)
+def not_checked(reason: str, unread: frozenset[str] = frozenset()) -> Verdict:
+    """For what a record that was read in full does not say, such as a dose.
+
+    `unread` is only for the searches behind an input's `for_some`.
+    """
+    return Verdict(Status.NOT_CHECKED, reason, unread=unread)
 
 
 def found(
@@ -126,14 +141,17 @@ def found(
     *,
     evidence: Sequence[Fact] | None = None,
     also_about: tuple[Fact, ...] = (),
+    changes: Iterable[str] = (),
     **figures: Any,
 ) -> Verdict:
     """A finding, at the first urgency that its rule declares unless another is named.
 
     It cites the evidence of each predictor that the rule read and found present, unless
     `evidence` is given. `also_about` are medicines other than the subject's that it concerns.
+    `changes` name what it rests on besides its subject: a new one ends a clinician's silence.
     """
-    return Verdict(Status.FINDING, "", message, urgency, evidence, also_about, figures)
+    changed = frozenset(changes)
+    return Verdict(Status.FINDING, "", message, urgency, evidence, also_about, changed, figures)
 
 
 @dataclass(frozen=True)
@@ -199,12 +217,16 @@ class Rule:
         return self.input_searches | searches_for(self.predictors)
 
     @cached_property
+    def required_searches(self) -> frozenset[str]:
+        """Those that must be complete for it to pass."""
+        return self.own_searches | self.about.subjects.searches if self.about else self.own_searches
+
+    @cached_property
     def searches(self) -> frozenset[str]:
         """Everything that must be fetched for it."""
-        if not self.about:
-            return self.own_searches
-        subjects = self.about.subjects
-        return self.own_searches | subjects.searches | searches_for(subjects.predictors)
+        for_some = searches_for(name for source in self.inputs for name in source.for_some)
+        behind_subjects = searches_for(self.about.subjects.predictors if self.about else ())
+        return self.required_searches | behind_subjects | for_some
 
     def urgencies(self, ordering: bool) -> tuple[Urgency, ...]:
         return self.order if ordering else self.chart

@@ -6,7 +6,7 @@ from functools import cached_property
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 from cds_service.advice.checking import findings_of, none_apply, run_rules
-from cds_service.advice.model import Advice, Order, Summary
+from cds_service.advice.model import Advice, Finding, Order, Summary
 from cds_service.advice.rule import Case, Rule
 from cds_service.advice.scoring import predictors_of
 from fhir_mapping.facts.model import Gap
@@ -84,6 +84,8 @@ class Topic:
     scores: tuple[str, ...] = ()
     rules: tuple[Rule, ...] = ()
     """Most pressing first. They are run whenever the advice applies."""
+    reconcile: Callable[[Case, Sequence[Finding]], tuple[Finding, ...]] | None = None
+    """Adds to its findings what can be said only once all the rules have run."""
     orders: tuple[Order, ...] = ()
     """All that its advice may offer."""
     listing: Listing | None = None
@@ -109,5 +111,9 @@ class Topic:
             return advice
         if not advice.applies:
             return replace(advice, checks=none_apply(self.rules, advice.reasons[0]))
-        checks = run_rules(self.rules, Case(assessment.chart, assessment.site))
-        return replace(advice, checks=checks, findings=findings_of(checks))
+        case = Case(assessment.chart, assessment.site)
+        checks = run_rules(self.rules, case)
+        findings = findings_of(checks)
+        if self.reconcile:
+            findings = self.reconcile(case, findings)
+        return replace(advice, checks=checks, findings=findings)

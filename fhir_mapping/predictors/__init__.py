@@ -1,6 +1,7 @@
 """Every predictor, by id."""
 
 from fhir_mapping.predictors import (
+    anticoagulated,
     cautions,
     combined,
     diagnoses,
@@ -16,6 +17,6 @@ from fhir_mapping.predictors import (
 
 _MODULES = (
     *(person, diagnoses, events, states, measurements, smoking, medicines, combined),
-    *(cautions, liver, recorded_care),
+    *(cautions, liver, recorded_care, anticoagulated),
 )
 PREDICTORS = {predictor.id: predictor for module in _MODULES for predictor in module.PREDICTORS}

@@ -31,6 +31,8 @@ class Drafts:
     """Those that they stop, or name in words as replaced."""
     unreadable: bool
     """An order was malformed, or is about another patient."""
+    ended_ingredients: frozenset[str] = frozenset()
+    """Those of the orders that they stop. They tell apart the drugs of one class."""
 
     @property
     def unidentified(self) -> list[Medicine]:
@@ -86,7 +88,9 @@ def read_drafts(
         or any(isinstance(item, Medicine) for others in reader.items.values() for item in others)
     )
     selected = _selected(medicines, entries, selections or ())
-    return Drafts(medicines, selected, frozenset(ended_ids), frozenset(ended_drugs), unreadable)
+    stopped = frozenset(order.ingredient for order in orders if order.status != "active")
+    ended = frozenset(ended_ids), frozenset(ended_drugs)
+    return Drafts(medicines, selected, *ended, unreadable, stopped)
 
 
 def _once_signed(entry: Entry) -> Entry:

@@ -1,29 +1,57 @@
 """Rules on bleeding, and on what makes it likely."""
 
-from cds_service.advice.anticoagulant_safety.sources import OUR_JUDGEMENT
+from cds_service.advice.anticoagulant_safety.sources import LABELS, OUR_JUDGEMENT
 from cds_service.advice.anticoagulant_safety.treatments import ANTICOAGULATION
 from cds_service.advice.rule import (
     CRITICAL,
+    LIST,
     PASSED,
     WARNING,
     Case,
+    Input,
     Message,
     Verdict,
     found,
+    not_applicable,
     reads,
     rule,
 )
 from fhir_mapping.chart import Chart
 from fhir_mapping.facts.model import Fact
+from fhir_mapping.predictors.anticoagulated import RECENT_HAEMOGLOBIN_DAYS
+from fhir_mapping.predictors.events import happened_on
+from fhir_mapping.predictors.measurements import day_of
+from fhir_mapping.searches import listed
+from fhir_mapping.timeline import may_be_since
 
 LOW_PLATELETS = 50
 """Our threshold for a severely low count, in 10⁹/L."""
+SEVERE_ANAEMIA_G_DL, ANAEMIA_G_DL = 8, 11
+"""Our thresholds."""
+MAJOR_FALL_G_DL = 2
+"""The fall that the ISTH counts towards a major bleed."""
+RECENT_ULCER_DAYS = 90
+"""Our limit. The labels do not say what "recent" is."""
 
 _RECENT_BLEED = Message("{Subject} after major bleeding within 90 days: confirm that it is safe")
-_UNDATED_BLEED = Message(
-    "{Subject} after an intracranial bleed of unknown date: confirm that it is safe"
+_UNDATED_BRAIN_BLEED = Message(
+    "{Subject} after an intracranial bleed, date unknown: confirm that it is safe"
 )
+_UNDATED_BLEED = Message("{Subject} after major bleeding, date unknown: confirm that it is safe")
 _LOW_PLATELETS = Message("{Subject} with platelets under 50 × 10⁹/L: review urgently")
+_FALLEN = Message(
+    "{Subject} with haemoglobin down from {earlier:.1f} to {latest:.1f} g/dL: look for bleeding"
+)
+_SEVERE_ANAEMIA = Message("{Subject} with haemoglobin of {latest:.1f} g/dL: look for bleeding")
+_LESION = Message("{Subject} with {lesions}: weigh the risk of bleeding with a specialist")
+
+_LESIONS = {
+    "intracranial_haemorrhage": "an earlier intracranial haemorrhage",
+    "amyloid_angiopathy": "amyloid angiopathy",
+    "varices": "varices",
+    "inherited_bleeding_disorder": "an inherited bleeding disorder",
+    "peptic_ulcer": "a recent peptic ulcer",
+}
 
 
 def has_low_platelets(chart: Chart) -> bool:
@@ -42,15 +70,20 @@ def low_platelet_count(case: Case) -> tuple[Fact, ...] | None:
     "Recent major bleeding",
     about=ANTICOAGULATION,
     chart=WARNING,
-    order=CRITICAL,
+    order=CRITICAL + WARNING,
     source=OUR_JUDGEMENT,
     each_event_is_news=True,
 )
-def recent_bleed(recent_bleed: bool, undated_intracranial_bleed: bool) -> Verdict:
-    """Major bleeding within 90 days, or an intracranial bleed of unknown date."""
+def recent_bleed(
+    recent_bleed: bool, undated_intracranial_bleed: bool, undated_bleed: bool
+) -> Verdict:
+    """Major bleeding within 90 days, or of unknown date. An undated bleed outside the skull is a
+    warning on an order too."""
     if recent_bleed:
         return found(_RECENT_BLEED)
-    return found(_UNDATED_BLEED) if undated_intracranial_bleed else PASSED
+    if undated_intracranial_bleed:
+        return found(_UNDATED_BRAIN_BLEED)
+    return found(_UNDATED_BLEED, "warning") if undated_bleed else PASSED
 
 
 @rule(
@@ -67,3 +100,76 @@ def severe_thrombocytopenia(low_platelet_count: tuple[Fact, ...] | None) -> Verd
     if low_platelet_count is None:
         return PASSED
     return found(_LOW_PLATELETS, evidence=low_platelet_count)
+
+
+@reads("haemoglobin")
+def haemoglobin_is_recent(case: Case) -> bool:
+    return day_of(case.chart["haemoglobin"]) >= case.chart.today - RECENT_HAEMOGLOBIN_DAYS
+
+
+@rule(
+    "haemoglobin-fall",
+    "Haemoglobin",
+    about=ANTICOAGULATION,
+    inputs=(haemoglobin_is_recent,),
+    chart=WARNING,
+    order=WARNING,
+    source=OUR_JUDGEMENT,
+)
+def haemoglobin_fall(
+    haemoglobin: float | None, earlier_haemoglobin: float | None, haemoglobin_is_recent: bool
+) -> Verdict:
+    """The latest haemoglobin, within 90 days, is under 8 g/dL, or is under 11 and at least 2 below
+    one from the year before."""
+    if haemoglobin is None or not haemoglobin_is_recent:
+        return not_applicable("There is no haemoglobin from the last 90 days.")
+    fall = round((earlier_haemoglobin or haemoglobin) - haemoglobin, 2)
+    # Only a drop past another whole g/dL ends a silence.
+    passed = [f"under {level}" for level in range(ANAEMIA_G_DL + 1) if haemoglobin < level]
+    if haemoglobin < ANAEMIA_G_DL and fall >= MAJOR_FALL_G_DL:
+        return found(_FALLEN, changes=passed, latest=haemoglobin, earlier=earlier_haemoglobin)
+    if haemoglobin < SEVERE_ANAEMIA_G_DL:
+        return found(_SEVERE_ANAEMIA, changes=passed, latest=haemoglobin)
+    return PASSED
+
+
+is_renewal = Input("is_renewal", lambda case: False)
+"""Whether an order continues anticoagulation. The order check supplies it."""
+
+
+@reads(*_LESIONS, "recent_bleed", "undated_intracranial_bleed")
+def lesions(case: Case) -> dict[str, tuple[Fact, ...]]:
+    """The entries for each, by its name. A bleed that `recent-bleed` reports is left out."""
+    chart = case.chart
+    present = {name: chart[name].evidence for name in _LESIONS if chart[name].value}
+    if entries := present.get("peptic_ulcer"):
+        since = chart.today - RECENT_ULCER_DAYS
+        present["peptic_ulcer"] = tuple(e for e in entries if may_be_since(happened_on(e), since))
+        if not present["peptic_ulcer"]:
+            del present["peptic_ulcer"]
+    if entries := present.get("intracranial_haemorrhage"):
+        reported = chart["recent_bleed"].evidence + chart["undated_intracranial_bleed"].evidence
+        if any(entry in reported for entry in entries):
+            del present["intracranial_haemorrhage"]
+    return {_LESIONS[name]: entries for name, entries in present.items()}
+
+
+@rule(
+    "bleeding-lesion",
+    "Lesions that bleed",
+    about=ANTICOAGULATION,
+    inputs=(lesions, is_renewal),
+    chart=LIST,
+    order=WARNING,
+    source=LABELS,
+)
+def bleeding_lesion(lesions: dict[str, tuple[Fact, ...]], is_renewal: bool) -> Verdict:
+    """Varices, amyloid angiopathy, an inherited bleeding disorder, any earlier intracranial bleed,
+    or a peptic ulcer within 90 days. Only a first order raises a card."""
+    if not lesions:
+        return PASSED
+    if is_renewal:
+        return not_applicable("Anticoagulation has already begun.")
+    named = listed(lesions) if len(lesions) == 1 else f"{next(iter(lesions))}, and more"
+    entries = [each[0] for each in lesions.values() if each]
+    return found(_LESION, evidence=entries, lesions=named)

@@ -1,252 +1,191 @@
-"""Rules on a DOAC's dose, and on the patient's kidneys and other drugs, against its label."""
+"""Rules on a DOAC's amount, frequency and phase, against each regimen that the record allows."""
 
 from collections.abc import Iterator, Mapping
-from typing import Any, cast
+from typing import Any
 
-from cds_service.advice.anticoagulant_safety import labels
-from cds_service.advice.anticoagulant_safety.labels import (
-    BLEEDING_RISK,
-    INTERACTING,
-    Doac,
-    DoseFacts,
-    Regimen,
-    Region,
-    check_label,
-)
+from cds_service.advice.anticoagulant_safety.clearance import clearance_text
+from cds_service.advice.anticoagulant_safety.indications import indications_of
+from cds_service.advice.anticoagulant_safety.label import Fit, Labels, label
+from cds_service.advice.anticoagulant_safety.labels.criteria import BLEEDING_RISK
+from cds_service.advice.anticoagulant_safety.labels.model import Regimen
+from cds_service.advice.anticoagulant_safety.labels.reading import Allowed
 from cds_service.advice.anticoagulant_safety.sources import LABEL_TABLES
-from cds_service.advice.anticoagulant_safety.treatments import EACH_FULL_DOSE_DOAC, Treatment
+from cds_service.advice.anticoagulant_safety.treatments import EACH_DOAC, Treatment, ruled_out
 from cds_service.advice.rule import (
+    INFO,
+    LIST,
     PASSED,
     WARNING,
-    Case,
     Message,
     Verdict,
     found,
     not_applicable,
     not_checked,
-    reads,
     rule,
 )
-from cds_service.advice.wording import cited_first, lower_first
 from fhir_mapping.chart import Chart
-from fhir_mapping.dosage import Dose
-from fhir_mapping.predictors.measurements import is_recent
-from fhir_mapping.predictors.taking import current, dose_of
-from fhir_mapping.searches import MEDICINES
-from fhir_mapping.timeline import latest
+from fhir_mapping.facts.model import Medicine
+from fhir_mapping.searches import listed
 
 _MET = {True: "Met", False: "Not met", None: "Not known"}
-_ONLY_FOR_AF = not_applicable("The label's rules are read only for atrial fibrillation.")
 _RULED_OUT = not_applicable("The label rules the drug out.")
 _NO_DOSE = not_checked("The dose could not be read from the order.")
-_AFTER_THROMBOSIS = not_applicable("A venous thrombosis has doses of its own.")
 
 
-def _label_details(chart: Chart, figures: Mapping[str, Any]) -> Iterator[str]:
-    label: labels.Verdict = figures["label"]
-    yield clearance_text(chart)
-    yield f"{figures['region'].upper()} label: {label.rule}."
-    yield from _criteria(label)
+def _why(chart: Chart, figures: Mapping[str, Any]) -> Iterator[str]:
+    labels: Labels = figures["label"]
+    regimen: Regimen = figures["regimen"]
+    yield clearance_text(labels.clearance)
+    reduced = regimen.reduced
+    less = f", reduced to {reduced.text} with {regimen.reduced_with.text}" if reduced else ""
+    yield f"{labels.region.upper()} label, for {regimen.indication}: {regimen.dose.text}{less}."
+    yield from _criteria(labels, figures["treatment"], regimen)
+    if not indications_of(chart, figures["treatment"]):
+        yield "No indication is on record, so every licensed regimen was allowed for."
 
 
-_KIDNEYS = Message(
-    "{Subject} outside its label's limits for kidney function: review the drug",
-    lambda chart, figures: [figures["label"].kidney_contraindication, clearance_text(chart)],
+def _criteria(labels: Labels, treatment: Treatment, regimen: Regimen) -> Iterator[str]:
+    required = [*regimen.reduced_with.singly()] if regimen.reduced else []
+    optional = [
+        criterion
+        for row in labels.of(treatment).regimens
+        if row.is_optional and row.indication is regimen.indication
+        for criterion in row.optional_with.singly()
+    ]
+    groups: dict[bool | None, list[str]] = {met: [] for met in _MET}
+    for criterion in required + optional:
+        met = criterion.met(labels.patient)
+        # The label's "another bleeding risk" is open-ended, so no record can rule it out.
+        met = met or None if criterion is BLEEDING_RISK else met
+        groups[met].append(criterion.text + " (optional)" * (criterion in optional))
+    return (f"{_MET[met]}: {'; '.join(texts)}." for met, texts in groups.items() if texts)
+
+
+def _just_the_clearance(chart: Chart, figures: Mapping[str, Any]) -> list[str]:
+    return [clearance_text(figures["label"].clearance)]
+
+
+_WRONG = {
+    Fit.TOO_HIGH: Message(
+        "{Subject} {dose} is above the label's {expected}: review the dose", _why
+    ),
+    Fit.TOO_LOW: Message("{Subject} {dose} is below the label's {expected}: review the dose", _why),
+    Fit.LOADING_OVERDUE: Message(
+        "{Subject} {dose} is a loading dose that should have ended: the label's is now {expected}",
+        _why,
+    ),
+    Fit.WRONG_FREQUENCY: Message(
+        "{Subject} {dose} is not a licensed schedule: the label's is {expected}", _why
+    ),
+}
+# These name no dose, as the drug itself is in question.
+_WRONG_AND_UNSUITABLE = Message(
+    "{Subject} {dose} is not the label's dose either: settle the choice of drug first",
+    _just_the_clearance,
 )
-_INTERACTION = Message(
-    "{Subject} with a drug that its label rules out: review both",
-    lambda chart, figures: [
-        cited_first(current(chart, INTERACTING), 3),
-        figures["label"].interaction_contraindication,
-    ],
+_WRONG_AND_IN_DOUBT = Message(
+    "{Subject} {dose} is not the label's dose, and the drug may not suit: check {missing}",
+    _just_the_clearance,
 )
-_TOO_HIGH = Message(
-    "{Subject} {dose} is above the label's {expected}: review the dose", _label_details
+_DOSE_UNREAD = Message("{Subject} dose not checked, as its amount or frequency could not be read")
+_DOSE_UNSETTLED = Message(
+    "{Subject} dose not checked, as there is no recent {missing}: check before relying on it",
+    _just_the_clearance,
 )
-_TOO_LOW = Message(
-    "{Subject} {dose} is below the label's {expected}: review the dose", _label_details
-)
-
-
-class Labels:
-    """What each DOAC's label says for this patient."""
-
-    def __init__(self, case: Case) -> None:
-        self.region: Region = case.site.region
-        self.facts = _dose_facts(case.chart)
-        self.beside_p2y12_inhibitor = bool(current(case.chart, ("drug_antiplatelet_other",)))
-
-    def of(self, doac: Treatment) -> labels.Verdict:
-        return check_label(self.region, cast(Doac, doac.name), self.facts)
-
-
-@reads(
-    *("age", "weight", "creatinine", "creatinine_clearance", "on_dialysis"),
-    *("gastritis_or_reflux", "bleeding_or_anaemia", "antiplatelet", "nsaid"),
-    searches=MEDICINES,
-)
-def label(case: Case) -> Labels:
-    return Labels(case)
-
 
 _BY_THE_LABEL: dict[str, Any] = {
-    "about": EACH_FULL_DOSE_DOAC,
-    "inputs": (label,),
+    "about": EACH_DOAC,
+    "inputs": (label, ruled_out),
     "chart": WARNING,
     "order": WARNING,
     "source": LABEL_TABLES,
 }
 
 
-@rule("kidney-contraindication", "Kidney function", **_BY_THE_LABEL)
-def kidney_contraindication(
-    treatment: Treatment, label: Labels, atrial_fibrillation: bool
-) -> Verdict:
-    """The clearance is outside the label's limits."""
-    if not atrial_fibrillation:
-        return _ONLY_FOR_AF
-    says = label.of(treatment)
-    return found(_KIDNEYS, evidence=(), label=says) if says.kidney_contraindication else PASSED
-
-
-@rule("interaction-contraindication", "Contraindicated drugs", **_BY_THE_LABEL)
-def interaction_contraindication(
-    treatment: Treatment, label: Labels, atrial_fibrillation: bool
-) -> Verdict:
-    """Another current drug with which the label rules this one out."""
-    if not atrial_fibrillation:
-        return _ONLY_FOR_AF
-    says = label.of(treatment)
-    if says.interaction_contraindication and not says.kidney_contraindication:
-        return found(_INTERACTION, evidence=(), label=says)
-    return PASSED
-
-
 @rule("dose-too-high", "Dose too high", **_BY_THE_LABEL)
-def dose_too_high(
-    treatment: Treatment, label: Labels, atrial_fibrillation: bool, recent_venous_thrombosis: bool
-) -> Verdict:
-    """The dose is above the label's for this patient or, if that is not settled, for anybody."""
-    says, dose = label.of(treatment), _dose(treatment)
-    if barred := _not_judged(says, atrial_fibrillation, recent_venous_thrombosis):
-        return barred
-    if not dose or dose.daily_mg is None:
-        return _NO_DOSE
-    most = says.expected or says.standard
-    return (
-        _off_label(_TOO_HIGH, dose, most, says, label) if dose.daily_mg > most.daily_mg else PASSED
-    )
+def dose_too_high(treatment: Treatment, label: Labels, ruled_out: dict[str, str]) -> Verdict:
+    """The dose is above every regimen that the record allows, or is a loading dose that is more
+    than a week past its end."""
+    return _if_it_is((Fit.TOO_HIGH, Fit.LOADING_OVERDUE), treatment, label, ruled_out)
 
 
 @rule("dose-too-low", "Dose too low", **_BY_THE_LABEL)
-def dose_too_low(
-    treatment: Treatment,
-    label: Labels,
-    atrial_fibrillation: bool,
-    recent_venous_thrombosis: bool,
-    recent_infarction_or_stent: bool,
-) -> Verdict:
-    """The dose is below the label's, and no interacting drug or optional reduction explains it."""
-    says, dose = label.of(treatment), _dose(treatment)
-    if barred := _not_judged(says, atrial_fibrillation, recent_venous_thrombosis):
-        return barred
-    if not dose or dose.daily_mg is None:
-        return _NO_DOSE
-    least = says.expected or says.reduced
-    # Our choice: rivaroxaban is often lowered on purpose beside clopidogrel after a stent.
-    after_stent = (
-        treatment.drug == "drug_rivaroxaban"
-        and recent_infarction_or_stent
-        and label.beside_p2y12_inhibitor
-    )
-    may_be_meant = dose.per_day == least.per_day and (after_stent or label.facts.interacting)
-    if dose.daily_mg >= (says.lower_allowed or least).daily_mg or may_be_meant:
+def dose_too_low(treatment: Treatment, label: Labels, ruled_out: dict[str, str]) -> Verdict:
+    """The dose is below the label's, and no reduction that the label or guideline names fits."""
+    return _if_it_is((Fit.TOO_LOW,), treatment, label, ruled_out)
+
+
+@rule("wrong-frequency", "Frequency", **_BY_THE_LABEL)
+def wrong_frequency(treatment: Treatment, label: Labels, ruled_out: dict[str, str]) -> Verdict:
+    """The daily total is licensed, and the schedule is not."""
+    return _if_it_is((Fit.WRONG_FREQUENCY,), treatment, label, ruled_out)
+
+
+@rule(
+    "dose-not-checked",
+    "Dose, weight and creatinine on record",
+    about=EACH_DOAC,
+    inputs=(label,),
+    chart=LIST,
+    order=INFO,
+    source=LABEL_TABLES,
+    is_doubt=True,
+)
+def dose_not_checked(treatment: Treatment, label: Labels) -> Verdict:
+    """The verdict on a DOAC turns on a dose, a weight or a creatinine that the record lacks."""
+    fit, others = label.compare(treatment).fit, _drugs_that_matter(treatment, label)
+    if fit is Fit.UNREAD:
+        return found(_DOSE_UNREAD, evidence=others, also_about=others)
+    if fit is not Fit.UNSETTLED:
         return PASSED
-    return _off_label(_TOO_LOW, dose, least, says, label)
+    missing = listed(label.clearance.missing, "or")
+    return found(_DOSE_UNSETTLED, evidence=others, also_about=others, missing=missing, label=label)
 
 
-def _not_judged(says: labels.Verdict, has_af: bool, has_thrombosis: bool) -> Verdict | None:
-    if not has_af:
-        return _ONLY_FOR_AF
-    if says.kidney_contraindication or says.interaction_contraindication:
-        return _RULED_OUT
-    return _AFTER_THROMBOSIS if has_thrombosis else None
-
-
-def _off_label(
-    message: Message, dose: Dose, limit: Regimen, says: labels.Verdict, label: Labels
+def _if_it_is(
+    faults: tuple[Fit, ...], treatment: Treatment, label: Labels, ruled_out: dict[str, str]
 ) -> Verdict:
-    expected = f"{limit.text} for this patient" if says.expected else limit.text
+    comparison, reading = label.compare(treatment), label.of(treatment)
+    missing, instead = label.clearance.missing, comparison.instead
+    if comparison.fit is Fit.RULED_OUT:
+        return _RULED_OUT
+    if comparison.fit is Fit.UNREAD:
+        return _NO_DOSE
+    if comparison.fit is Fit.UNSETTLED:
+        return not_checked(f"It needs a recent {listed(missing)}.")
+    if comparison.fit not in faults:
+        return PASSED
+    assert instead and treatment.dose
+    message = _WRONG[comparison.fit]
+    if treatment.drug in ruled_out:
+        message = _WRONG_AND_UNSUITABLE
+    elif reading.unsettled and label.clearance.kidney_test:
+        message = _WRONG_AND_IN_DOUBT
+    others = _drugs_that_matter(treatment, label)
     return found(
         message,
-        evidence=(),
-        dose=_dose_text(dose),
-        expected=expected,
-        label=says,
-        region=label.region,
+        evidence=others,
+        also_about=others,
+        dose=treatment.dose.text,
+        expected=instead.dose.text + _for_whom(instead, treatment, label),
+        missing=listed(missing[:2]),
+        regimen=instead.regimen,
+        treatment=treatment,
+        label=label,
     )
 
 
-def _dose_text(dose: Dose) -> str:
-    if dose.each_mg and dose.per_day in (1, 2):
-        return Regimen(dose.each_mg, int(dose.per_day)).text
-    return f"{dose.daily_mg:.4g} mg a day"
+def _for_whom(instead: Allowed, treatment: Treatment, label: Labels) -> str:
+    """Names the other drug if that is what lowers the dose."""
+    regimen = instead.regimen
+    criteria = regimen.reduced_with.singly() if instead.dose == regimen.reduced else ()
+    if drugs := [c for c in criteria if c.drugs and c.met(label.patient)]:
+        return f" with {label.named_in(drugs[0])}"
+    return " for this patient" if instead == label.of(treatment).usual else ""
 
 
-def _criteria(verdict: labels.Verdict) -> Iterator[str]:
-    groups: dict[bool | None, list[str]] = {met: [] for met in _MET}
-    for criterion in verdict.criteria:
-        # The label's "another bleeding risk" is open-ended, so no record can rule it out.
-        met = criterion.met or None if criterion.text == BLEEDING_RISK else criterion.met
-        groups[met].append(lower_first(criterion.text) + " (optional)" * criterion.optional)
-    return (f"{_MET[met]}: {'; '.join(texts)}." for met, texts in groups.items() if texts)
-
-
-def _dose(doac: Treatment) -> Dose | None:
-    """From the newest entries. If those give none, or disagree, it is unclear."""
-    doses = [dose_of(medicine) for medicine in latest(doac.medicines)]
-    amounts = {dose.daily_mg for dose in doses} - {None}
-    strengths = {dose.strength_mg for dose in doses} - {None}
-    if len(amounts) != 1 or len(strengths) > 1:
-        return None
-    return next((dose for dose in doses if dose.daily_mg), None)
-
-
-def _exact(chart: Chart, name: str) -> float | None:
-    value = chart[name]
-    number: float | None = value.value if is_recent(chart, value) and not value.options else None
-    return number
-
-
-def _dose_facts(chart: Chart) -> DoseFacts:
-    return DoseFacts(
-        age=chart["age"].value,
-        weight_kg=_exact(chart, "weight"),
-        creatinine_mg_dl=_exact(chart, "creatinine"),
-        clearance=chart["creatinine_clearance"].value,
-        dialysis=bool(chart["on_dialysis"].value),
-        interacting=frozenset(drug for drug in INTERACTING if current(chart, (drug,))),
-        bleeding_risk=bool(
-            chart["gastritis_or_reflux"].value
-            or chart["bleeding_or_anaemia"].value
-            or chart["antiplatelet"].value
-            or chart["nsaid"].value
-        ),
-    )
-
-
-def clearance_text(chart: Chart) -> str:
-    """The clearance with its inputs and their dates, or why there is none."""
-    if chart["on_dialysis"].value:
-        return f"On dialysis: {cited_first(chart['on_dialysis'].evidence)}."
-    clearance = chart["creatinine_clearance"]
-    if clearance.value is None:
-        known = [f for n in ("creatinine", "weight") if _exact(chart, n) for f in chart[n].evidence]
-        parts = f" Known: {cited_first(known, 2)}." if known else ""
-        needs = "age, sex, and a creatinine and a weight from the last 12 months"
-        return f"No clearance: it needs {needs}.{parts}"
-    sex = "woman" if chart["female"].value else "man"
-    return (
-        f"Clearance {clearance.value:.1f} mL/min (Cockcroft-Gault), for a {sex} of "
-        f"{chart['age'].value}, from {cited_first(clearance.evidence, 2)}."
-    )
+def _drugs_that_matter(treatment: Treatment, label: Labels) -> tuple[Medicine, ...]:
+    """The entries for other drugs that lower the dose or may rule it out."""
+    reading = label.of(treatment)
+    reductions = (regimen.reduced_with for regimen in reading.regimens)
+    return label.drugs_in(*reductions, *(row.when for row in reading.unsettled))

@@ -1,10 +1,14 @@
-"""Rules on the tests and follow-up that an anticoagulant needs."""
+"""The tests that an anticoagulant needs, when each is due, and the rules on those that are."""
 
-from cds_service.advice.anticoagulant_safety.sources import NICE, OUR_JUDGEMENT
+from collections.abc import Iterator, Mapping
+from datetime import date
+from typing import Any, NamedTuple
+
+from cds_service.advice.anticoagulant_safety import clearance
+from cds_service.advice.anticoagulant_safety.sources import EHRA, OUR_JUDGEMENT
 from cds_service.advice.anticoagulant_safety.treatments import (
+    EACH_DOAC,
     EACH_FULL_DOSE_DOAC,
-    EACH_ORAL_ANTICOAGULANT,
-    EACH_VITAMIN_K_ANTAGONIST,
     Treatment,
 )
 from cds_service.advice.orders import CREATININE
@@ -17,52 +21,89 @@ from cds_service.advice.rule import (
     Message,
     Verdict,
     found,
-    not_applicable,
-    not_checked,
     reads,
     rule,
 )
-from fhir_mapping.drugs import ORAL_ANTICOAGULANTS
-from fhir_mapping.facts.model import Fact, Medicine
-from fhir_mapping.predictors.measurements import is_recent, results
-from fhir_mapping.searches import MEDICINES
-from fhir_mapping.timeline import may_be_since
+from fhir_mapping.chart import Chart
+from fhir_mapping.dates import months_before
+from fhir_mapping.drugs import DOACS, VITAMIN_K_ANTAGONISTS
+from fhir_mapping.facts.model import Fact
+from fhir_mapping.predictors.measurements import day_of, is_recent
+from fhir_mapping.searches import listed
 
-STABLE_FROM_PERCENT = 65
-"""NICE's least time in range for good control."""
-UNCONFIRMED_AFTER_MONTHS = 15
-"""Our choice: a yearly review, with three months to spare."""
+YEARLY = 12
+OLD_OR_FRAIL_MONTHS, OLD_FROM_AGE = 6, 75
+"""Sources give 4 or 6 months. We take the longer."""
+REDUCED_CLEARANCE = 60
+"""At or below this many mL/min, the kidneys are tested every clearance / 10 months."""
+INR_EVERY_DAYS = 84
+"""The longest interval in the UK, for a stable patient."""
 
-_UNSTABLE = Message(
-    "{Subject} with INR in range {percent}% of the time: review control, or the drug",
-    lambda chart, figures: ["Time from 2.0 to 3.0 over 6 months, by Rosendaal's method."],
-)
+# Each yearly test: the results that show it was done, and the flag that says it is on order.
+_YEARLY_TESTS = {
+    "blood count": (("haemoglobin", "platelets"), "blood_count_ordered"),
+    "liver tests": (("alt", "ast", "bilirubin"), None),
+    "weight": (("weight",), None),
+}
+_KIDNEY_TESTS = "kidney tests"
+
+
+class Monitoring(NamedTuple):
+    test: str
+    last: date | None
+    due: date | None
+    """None if it has not been done, and so is due now."""
+    is_due: bool
+    """False while an order for it is pending."""
+
+
+def monitoring_for(chart: Chart, treatment: Treatment) -> tuple[Monitoring, ...]:
+    if treatment.drug in VITAMIN_K_ANTAGONISTS:
+        last = _last_done(chart, ("inr",))
+        due = last and date.fromordinal(last.toordinal() + INR_EVERY_DAYS)
+        return (Monitoring("INR", last, due, not due or due < chart.as_of),)
+    return _for_a_doac(chart) if treatment.drug in DOACS else ()
+
+
+def _for_a_doac(chart: Chart) -> tuple[Monitoring, ...]:
+    yearly = [_every(chart, YEARLY, test, *shown_by) for test, shown_by in _YEARLY_TESTS.items()]
+    if chart["on_dialysis"].value:
+        return tuple(yearly)
+    results = ("creatinine", "egfr")
+    kidneys = _every(chart, _kidney_months(chart), _KIDNEY_TESTS, results, "creatinine_ordered")
+    return (kidneys, *yearly)
+
+
+def _kidney_months(chart: Chart) -> int:
+    """With a range of clearances, the longest interval that it allows."""
+    kidneys = clearance.clearance_of(chart)
+    is_old_or_frail = kidneys.age[0] >= OLD_FROM_AGE or chart["frailty"].value
+    months, best = OLD_OR_FRAIL_MONTHS if is_old_or_frail else YEARLY, kidneys.ml_min[1]
+    return min(months, max(1, int(best / 10))) if best <= REDUCED_CLEARANCE else months
+
+
+def _last_done(chart: Chart, results: tuple[str, ...]) -> date | None:
+    day = max(day_of(chart[name]) for name in results)
+    return date.fromordinal(min(day, chart.today)) if day else None
+
+
+def _every(
+    chart: Chart, months: int, test: str, results: tuple[str, ...], ordered: str | None
+) -> Monitoring:
+    last = _last_done(chart, results)
+    due = last and date.fromordinal(months_before(last, -months))
+    is_pending = bool(ordered and chart[ordered].value)
+    return Monitoring(test, last, due, (not due or due < chart.as_of) and not is_pending)
+
+
+def _when_last_done(chart: Chart, figures: Mapping[str, Any]) -> Iterator[str]:
+    for each in figures["due"]:
+        last = f"last on {each.last}, due on {each.due}" if each.last else "no recent result"
+        yield f"{each.test.capitalize()}: {last}."
+
+
 _KIDNEY_TEST_DUE = Message("{Subject} with no creatinine in 12 months: check kidney function")
-_UNCONFIRMED = Message(
-    "{Subject} with no order, issue or INR in 15 months: confirm that it is taken"
-)
-
-
-@rule(
-    "unstable-inr",
-    "INR control",
-    about=EACH_VITAMIN_K_ANTAGONIST,
-    chart=INFO,
-    order=NOT_SHOWN,
-    source=NICE,
-)
-def unstable_inr(
-    time_in_range: float | None, mechanical_valve: bool, valve_of_unknown_type: bool
-) -> Verdict:
-    """Rosendaal time in range is under 65% over 6 months. Not with a valve that may be
-    mechanical, whose target is higher."""
-    if mechanical_valve or valve_of_unknown_type:
-        return not_applicable("A mechanical valve has a target of its own.")
-    if time_in_range is None:
-        return not_checked("There are too few INRs in the last 6 months.")
-    if time_in_range < STABLE_FROM_PERCENT:
-        return found(_UNSTABLE, percent=int(time_in_range))
-    return PASSED
+_TESTS_DUE = Message("{Subject} with routine monitoring due: {tests}", _when_last_done)
 
 
 @reads("creatinine", "egfr", searches=frozenset({"kidney"}))
@@ -85,36 +126,39 @@ def old_creatinine(case: Case) -> tuple[Fact, ...] | None:
     orders=(CREATININE,),
 )
 def kidney_test_due(
-    old_creatinine: tuple[Fact, ...] | None, on_dialysis: bool, atrial_fibrillation: bool
+    old_creatinine: tuple[Fact, ...] | None, on_dialysis: bool, creatinine_ordered: bool
 ) -> Verdict:
-    """A DOAC with no creatinine or eGFR in 12 months. Not on dialysis, which settles the dose."""
-    if not atrial_fibrillation:
-        return not_applicable("The label's rules are read only for atrial fibrillation.")
-    if old_creatinine is None or on_dialysis:
+    """A DOAC with no creatinine or eGFR in 12 months, and none on order. Not on dialysis, which
+    settles the dose."""
+    if old_creatinine is None or on_dialysis or creatinine_ordered:
         return PASSED
     return found(_KIDNEY_TEST_DUE, evidence=old_creatinine)
 
 
-@reads(searches=MEDICINES | {"blood"})
-def confirmed_drugs(case: Case) -> frozenset[str]:
-    """The oral anticoagulants with an entry in 15 months. An INR confirms any of them."""
-    chart = case.chart
-    if results(chart, "obs_inr", UNCONFIRMED_AFTER_MONTHS):
-        return frozenset(ORAL_ANTICOAGULANTS)
-    since = chart.months_ago(UNCONFIRMED_AFTER_MONTHS)
-    entries = chart.facts(Medicine, ORAL_ANTICOAGULANTS)
-    return frozenset[str]().union(*(e.concepts for e in entries if may_be_since(e.when, since)))
+@reads(
+    *(*clearance.PREDICTORS, "frailty", "creatinine_ordered", "blood_count_ordered"),
+    *(name for results, _ in _YEARLY_TESTS.values() for name in results),
+    searches=frozenset({"kidney", "body", "blood", "liver"}),
+)
+def tests_due(case: Case) -> list[Monitoring]:
+    """A kidney test that `kidney-test-due` has asked for is left out."""
+    is_asked_for = any(check.findings for check in case.checks if check.id == kidney_test_due.id)
+    due = [each for each in _for_a_doac(case.chart) if each.is_due]
+    return [each for each in due if not (is_asked_for and each.test == _KIDNEY_TESTS)]
 
 
 @rule(
-    "treatment-unconfirmed",
-    "Still being taken",
-    about=EACH_ORAL_ANTICOAGULANT,
-    inputs=(confirmed_drugs,),
+    "monitoring-due",
+    "Routine monitoring",
+    about=EACH_DOAC,
+    inputs=(tests_due,),
     chart=LIST,
     order=NOT_SHOWN,
-    source=OUR_JUDGEMENT,
+    source=EHRA,
 )
-def treatment_unconfirmed(treatment: Treatment, confirmed_drugs: frozenset[str]) -> Verdict:
-    """No order, issue or INR in 15 months."""
-    return PASSED if treatment.drug in confirmed_drugs else found(_UNCONFIRMED)
+def monitoring_due(tests_due: list[Monitoring]) -> Verdict:
+    """On a DOAC: weight, blood count and liver tests yearly. Kidney tests yearly, or every 6 months
+    from age 75 or if frail, or every clearance / 10 months at 60 mL/min or less."""
+    if not tests_due:
+        return PASSED
+    return found(_TESTS_DUE, evidence=(), due=tests_due, tests=listed(t.test for t in tests_due))

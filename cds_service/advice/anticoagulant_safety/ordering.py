@@ -3,15 +3,14 @@
 from collections.abc import Iterator
 from dataclasses import replace
 
-from msgspec import structs
-
-from cds_service.advice.anticoagulant_safety.doses import clearance_text
+from cds_service.advice.anticoagulant_safety.alternatives import with_alternatives
+from cds_service.advice.anticoagulant_safety.bleeding import is_renewal
+from cds_service.advice.anticoagulant_safety.clearance import clearance_of, clearance_text
+from cds_service.advice.anticoagulant_safety.elsewhere import signs_elsewhere, unexplained_signs
+from cds_service.advice.anticoagulant_safety.labels.interactions import WARFARIN_INTERACTIONS
+from cds_service.advice.anticoagulant_safety.labels.reading import INTERACTING
 from cds_service.advice.anticoagulant_safety.sources import OUR_JUDGEMENT
-from cds_service.advice.anticoagulant_safety.treatments import (
-    doubt_about,
-    is_systemic,
-    treatments_in,
-)
+from cds_service.advice.anticoagulant_safety.treatments import doubt_about, treatments_in
 from cds_service.advice.assessment import Assessment
 from cds_service.advice.checking import findings_of, run_rules
 from cds_service.advice.model import Advice, Finding
@@ -30,16 +29,28 @@ from cds_service.advice.rule import (
 from cds_service.advice.scope import not_a_living_adult
 from cds_service.advice.wording import cited, cited_first
 from fhir_mapping.chart import Chart
-from fhir_mapping.drugs import ANTICOAGULANTS, ANTIPLATELETS, DOACS, HEPARINS, NSAIDS, UNIDENTIFIED
+from fhir_mapping.drugs import (
+    ANTICOAGULANTS,
+    ANTIPLATELETS,
+    CLASSES,
+    DOACS,
+    HEPARINS,
+    NSAIDS,
+    UNIDENTIFIED,
+)
 from fhir_mapping.facts.codes import id_in
 from fhir_mapping.facts.model import Fact, Medicine, RecordItem
-from fhir_mapping.predictors.taking import current, intensity
+from fhir_mapping.predictors.taking import current, intensity, is_systemic
 from fhir_mapping.record import Record
 from fhir_mapping.searches import MEDICINES
 from fhir_mapping.sources.drafts import Drafts
 
-CHECKED = frozenset(ANTICOAGULANTS + ANTIPLATELETS + NSAIDS)
+CHECKED = INTERACTING.union(
+    ANTICOAGULANTS, ANTIPLATELETS, NSAIDS, (row.drug for row in WARFARIN_INTERACTIONS)
+)
+"""The anticoagulants, and everything that a rule pairs with one."""
 
+_CHILD = "The patient is under 18, and these checks are for adults only."
 _UNCHECKED = Message(
     "This order could not be fully checked for anticoagulant safety: check it by hand",
     lambda chart, figures: figures["doubts"],
@@ -58,7 +69,8 @@ _ENTRIES_IN_DOUBT = Input("entries_in_doubt", lambda case: ())
     is_doubt=True,
 )
 def verify_record(entries_in_doubt: tuple[str, ...]) -> Verdict:
-    """A draft or an entry that could not be understood may be a second anticoagulant."""
+    """A draft or an entry that could not be understood may be a second anticoagulant, or the
+    patient is under 18."""
     return found(_UNCHECKED, doubts=entries_in_doubt) if entries_in_doubt else PASSED
 
 
@@ -67,41 +79,67 @@ def needs_check(drafts: Drafts) -> bool:
 
 
 def check_orders(before: Assessment, rules: tuple[Rule, ...], drafts: Drafts) -> list[Advice]:
-    """Weighs the selected drafts with the other drafts, and with the medicines that will go on."""
-    chart = before.chart
-    if not_a_living_adult(chart):
+    """Weighs the selected drafts with the other drafts, and with the medicines that will go on.
+
+    All the findings come as one piece of advice, most pressing first.
+    """
+    chart, site = before.chart, before.site
+    if chart["deceased"].value:
         return []
     kept = _not_replaced(chart, drafts)
-    rest, after = _chart_of(chart, kept), _chart_of(chart, [*kept, *drafts.medicines])
-    if not treatments_in(after, with_low_doses=True) and after["anticoagulant"].value is None:
-        unknown = [Advice("verify-record", (), scope_unknown=MEDICINES)]
-    else:
-        unknown = []
-    signed = Case(after, before.site, ordering=True)
-    signed.known[_ENTRIES_IN_DOUBT] = tuple(dict.fromkeys(_doubts(rest, after, drafts)))
-    findings = _brought_about(
-        findings_of(run_rules(rules, Case(chart, before.site, ordering=True))),
-        findings_of(run_rules(rules, signed)),
-        drafts,
-    )
-    cards = [_with_clearance(after, finding) for finding in findings]
-    return unknown + [Advice(finding.id, (), findings=(finding,)) for finding in cards]
+    after = _chart_of(chart, [*kept, *drafts.medicines])
+    is_treated = bool(treatments_in(after))
+    if not_a_living_adult(chart):
+        child = Case(after, site, ordering=True, given={_ENTRIES_IN_DOUBT: (_CHILD,) * is_treated})
+        return _as_advice(findings_of(run_rules((verify_record,), child)))
+    rest, ordered = _chart_of(chart, kept), _anticoagulants_in(drafts)
+    signs = unexplained_signs(chart, rest, ordered)
+    given = {
+        _ENTRIES_IN_DOUBT: tuple(dict.fromkeys(_doubts(rest, after, drafts, signs))),
+        signs_elsewhere: signs,
+        is_renewal: bool(chart["anticoagulant"].value)
+        or all(current(chart, (drug,)) for drug in ordered),
+    }
+    signed = Case(after, site, ordering=True, given=given)
+    checks = run_rules(rules, signed)
+    about_drafts = [f for f in findings_of(checks) if _is_about(f, drafts)]
+    if any(_may_be_repeated(finding, drafts) for finding in about_drafts):
+        unsigned = run_rules(rules, Case(chart, site, ordering=True))
+        known = {finding.identity for finding in findings_of(unsigned)}
+        about_drafts = [
+            f for f in about_drafts if not (_may_be_repeated(f, drafts) and f.identity in known)
+        ]
+    findings = _with_clearance(after, with_alternatives(signed, about_drafts))
+    if not is_treated and after["anticoagulant"].value is None:
+        return [Advice("verify-record", (), scope_unknown=MEDICINES), *_as_advice(findings)]
+    return _as_advice(findings)
+
+
+def _as_advice(findings: tuple[Finding, ...]) -> list[Advice]:
+    return [Advice(findings[0].id, (), findings=findings)] if findings else []
+
+
+def _anticoagulants_in(drafts: Drafts) -> frozenset[str]:
+    systemic = (medicine.concepts for medicine in drafts.selected if is_systemic(medicine))
+    return frozenset[str]().union(*systemic).intersection(ANTICOAGULANTS)
 
 
 def _not_replaced(chart: Chart, drafts: Drafts) -> list[RecordItem]:
     """A draft takes the place of every entry for its own anticoagulant, and for what it ends."""
     medicines = [item for item in chart.record.items if isinstance(item, Medicine)]
     ended = {m for m in medicines if id_in(m.reference) in drafts.ended_ids}
-    gone = drafts.ended_drugs.union(
-        *(m.concepts for m in ended),
-        *(m.concepts.intersection(ANTICOAGULANTS) for m in drafts.medicines if is_systemic(m)),
-    ) - {UNIDENTIFIED}
-    # A later anticoagulant ends a completed supply, but a draft is yet to be agreed.
-    taken = set(current(chart, ANTICOAGULANTS))
+    gone = drafts.ended_drugs.union(*(m.concepts for m in ended)) - {UNIDENTIFIED}
+    # Stopping one NSAID does not stop another.
+    ingredients = drafts.ended_ingredients.union(m.ingredient for m in ended) - {""}
+    if ingredients:
+        gone -= CLASSES.difference(ANTICOAGULANTS)
+    gone = gone.union(
+        *(m.concepts.intersection(ANTICOAGULANTS) for m in drafts.medicines if is_systemic(m))
+    )
     return [item for item in chart.record.items if not isinstance(item, Medicine)] + [
-        structs.replace(m, status="active") if m in taken else m
+        m
         for m in medicines
-        if m not in ended and m.concepts.isdisjoint(gone)
+        if m not in ended and m.concepts.isdisjoint(gone) and m.ingredient not in ingredients
     ]
 
 
@@ -110,35 +148,44 @@ def _chart_of(chart: Chart, items: list[RecordItem]) -> Chart:
     return Chart(record, chart.as_of, chart.edits, chart.townsend, chart.now)
 
 
-def _brought_about(
-    before: tuple[Finding, ...], after: tuple[Finding, ...], drafts: Drafts
-) -> Iterator[Finding]:
-    """Those about a selected draft. Renewing an anticoagulant repeats no mere information."""
-    known = {finding.identity for finding in before}
-    for finding in after:
-        about = [m for m in drafts.selected if m in finding.medicines]
-        if finding.indicator == "info" and finding.identity in known:
-            about = [m for m in about if m.concepts.isdisjoint(ANTICOAGULANTS)]
-        if finding.indicator and (about or finding.is_doubt):
-            yield finding
+def _drafts_in(finding: Finding, drafts: Drafts) -> list[Medicine]:
+    return [draft for draft in drafts.selected if draft in finding.medicines]
 
 
-def _with_clearance(chart: Chart, finding: Finding) -> Finding:
-    """Whoever weighs a DOAC will want it, whatever the finding."""
-    known = chart["creatinine_clearance"].value is not None or chart["on_dialysis"].value
-    if not known or all(medicine.concepts.isdisjoint(DOACS) for medicine in finding.medicines):
-        return finding
-    return replace(finding, details=(*dict.fromkeys([*finding.details, clearance_text(chart)]),))
+def _is_about(finding: Finding, drafts: Drafts) -> bool:
+    """A doubt that names no medicine is about every draft."""
+    is_general = finding.is_doubt and not finding.medicines
+    return bool(finding.indicator and (is_general or _drafts_in(finding, drafts)))
 
 
-def _doubts(rest: Chart, after: Chart, drafts: Drafts) -> Iterator[str]:
+def _may_be_repeated(finding: Finding, drafts: Drafts) -> bool:
+    """Renewing an anticoagulant repeats no mere information."""
+    if finding.indicator != "info" or finding.is_doubt:
+        return False
+    return not any(m.concepts.isdisjoint(ANTICOAGULANTS) for m in _drafts_in(finding, drafts))
+
+
+def _with_clearance(chart: Chart, findings: tuple[Finding, ...]) -> tuple[Finding, ...]:
+    """Whoever weighs a DOAC will want it, whatever the findings, and once is enough."""
+    if all(m.concepts.isdisjoint(DOACS) for finding in findings for m in finding.medicines):
+        return findings
+    clearance = clearance_of(chart)
+    line = clearance_text(clearance)
+    is_known = clearance.kidney_test or clearance.on_dialysis
+    if not is_known or any(line in finding.details for finding in findings):
+        return findings
+    first, *others = findings
+    return (replace(first, details=(*first.details, line)), *others)
+
+
+def _doubts(rest: Chart, after: Chart, drafts: Drafts, signs: tuple[Fact, ...]) -> Iterator[str]:
     """Entries that may be a second anticoagulant, or the only one."""
     if drafts.unreadable:
         yield "A draft order could not be read, or is for another patient."
     yield from (str(doubt_about(draft)) for draft in drafts.unidentified)
     if rest["anticoagulant"].value is None:
         yield from (str(doubt_about(entry)) for entry in rest["anticoagulant"].evidence[:3])
-    elif not rest["anticoagulant"].value and (signs := _signs(rest, after)):
+    elif signs and not _anticoagulants_in(drafts):
         yield f"Perhaps anticoagulated already: {cited_first(signs, 3)}."
     for doac in current(after, DOACS)[:1]:
         for heparin in current(after, HEPARINS):
@@ -146,16 +193,3 @@ def _doubts(rest: Chart, after: Chart, drafts: Drafts) -> Iterator[str]:
             if ordered and intensity(after, heparin) == "unclear":
                 yield str(doubt_about(heparin))
                 yield f"A treatment dose would duplicate {cited(doac)}."
-
-
-def _signs(rest: Chart, after: Chart) -> list[Fact]:
-    """Of treatment with no current order. A code or an INR may be about the drug being ordered."""
-    return [
-        sign
-        for sign in rest["treatment_elsewhere"].evidence
-        if (
-            sign.status != "held"
-            if isinstance(sign, Medicine)
-            else not after["anticoagulant"].value
-        )
-    ]

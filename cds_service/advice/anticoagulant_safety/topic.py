@@ -5,13 +5,18 @@ from collections.abc import Collection, Iterator
 from cds_service.advice.anticoagulant_safety import (
     bleeding,
     combinations,
-    contraindications,
     doses,
     doubts,
+    elsewhere,
     monitoring,
     ordering,
+    supply,
     valves,
+    warfarin,
 )
+from cds_service.advice.anticoagulant_safety.alternatives import with_alternatives
+from cds_service.advice.anticoagulant_safety.options import DRUG_CHOICE_RULES
+from cds_service.advice.anticoagulant_safety.treatments import treatments_in
 from cds_service.advice.assessment import Assessment
 from cds_service.advice.model import Advice, urgency_rank
 from cds_service.advice.orders import ANTICOAGULATION_REVIEW, CREATININE
@@ -19,23 +24,32 @@ from cds_service.advice.scope import not_a_living_adult
 from cds_service.advice.topic import CardTopic, Listing, OrderCheck, Row, Topic, Worklist
 from fhir_mapping.facts.model import Gap
 
+# The rules that rule a drug out come before those on duplicates and doses, which read them.
 RULES = (
     valves.doac_with_mechanical_valve,
+    warfarin.inr_high,
     bleeding.recent_bleed,
     bleeding.severe_thrombocytopenia,
+    bleeding.haemoglobin_fall,
+    *(rule for rule in DRUG_CHOICE_RULES if rule is not valves.doac_with_mechanical_valve),
     combinations.duplicate_anticoagulant,
-    contraindications.anticoagulant_in_pregnancy,
-    contraindications.anticoagulant_allergy,
-    valves.doac_with_mitral_stenosis,
-    valves.confirm_valve_type,
-    doses.kidney_contraindication,
-    doses.interaction_contraindication,
+    elsewhere.possible_duplicate,
     doses.dose_too_high,
+    doses.wrong_frequency,
     doses.dose_too_low,
+    bleeding.bleeding_lesion,
+    combinations.combination_overdue,
+    warfarin.inr_low,
+    warfarin.warfarin_interaction,
     combinations.antiplatelet_or_nsaid,
-    monitoring.unstable_inr,
+    warfarin.unstable_inr,
+    warfarin.inr_overdue,
+    supply.supply_lapsed,
     monitoring.kidney_test_due,
-    monitoring.treatment_unconfirmed,
+    doses.dose_not_checked,
+    combinations.no_gastroprotection,
+    supply.treatment_unconfirmed,
+    monitoring.monitoring_due,
     ordering.verify_record,
     doubts.checks_incomplete,  # It comes last, since it reads how the others ended.
 )
@@ -45,11 +59,11 @@ ANTICOAGULATION_SERVICE = Listing(
     "patient-view",
     "Stroke prevention in atrial fibrillation",
     "Asks for an anticoagulation review when a patient with atrial fibrillation is at risk of "
-    "stroke and no anticoagulant is found, and checks the safety of one that is being taken.",
+    "stroke and no anticoagulant is found, and checks the safety of any that is being taken.",
 )
 _ORDER_DESCRIPTION = (
-    "Checks a draft anticoagulant, antiplatelet or NSAID against the patient's other medicines, "
-    "kidney function and history. It never places or changes an order."
+    "Checks a draft anticoagulant, or a drug that interacts with one, against the patient's other "
+    "medicines, results and history. It never places or changes an order."
 )
 _AT_SIGNING = Listing(
     "anticoagulant-order-check",
@@ -72,9 +86,9 @@ def _out_of_scope(assessment: Assessment) -> str | None:
     chart = assessment.chart
     if reason := not_a_living_adult(chart):
         return reason
-    if chart["atrial_fibrillation"].value is False:
-        return "No atrial fibrillation or flutter on record."
-    return "No anticoagulant is taken." if chart["anticoagulant"].value is False else None
+    if chart["anticoagulant"].value is False and not treatments_in(chart):
+        return "No anticoagulant is taken."
+    return None
 
 
 def _decide(assessment: Assessment) -> Advice:
@@ -102,6 +116,7 @@ ANTICOAGULANT_SAFETY = Topic(
     out_of_scope=_out_of_scope,
     decide=_decide,
     rules=RULES,
+    reconcile=with_alternatives,
     orders=(ANTICOAGULATION_REVIEW, CREATININE),
     listing=ANTICOAGULATION_SERVICE,
     card=CardTopic("anticoagulantSafety", "Anticoagulant safety"),

@@ -3,26 +3,29 @@
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
+from cds_service.advice.anticoagulant_safety.labels.model import Dosing, Indication
 from cds_service.advice.model import Line
-from cds_service.advice.rule import About, Case, Input, reads
+from cds_service.advice.rule import About, Case, Input, Verdict, not_checked, reads
 from cds_service.advice.wording import cited
 from fhir_mapping.chart import Chart
+from fhir_mapping.dates import parse_when
 from fhir_mapping.drugs import (
     ANTICOAGULANTS,
     DOACS,
-    HEPARINS,
-    NSAIDS,
     ORAL_ANTICOAGULANTS,
     UNIDENTIFIED,
     VITAMIN_K_ANTAGONISTS,
     drug_name,
 )
 from fhir_mapping.facts.model import Fact, Medicine
-from fhir_mapping.predictors.taking import current, dose_of, intensity
+from fhir_mapping.predictors.taking import DrugHistory, State, history, intensity
 from fhir_mapping.searches import MEDICINES
 
+UNNAMED = "anticoagulant"
+"""Stands for the drug when a clinician says that one is taken, and not which."""
 
-@dataclass(frozen=True)
+
+@dataclass(frozen=True, eq=False)
 class Treatment:
     """One anticoagulant. An order, its issues and a statement of it are one treatment."""
 
@@ -30,6 +33,11 @@ class Treatment:
     medicines: tuple[Medicine, ...]
     """Newest first."""
     full_dose: bool
+    history: DrugHistory
+    dose: Dosing | None = None
+    """A DOAC's, if its newest entries give one and agree."""
+    given_for: Indication | None = None
+    """Set only for a treatment that is being considered. Otherwise the record says."""
 
     @property
     def name(self) -> str:
@@ -42,6 +50,10 @@ class Treatment:
     @property
     def cited(self) -> tuple[Medicine, ...]:
         return self.medicines[:1]
+
+    @property
+    def is_draft(self) -> bool:
+        return any(medicine.kind == "draft" for medicine in self.medicines)
 
 
 @dataclass(frozen=True)
@@ -63,25 +75,35 @@ class Together:
         return tuple(medicine for each in self.treatments for medicine in each.cited)
 
 
-def is_systemic(medicine: Medicine) -> bool:
-    """Whether it is neither a flush for a line, nor a gel or drops."""
-    if medicine.concepts.isdisjoint(HEPARINS + NSAIDS):
-        return True
-    dose = dose_of(medicine)
-    return not (dose.flush or dose.topical)
-
-
-def treatments_in(chart: Chart, with_low_doses: bool) -> list[Treatment]:
-    """A dose too low for AF can still cause bleeding, so an order for one is checked too."""
-    if chart.edits.get("anticoagulant") is False:
+def treatments_in(chart: Chart) -> list[Treatment]:
+    """At any dose, since one too low for AF can still cause bleeding."""
+    said_to_take = chart.edits.get("anticoagulant")
+    if said_to_take is False:
         return []
-    treatments = []
-    for drug in ANTICOAGULANTS:
-        medicines = tuple(filter(is_systemic, current(chart, (drug,))))
-        full = tuple(m for m in medicines if intensity(chart, m) == "treatment")
-        if full or (medicines and (with_low_doses or chart["anticoagulant"].value)):
-            treatments.append(Treatment(drug, full or medicines, bool(full)))
-    return treatments
+    recorded = (drug for drug in ANTICOAGULANTS if drug in chart.record.facts)
+    taken = [_recorded(chart, d) for d in recorded if history(chart, d).state is State.TAKING]
+    if said_to_take and not taken:
+        return [Treatment(UNNAMED, (), True, history(chart, UNNAMED))]
+    return taken
+
+
+def _recorded(chart: Chart, drug: str) -> Treatment:
+    timeline = history(chart, drug)
+    full = tuple(entry for entry in timeline.entries if intensity(chart, entry) == "treatment")
+    read = timeline.dose if drug in DOACS else None
+    dose = Dosing(read.each_mg, read.per_day) if read and read.each_mg and read.per_day else None
+    return Treatment(drug, full or timeline.entries, bool(full), timeline, dose)
+
+
+def draft_of(chart: Chart, drug: str) -> Medicine:
+    """An entry, with no dose, for a drug that would start today."""
+    today = parse_when(chart.as_of.isoformat())
+    name = drug_name(drug)
+    return Medicine(frozenset({drug}), "", f"Proposed: {name}", today, "active", kind="draft")
+
+
+def supposed(chart: Chart, drug: str, indication: Indication) -> Treatment:
+    return Treatment(drug, (draft_of(chart, drug),), True, history(chart, drug), None, indication)
 
 
 def doubt_about(medicine: Fact) -> Line:
@@ -97,16 +119,35 @@ def doubt_about(medicine: Fact) -> Line:
 
 @reads("anticoagulant", "low_dose_anticoagulant", searches=MEDICINES)
 def treatments(case: Case) -> list[Treatment]:
-    return treatments_in(case.chart, with_low_doses=case.ordering)
+    return treatments_in(case.chart)
+
+
+@reads()
+def ruled_out(case: Case) -> dict[str, str]:
+    """The drugs that the rules so far have ruled out, each with the first reason."""
+    reasons: dict[str, str] = {}
+    for check in case.checks:
+        for finding in check.findings:
+            for drug in finding.medicines[-1].concepts if finding.rules_out else ():
+                reasons.setdefault(drug, finding.rules_out)
+    return reasons
+
+
+_WHICH_DRUG = not_checked("It is not known which anticoagulant is taken.")
 
 
 def about(
-    parameter: str, choose: Callable[[list[Treatment]], Sequence[object]], when_none: str
+    parameter: str,
+    choose: Callable[[list[Treatment]], Sequence[object]],
+    when_none: str,
+    any_drug: bool = False,
 ) -> About:
-    """Makes subjects of some of the patient's treatments."""
+    """Makes subjects of some of the patient's treatments. Unless the rules that use it hold for
+    `any_drug`, they are not checked when the drug is unnamed."""
 
-    def read(case: Case) -> Sequence[object]:
-        return choose(case.value_of(treatments))
+    def read(case: Case) -> Sequence[object] | Verdict:
+        taken = case.value_of(treatments)
+        return _WHICH_DRUG if taken and taken[0].drug == UNNAMED and not any_drug else choose(taken)
 
     return About(parameter, Input(parameter, read, treatments.predictors, MEDICINES), when_none)
 
@@ -123,11 +164,18 @@ def _each(drugs: tuple[str, ...], when_none: str, full_dose_only: bool = False) 
 
 
 _NONE = "No anticoagulant is taken."
-ANTICOAGULATION = about("anticoagulation", together, _NONE)
+ANTICOAGULATION = about("anticoagulation", together, _NONE, any_drug=True)
 FULL_ANTICOAGULATION = about(
     "anticoagulation",
     lambda taken: together([treatment for treatment in taken if treatment.full_dose]),
     "No anticoagulant is taken at a treatment dose.",
+    any_drug=True,
+)
+ORAL_OR_FULL_ANTICOAGULATION = about(
+    "anticoagulation",
+    lambda taken: together([t for t in taken if t.full_dose or t.drug in ORAL_ANTICOAGULANTS]),
+    "No anticoagulant is taken by mouth or at a treatment dose.",
+    any_drug=True,
 )
 EACH_ANTICOAGULANT = _each(ANTICOAGULANTS, _NONE)
 EACH_ORAL_ANTICOAGULANT = _each(ORAL_ANTICOAGULANTS, "No oral anticoagulant is taken.")
