@@ -2,12 +2,19 @@
 
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
-from typing import NamedTuple
 from uuid import uuid4
 
 from cds_service.advice import Assessment
+from cds_service.advice.concerns import (
+    Concern,
+    Grounds,
+    concerns_of,
+    finding_grounds,
+    outcome_grounds,
+    with_the_rest,
+)
 from cds_service.advice.explanation import factor_text
-from cds_service.advice.model import Advice, Finding, Indicator, Order, urgency_rank
+from cds_service.advice.model import Advice, Finding, Indicator, Order
 from cds_service.advice.topic import CardTopic, Topic
 from cds_service.hooks.markdown import render
 from cds_service.hooks.model import Alert, Card, Coding, Link, Source
@@ -17,17 +24,6 @@ from cds_service.hooks.suggestions import suggestion
 LONGEST_SUMMARY = 139
 MOST_GAPS = 4
 TOPIC_SYSTEM = "urn:riskcards:topic"
-
-# The store keeps ranks made from these, so that they can be compared with later cards.
-_RANKS: dict[Indicator, int] = {"info": 0, "warning": 1, "critical": 2}
-
-
-class _Due(NamedTuple):
-    """Something that calls for a card: a topic's outcome, or else its findings."""
-
-    indicator: Indicator
-    topic: Topic
-    findings: tuple[Finding, ...]
 
 
 @dataclass(frozen=True)
@@ -43,16 +39,9 @@ class Cards:
 
     def for_a_chart(self, topics: Iterable[Topic]) -> list[Alert]:
         """At most one card. It is about what is most pressing, and names the rest."""
-        due = []
-        for topic in topics:
-            advice = self.assessment.advice(topic.id)
-            if advice.indicator:
-                due.append(_Due(advice.indicator, topic, ()))
-            if (findings := advice.card_findings) and findings[0].indicator:
-                due.append(_Due(findings[0].indicator, topic, findings))
-        if not due:
+        if not (concerns := concerns_of(self.assessment, topics)):
             return []
-        first, *rest = sorted(due, key=lambda each: urgency_rank(each.indicator))
+        first, *rest = concerns
         return [self._findings(first, rest) if first.findings else self._outcome(first, rest)]
 
     def for_an_order(self, about: CardTopic, advice: Advice) -> Alert:
@@ -60,10 +49,10 @@ class Cards:
         findings = advice.card_findings
         orders = self._not_pending(order for finding in findings for order in finding.orders or ())
         card = self._card_of_findings(about, findings, advice.outcome, orders, [], [])
-        rank = _RANKS[card.indicator]
-        return _alert(card, advice.outcome, rank, _factor_ids(findings), False, orders)
+        grounds = finding_grounds(findings)._replace(silenceable=False)
+        return _alert(card, advice.outcome, grounds, orders)
 
-    def _outcome(self, due: _Due, rest: list[_Due]) -> Alert:
+    def _outcome(self, due: Concern, rest: list[Concern]) -> Alert:
         advice, summary = (
             self.assessment.advice(due.topic.id),
             self.assessment.summary(due.topic.id),
@@ -84,11 +73,10 @@ class Cards:
             orders,
             links,
         )
-        rank = 2 * advice.weight + _RANKS[due.indicator]
-        factor_ids = summary.factor_ids | self._factor_ids_of(rest)
-        return _alert(card, advice.outcome, rank, factor_ids, True, orders)
+        grounds = with_the_rest(outcome_grounds(advice, summary), self.assessment, rest)
+        return _alert(card, advice.outcome, grounds, orders)
 
-    def _findings(self, due: _Due, rest: list[_Due]) -> Alert:
+    def _findings(self, due: Concern, rest: list[Concern]) -> Alert:
         advice = self.assessment.advice(due.topic.id)
         assert due.topic.card
         offers = (advice.orders if f.orders is None else f.orders for f in due.findings)
@@ -96,29 +84,19 @@ class Cards:
         card = self._card_of_findings(
             due.topic.card, due.findings, advice.outcome, orders, self._app_link(), self._also(rest)
         )
-        factor_ids = _factor_ids(due.findings) | self._factor_ids_of(rest)
-        silenceable = due.indicator != "critical"
-        return _alert(card, advice.outcome, _RANKS[due.indicator], factor_ids, silenceable, orders)
+        grounds = with_the_rest(finding_grounds(due.findings), self.assessment, rest)
+        return _alert(card, advice.outcome, grounds, orders)
 
     def _not_pending(self, orders: Iterable[Order]) -> list[Order]:
         chart = self.assessment.chart
         return [order for order in dict.fromkeys(orders) if not chart[order.pending].value]
 
-    def _also(self, rest: list[_Due]) -> list[str]:
+    def _also(self, rest: list[Concern]) -> list[str]:
         return [
             each.headline
             for due in rest
             for each in due.findings or (self.assessment.advice(due.topic.id),)
         ]
-
-    def _factor_ids_of(self, rest: list[_Due]) -> frozenset[str]:
-        """A silence of the card must not hide something new that the card would have named."""
-        ids: set[str] = set()
-        for due in rest:
-            ids.update(each for f in due.findings if not f.is_doubt for each in f.factor_ids)
-            if not due.findings:
-                ids.add(f"{due.topic.id} {self.assessment.advice(due.topic.id).outcome}")
-        return frozenset(ids)
 
     def _gaps(self) -> str:
         gaps = self.assessment.gaps(self.searches)
@@ -189,20 +167,7 @@ class Cards:
         )
 
 
-def _factor_ids(findings: Sequence[Finding]) -> frozenset[str]:
-    """Beside a hazard, a doubt adds none, so that a failed search does not end its silence."""
-    hazards = [finding for finding in findings if not finding.is_doubt]
-    return frozenset(each for finding in hazards or findings for each in finding.factor_ids)
-
-
-def _alert(
-    card: Card,
-    outcome: str,
-    rank: int,
-    factors: frozenset[str],
-    silenceable: bool,
-    orders: Sequence[Order],
-) -> Alert:
+def _alert(card: Card, outcome: str, grounds: Grounds, orders: Sequence[Order]) -> Alert:
     offered = zip(card.suggestions or (), orders, strict=True)
     kinds = {each.uuid: order.kind for each, order in offered}
-    return Alert(card, card.source.topic.code, str(outcome), rank, factors, silenceable, kinds)
+    return Alert(card, card.source.topic.code, str(outcome), *grounds, kinds)
