@@ -21,6 +21,10 @@ class Guideline:
     label: Literal["us", "eu"] = "eu"
     is_paper: bool = False
     """A paper's comparison point. It recommends after any stroke or TIA."""
+    only_considers_on_dialysis: bool = False
+    """Its recommendation on dialysis is weak (class 2b), whatever the score."""
+    counts_signs: bool = False
+    """It defines hypertension and diabetes by readings or treatment, as well as by diagnosis."""
 
 
 DEFAULT = Guideline(
@@ -32,6 +36,7 @@ DEFAULT = Guideline(
     rule="anticoagulation is recommended from CHA2DS2-VASc 2 in men and 3 in women, and "
     "reasonable at one point less",
     label="us",
+    only_considers_on_dialysis=True,
 )
 
 GUIDELINES = {
@@ -45,6 +50,7 @@ GUIDELINES = {
             recommend=BySex(2, 2),
             consider=BySex(1, 1),
             rule="anticoagulation is recommended from CHA2DS2-VA 2, and should be considered at 1",
+            counts_signs=True,
         ),
         Guideline(
             "nice-ng196",

@@ -155,8 +155,10 @@ def risk_text(results: Results, score: Score) -> str | None:
     return f"{rate.per_100_years:.{2 if rate.per_100_years < 1 else 1}f}% a year ({rate.cohort})"
 
 
-def score_text(results: Results, score: Score) -> str:
-    """A score's value, with the risk that goes with it."""
+def score_text(results: Results, score: Score, withheld: str | None = None) -> str:
+    """A score's value, with the risk that goes with it unless there is a reason to withhold it."""
+    if withheld:
+        return result_text(score, results[score.id]) if score.unit == "points" else "not shown"
     value, risk = result_text(score, results[score.id]), risk_text(results, score)
     if not risk:
         return value

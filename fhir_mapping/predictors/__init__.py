@@ -2,6 +2,7 @@
 
 from fhir_mapping.predictors import (
     anticoagulated,
+    before_treating,
     cautions,
     combined,
     diagnoses,
@@ -17,6 +18,6 @@ from fhir_mapping.predictors import (
 
 _MODULES = (
     *(person, diagnoses, events, states, measurements, smoking, medicines, combined),
-    *(cautions, liver, recorded_care, anticoagulated),
+    *(before_treating, cautions, liver, recorded_care, anticoagulated),
 )
 PREDICTORS = {predictor.id: predictor for module in _MODULES for predictor in module.PREDICTORS}

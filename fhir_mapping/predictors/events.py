@@ -15,6 +15,8 @@ RECENT_STROKE_DAYS = 14
 RECENT_BLEED_DAYS = 90
 RECENT_INFARCTION_DAYS = 365
 AFTER_SURGERY_DAYS = 30
+AFTER_CARDIOVERSION_DAYS, AFTER_ABLATION_DAYS = 28, 61
+"""ESC 2024 and ACC/AHA 2023 anticoagulate everybody for 4 weeks and for 2 months after these."""
 COPD_LOOK_BACK_MONTHS = 36
 SAME_INFECTION_DAYS = 28
 """Our limit: entries closer together than this are one illness."""
@@ -193,11 +195,23 @@ PREDICTORS = (
         "myocardial_infarction",
         "coronary_stent",
     ),
+    _happened_within(
+        "recent_embolism", "Embolism within 14 days", RECENT_STROKE_DAYS, "systemic_embolism"
+    ),
+    _happened_within(
+        "recent_cardioversion",
+        "Cardioversion within 4 weeks",
+        AFTER_CARDIOVERSION_DAYS,
+        "cardioversion",
+    ),
+    _happened_within(
+        "recent_ablation", "Ablation within 2 months", AFTER_ABLATION_DAYS, "af_ablation"
+    ),
     _undated("undated_stroke", "Ischaemic stroke, date unknown", RECENT_STROKE_DAYS, "stroke"),
     _undated("undated_bleed", "Major bleeding, date unknown", RECENT_BLEED_DAYS, *_BLEEDS),
     Predictor(
         "undated_intracranial_bleed",
-        "Intracranial haemorrhage of unknown date",
+        "Intracranial haemorrhage, date unknown",
         _undated_intracranial_bleed,
         parts=("intracranial_haemorrhage",),
     ),

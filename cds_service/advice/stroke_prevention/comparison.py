@@ -36,9 +36,10 @@ def disagreements(assessment: Assessment) -> dict[str, list[str]]:
     """Sentences by topic. A score that has no single value takes no side."""
     results, outlook = assessment.scores, outlook_of(assessment)
     comparable = outlook and not outlook.no_stroke_risk
+    withheld = outlook and outlook.no_bleeding_risk
     return {
         "stroke": [*_thresholds(results), *_rates(results, "stroke")] if comparable else [],
-        "bleeding": [*_bleeding_bands(results), *_rates(results, "bleeding")],
+        "bleeding": [] if withheld else [*_bleeding_bands(results), *_rates(results, "bleeding")],
     }
 
 

@@ -2,7 +2,6 @@
 
 from collections.abc import Collection, Iterator
 
-from cds_service.advice.anticoagulant_safety.bleeding import has_low_platelets
 from cds_service.advice.model import Line
 from cds_service.advice.stroke_prevention.risk import UNSURE_VALVES
 from cds_service.advice.wording import cited, cited_first
@@ -14,6 +13,7 @@ _CONTEXT = {
     "palliative_care": "Palliative care",
     "pregnancy": "Pregnancy limits the choice of drug",
     "other_major_bleeding": "Earlier bleeding",
+    "cirrhosis": "Liver disease",
     "held_anticoagulant": "On hold",
     "past_anticoagulant": "Earlier anticoagulant",
     "low_dose_anticoagulant": "Not a dose that protects in AF",
@@ -23,21 +23,25 @@ _CONTEXT = {
     "laa_surgical": "Surgical appendage closure does not replace anticoagulation",
     "af_ablation": "After ablation, anticoagulation still follows the score",
     "antiplatelet": "An antiplatelet is no substitute",
+    "ongoing_cancer": "Active cancer",
+    "frailty": "Frailty",
+    "ongoing_falls": "Falls",
+    "dementia": "Dementia",
 }
 _NO_DOAC = {
     "mechanical_valve": "DOACs are unsuitable with a mechanical valve.",
     "significant_mitral_stenosis": "DOACs are unsuitable with significant mitral stenosis.",
 }
-PREDICTORS = (*_CONTEXT, *_NO_DOAC, *UNSURE_VALVES, "platelets")
+PREDICTORS = (*_CONTEXT, *_NO_DOAC, *UNSURE_VALVES)
 
 
 def context(chart: Chart, already_cited: Collection[Fact]) -> Iterator[Line]:
     no_doac = [Line("", text) for name, text in _NO_DOAC.items() if chart[name].value]
     yield from no_doac
-    if has_low_platelets(chart):
-        yield Line("Platelets under 50 × 10⁹/L", f"{cited_first(chart['platelets'].evidence)}.")
     unsure = () if no_doac else UNSURE_VALVES
     leads = dict.fromkeys(unsure, "Confirm the valve disease before choosing a DOAC") | _CONTEXT
+    if chart["recent_ablation"].value:
+        del leads["af_ablation"]  # For now, the score does not decide.
     for name, lead in leads.items():
         evidence = chart[name].evidence
         if chart[name].value and not (evidence and evidence[0] in already_cited):

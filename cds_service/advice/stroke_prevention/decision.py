@@ -7,7 +7,13 @@ from enum import Enum, StrEnum, auto
 from cds_service.advice.assessment import Assessment
 from cds_service.advice.model import Urgency
 from cds_service.advice.scope import not_a_living_adult
-from cds_service.advice.stroke_prevention.risk import UNSURE_VALVES, Standing, Tier, standing_of
+from cds_service.advice.stroke_prevention.risk import (
+    SIGNS,
+    UNSURE_VALVES,
+    Standing,
+    Tier,
+    standing_of,
+)
 from fhir_mapping.chart import Chart
 from fhir_mapping.facts.model import Fact, Medicine
 from fhir_mapping.needs import searches_for
@@ -16,18 +22,34 @@ from fhir_mapping.predictors.model import cut_short
 from fhir_mapping.predictors.person import ADULT
 from fhir_mapping.searches import MEDICINES, ONLY
 
-FOR_A_SPECIALIST = ("intracranial_haemorrhage", "recent_bleed", "recent_stroke")
+BLEEDING_HAZARDS = (
+    "undated_intracranial_bleed",
+    "intracranial_haemorrhage",
+    "recent_bleed",
+    "very_low_haemoglobin",
+    "very_low_platelets",
+    "decompensated_cirrhosis",
+    "varices",
+    "amyloid_angiopathy",
+    "inherited_bleeding_disorder",
+    "undated_bleed",
+)
+"""Most pressing first. The bleeding scores understate the risk with each of them."""
+HAZARDS = (*BLEEDING_HAZARDS, "recent_stroke", "undated_stroke")
+"""With any of these, starting an anticoagulant now could do harm."""
 _ENDED_BY_A_STROKE = ("laa_percutaneous", "anticoagulation_declined")
 _COULD_HOLD_BACK_A_REVIEW = (
     "treatment_elsewhere",
     "palliative_care",
     *_ENDED_BY_A_STROKE,
-    *FOR_A_SPECIALIST,
+    *HAZARDS,
+    "on_dialysis",
     "af_only_after_surgery",
 )
 PREDICTORS = (
     *("deceased", "age", "female", "atrial_fibrillation", "anticoagulant"),
-    *("stroke_tia_or_embolism", *UNSURE_VALVES, *_COULD_HOLD_BACK_A_REVIEW),
+    *("stroke_tia_or_embolism", "recent_embolism", *UNSURE_VALVES, *SIGNS.values()),
+    *_COULD_HOLD_BACK_A_REVIEW,
 )
 
 _SHOW_TREATMENT = MEDICINES | ONLY["dispenses"] | ONLY["administrations"]
@@ -63,7 +85,10 @@ class Ground(Enum):
     VALVE_UNSURE = auto()
     RISK_UNSURE = auto()
     REASON_MAY_BE_UNREAD = auto()
-    FOR_A_SPECIALIST = auto()
+    FACTOR_POSSIBLE = auto()
+    HAZARD = auto()
+    ON_DIALYSIS = auto()
+    RECENT_EMBOLISM = auto()
     ONLY_AFTER_SURGERY = auto()
 
 
@@ -108,7 +133,7 @@ def decide(assessment: Assessment) -> Decision:
         return Decision(Outcome.TREATED, (Reason(Ground.ANTICOAGULATED, treated.evidence),))
 
     exception = _exception(chart)
-    if exception and _exception_is_sure(chart):
+    if exception and _exception_is_sure(chart, exception):
         return Decision(Outcome.EXCEPTION, (exception,))
     risk = standing_of(assessment)
     assert risk
@@ -118,15 +143,15 @@ def decide(assessment: Assessment) -> Decision:
     # An unread list of medicines may hold the warfarin that the valve needs.
     valve_unprotected = chart["mechanical_valve"].value and chart.is_complete(_SHOW_TREATMENT)
     muted: Urgency = "warning" if valve_unprotected else "info"
-    cautions = tuple(_cautions(chart))
+    cautions, urgent = tuple(_cautions(assessment, risk)), tuple(_reasons_for_haste(chart))
     doubts = (*_treatment_doubts(chart, exception), *_risk_doubts(chart, risk, bool(cautions)))
     if doubts := doubts or tuple(_unread_reasons(chart)):
-        return Decision(Outcome.VERIFY_RECORD, doubts + cautions, muted)
+        return Decision(Outcome.VERIFY_RECORD, doubts + cautions + urgent, muted)
     if cautions:
-        return Decision(Outcome.CONSIDER_REVIEW, cautions, muted)
+        return Decision(Outcome.CONSIDER_REVIEW, cautions + urgent, muted)
     if risk.lowest is Tier.CONSIDER:
-        return Decision(Outcome.CONSIDER_REVIEW, (), "info")
-    return Decision(Outcome.RECOMMEND_REVIEW, (), "warning")
+        return Decision(Outcome.CONSIDER_REVIEW, urgent, "info")
+    return Decision(Outcome.RECOMMEND_REVIEW, urgent, "warning")
 
 
 def _scope_in_doubt(chart: Chart) -> Reason | None:
@@ -155,22 +180,34 @@ def _exception(chart: Chart) -> Reason | None:
     return None
 
 
-def _exception_is_sure(chart: Chart) -> bool:
-    """An unread source could hold a mechanical valve or a later stroke."""
+def _exception_is_sure(chart: Chart, exception: Reason) -> bool:
+    """An unread source could hold a mechanical valve, and an undated stroke could be later."""
+    if exception.predictor in _ENDED_BY_A_STROKE and chart["undated_stroke"].value:
+        return False
     return chart["mechanical_valve"].value is False and chart["stroke"].value is not None
 
 
-def _cautions(chart: Chart) -> Iterator[Reason]:
+def _cautions(assessment: Assessment, risk: Standing) -> Iterator[Reason]:
     """What makes the decision less plain, most pressing first. Each entry is cited once."""
+    chart = assessment.chart
     cited: set[Fact] = set()
-    for name in FOR_A_SPECIALIST:
+    for name in HAZARDS:
         evidence = tuple(fact for fact in chart[name].evidence if fact not in cited)
         entered_by_hand = not chart[name].evidence
         if chart[name].value and (evidence or entered_by_hand):
             cited.update(evidence[:1])
-            yield Reason(Ground.FOR_A_SPECIALIST, evidence, name)
+            yield Reason(Ground.HAZARD, evidence, name)
+    weak_on_dialysis = assessment.guideline.only_considers_on_dialysis and not risk.overriding
+    if weak_on_dialysis and chart["on_dialysis"].value:
+        yield Reason(Ground.ON_DIALYSIS, chart["on_dialysis"].evidence)
     if chart["af_only_after_surgery"].value:
         yield Reason(Ground.ONLY_AFTER_SURGERY, chart["af_only_after_surgery"].evidence)
+
+
+def _reasons_for_haste(chart: Chart) -> Iterator[Reason]:
+    """Unlike a fresh stroke, an embolism outside the brain is no reason to wait."""
+    if (embolism := chart["recent_embolism"]).value:
+        yield Reason(Ground.RECENT_EMBOLISM, embolism.evidence, "recent_embolism")
 
 
 def _treatment_doubts(chart: Chart, exception: Reason | None) -> Iterator[Reason]:
@@ -183,7 +220,7 @@ def _treatment_doubts(chart: Chart, exception: Reason | None) -> Iterator[Reason
     if chart["treatment_elsewhere"].value:
         signs = chart["treatment_elsewhere"].evidence
         if holds := tuple(s for s in signs if isinstance(s, Medicine) and s.status == "held"):
-            cause = next((name for name in FOR_A_SPECIALIST if chart[name].value), "")
+            cause = next((name for name in HAZARDS if chart[name].value), "")
             yield Reason(Ground.ON_HOLD, holds, cause)
         else:
             yield Reason(Ground.TREATED_ELSEWHERE, signs)
@@ -198,7 +235,11 @@ def _risk_doubts(chart: Chart, risk: Standing, cautious: bool) -> Iterator[Reaso
             yield Reason(Ground.VALVE_UNSURE, chart[name].evidence, name)
     # With a caution, "consider" and "recommend" come to the same advice.
     same_advice = risk.lowest is risk.highest or (cautious and risk.lowest is Tier.CONSIDER)
-    if not same_advice:
+    if same_advice:
+        return
+    for factor in risk.possible:
+        yield Reason(Ground.FACTOR_POSSIBLE, chart[SIGNS[factor]].evidence, factor)
+    if not risk.possible:
         yield Reason(Ground.RISK_UNSURE)
 
 

@@ -4,8 +4,10 @@ from dataclasses import dataclass
 
 from cds_service.advice.assessment import Assessment, once
 from cds_service.advice.scoring import Results
+from cds_service.advice.stroke_prevention.decision import BLEEDING_HAZARDS
 from cds_service.advice.stroke_prevention.risk import AT_ANY_SCORE, standing_of
 from cds_service.advice.wording import named, result_text
+from fhir_mapping.chart import Chart
 from fhir_mapping.predictors import PREDICTORS
 from scores.bleeding.has_bled import HIGH_SYSTOLIC_MMHG
 from scores.catalogue import BY_ID
@@ -22,6 +24,8 @@ NO_TREATED_RISK_WITH = (
     "pregnancy",
     "intracranial_haemorrhage",
 )
+_NO_BLEEDING_RISK_WITH = ("intracranial_haemorrhage", *BLEEDING_HAZARDS)
+_NAMED_FOR_A_REASON = {"undated_bleed": "major bleed of unknown date"}
 
 
 @dataclass(frozen=True)
@@ -42,17 +46,39 @@ class Risk:
 
 
 @dataclass(frozen=True)
+class Cause:
+    """What the figures do not allow for. As text, it reads after "this patient's"."""
+
+    predictor: str
+
+    def __str__(self) -> str:
+        return _NAMED_FOR_A_REASON.get(self.predictor) or named(self.predictor)
+
+
+@dataclass(frozen=True)
 class Outlook:
+    """The figures that any surface may show, and why the others are withheld.
+
+    There is a bleeding figure only where there is one for strokes on treatment to weigh it against.
+    """
+
     stroke: Risk | None
     """Without anticoagulation."""
-    no_stroke_risk: str | None
+    no_stroke_risk: Cause | None
     """The condition that the scores leave out, and with which they would falsely reassure."""
     treated: float | None
-    no_treated_risk: str | None
+    no_treated_risk: Cause | None
     """Why the trials' benefit is not applied to this patient."""
     bleeding: Risk | None
     """The total on treatment, not the part that treatment adds."""
+    bleeding_hazard: Cause | None
+    """What the bleeding scores leave out, and with which they would falsely reassure."""
     modifiable: tuple[str, ...]
+
+    @property
+    def no_bleeding_risk(self) -> Cause | None:
+        """Why there is no bleeding figure, and so no comparison of benefit with harm."""
+        return self.bleeding_hazard or self.no_stroke_risk or self.no_treated_risk
 
 
 @once
@@ -61,19 +87,41 @@ def outlook_of(assessment: Assessment) -> Outlook | None:
     if not (standing := standing_of(assessment)):
         return None
     chart, results = assessment.chart, assessment.scores
-    beyond = next((name for name in AT_ANY_SCORE if chart[name].value), None)
+    beyond = _first_present(chart, AT_ANY_SCORE)
+    barred = _first_present(chart, NO_TREATED_RISK_WITH)
+    hazard = _first_present(chart, _NO_BLEEDING_RISK_WITH)
     stroke = None if beyond else _stroke(results, BY_ID[standing.guideline.score])
-    barred = next((name for name in NO_TREATED_RISK_WITH if chart[name].value), None)
-    treated = stroke.percent * TREATED_RELATIVE_RISK if stroke and not barred else None
     bleeding = BY_ID[assessment.guideline.bleeding_score]
     return Outlook(
-        stroke,
-        beyond and named(beyond),
-        treated,
-        barred and named(barred),
-        _published(results, bleeding),
-        tuple(_modifiable(results, bleeding)),
+        stroke=stroke,
+        no_stroke_risk=beyond,
+        treated=stroke.percent * TREATED_RELATIVE_RISK if stroke and not barred else None,
+        no_treated_risk=barred,
+        bleeding=None if beyond or barred or hazard else _published(results, bleeding),
+        bleeding_hazard=hazard,
+        modifiable=tuple(_modifiable(results, bleeding)),
     )
+
+
+def rate_withheld(assessment: Assessment, score: Score) -> str | None:
+    """A sentence on why this score's rate, band or percentage must not be shown, if so."""
+    if not (outlook := outlook_of(assessment)):
+        return None
+    if score.topic == "stroke" and (cause := outlook.no_stroke_risk):
+        return f"No stroke rate is given, as the scores understate it with {cause}."
+    return why_no_bleeding_rate(outlook) if score.topic == "bleeding" else None
+
+
+def why_no_bleeding_rate(outlook: Outlook) -> str | None:
+    if hazard := outlook.bleeding_hazard:
+        return f"No bleeding rate is given, as the scores understate it with {hazard}."
+    if outlook.no_bleeding_risk:
+        return "No bleeding rate is given, as there is no figure for the benefit to set against it."
+    return None
+
+
+def _first_present(chart: Chart, predictors: tuple[str, ...]) -> Cause | None:
+    return next((Cause(name) for name in predictors if chart[name].value), None)
 
 
 def _stroke(results: Results, score: Score) -> Risk | None:

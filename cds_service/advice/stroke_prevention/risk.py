@@ -8,6 +8,7 @@ from cds_service.advice.assessment import Assessment, once
 from cds_service.advice.guidelines import DEFAULT, Guideline
 from cds_service.advice.scope import not_a_living_adult
 from cds_service.advice.scoring import Results
+from fhir_mapping.chart import Chart
 from fhir_mapping.needs import searches_for
 from scores.catalogue import BY_ID
 from scores.model import Status
@@ -17,9 +18,13 @@ AT_ANY_SCORE = (
     "significant_mitral_stenosis",
     "hypertrophic_cardiomyopathy",
     "cardiac_amyloid",
+    "recent_cardioversion",
+    "recent_ablation",
 )
 UNSURE_VALVES = ("valve_of_unknown_type", "mitral_stenosis")
 """Each may be one of those, and so is never low risk."""
+SIGNS = {"hypertension": "signs_of_hypertension", "diabetes": "signs_of_diabetes"}
+"""What makes an undiagnosed factor possible, under a guideline that counts signs."""
 
 
 class Tier(IntEnum):
@@ -36,11 +41,27 @@ class Standing:
     highest: Tier
     overriding: tuple[str, ...]
     """The predictors that call for anticoagulation whatever the score."""
+    possible: tuple[str, ...] = ()
+    """The factors that only signs suggest. They can raise `highest`, and never `lowest`."""
 
 
 @cache
-def _rests_on(score_id: str) -> frozenset[str]:
-    return searches_for([*BY_ID[score_id].predictors.values(), *AT_ANY_SCORE])
+def _rests_on(guideline: Guideline) -> frozenset[str]:
+    signs = SIGNS.values() if guideline.counts_signs else ()
+    return searches_for([*BY_ID[guideline.score].predictors.values(), *AT_ANY_SCORE, *signs])
+
+
+def _suggested_by_signs(chart: Chart) -> tuple[str, ...]:
+    """A factor that the user has denied by hand is settled."""
+    return tuple(
+        factor
+        for factor, signs in SIGNS.items()
+        if not chart[factor].value and factor not in chart.edits and chart[signs].value
+    )
+
+
+def if_confirmed(chart: Chart, factors: tuple[str, ...]) -> Results:
+    return Results(chart.what_if(dict.fromkeys(factors, True)))
 
 
 def _tiers(results: Results, guideline: Guideline) -> list[Tier]:
@@ -69,10 +90,13 @@ def standing(results: Results, guideline: Guideline) -> Standing:
         return Standing(guideline, Tier.RECOMMEND, Tier.RECOMMEND, overriding)
     if any(chart[name].value is None for name in names):
         tiers.append(Tier.RECOMMEND)
+    possible = _suggested_by_signs(chart) if guideline.counts_signs else ()
+    if possible:
+        tiers += _tiers(if_confirmed(chart, possible), guideline)
     # What was read may be superseded by what was not, and low risk is a silent outcome.
-    if max(tiers) is Tier.LOW and not chart.is_complete(_rests_on(guideline.score)):
+    if max(tiers) is Tier.LOW and not chart.is_complete(_rests_on(guideline)):
         tiers.append(Tier.CONSIDER)
-    return Standing(guideline, min(tiers), max(tiers), ())
+    return Standing(guideline, min(tiers), max(tiers), (), possible)
 
 
 @once

@@ -8,7 +8,7 @@ from cds_service.advice.guidelines import Guideline
 from cds_service.advice.model import Advice, Factor, Line, Summary
 from cds_service.advice.scoring import Results
 from cds_service.advice.stroke_prevention.context import context
-from cds_service.advice.stroke_prevention.outlook import Outlook, outlook_of
+from cds_service.advice.stroke_prevention.outlook import Outlook, outlook_of, why_no_bleeding_rate
 from cds_service.advice.stroke_prevention.risk import (
     AT_ANY_SCORE,
     UNSURE_VALVES,
@@ -40,7 +40,7 @@ def explain(assessment: Assessment, advice: Advice) -> Summary:
         for name in (() if outlook.no_stroke_risk else COMPARED)
         if name != score.id and results[name].status is not Status.NOT_APPLICABLE
     ]
-    shown = [score, *others, results.catalogue[chosen.bleeding_score]]
+    shown = [score, *others, *([outlook.bleeding.score] if outlook.bleeding else [])]
     thinly_recorded = (
         f"This advice depends on {named(name)}, recorded only once, as an encounter diagnosis."
         for name in _resting_on_one_entry(results, chosen, risk)
@@ -89,10 +89,13 @@ def stroke_line(results: Results, outlook: Outlook) -> Line | None:
 
 
 def bleeding_line(results: Results, outlook: Outlook) -> Line | None:
-    if not (bleeding := outlook.bleeding):
+    if bleeding := outlook.bleeding:
+        treated = chance(bleeding.percent, bleeding.at_least)
+        text = f"{treated} a year in total on treatment ({bleeding.source(results)})."
+    elif why := why_no_bleeding_rate(outlook):
+        text = f"may be high. {why}" if outlook.bleeding_hazard else f"not estimated. {why}"
+    else:
         return None
-    treated = chance(bleeding.percent, bleeding.at_least)
-    text = f"{treated} a year in total on treatment ({bleeding.source(results)})."
     if outlook.modifiable:
         text += f" Modifiable: {listed(outlook.modifiable)}."
     return Line("Major bleeding", text)

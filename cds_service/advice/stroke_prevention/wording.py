@@ -7,7 +7,7 @@ from cds_service.advice.assessment import Assessment
 from cds_service.advice.model import Advice, Line
 from cds_service.advice.scope import not_a_living_adult
 from cds_service.advice.stroke_prevention.decision import Decision, Ground, Outcome, Reason
-from cds_service.advice.stroke_prevention.risk import standing_of
+from cds_service.advice.stroke_prevention.risk import if_confirmed, standing_of
 from cds_service.advice.stroke_prevention.tests_due import orders_for
 from cds_service.advice.wording import cited_first, named, result_text
 from fhir_mapping.chart import Chart
@@ -98,8 +98,23 @@ _GROUNDS = {
         "treatment elsewhere or a reason to hold back.",
         "record incomplete: check whether an anticoagulation review is needed",
     ),
-    Ground.FOR_A_SPECIALIST: _Words(
+    Ground.FACTOR_POSSIBLE: _Words(
+        "{label} is possible",
+        "{cited}. The guideline counts it, but it is not diagnosed. {if_confirmed}",
+        "possible {brief} would change the advice: confirm it",
+        3,
+    ),
+    Ground.HAZARD: _Words(
         "{label}", "{cited}.", "{brief}, {none}: ask a specialist if and when to treat"
+    ),
+    Ground.ON_DIALYSIS: _Words(
+        "On dialysis",
+        "{cited}. The guideline says only that warfarin or apixaban might be reasonable (class "
+        "2b).",
+        "on dialysis, {none}: weigh it up with the kidney team",
+    ),
+    Ground.RECENT_EMBOLISM: _Words(
+        "{label}", "{cited}.", "{brief}, {none}: review anticoagulation urgently"
     ),
     Ground.ONLY_AFTER_SURGERY: _Words(
         "AF was recorded only within 30 days after heart surgery",
@@ -111,8 +126,20 @@ _ON_HOLD_FOR_A_CAUSE = "{brief}, anticoagulant on hold: ask a specialist if and 
 _AFTER_SURGERY_WITH_A_VALVE = (
     "{none}: review now, as the valve needs one even if the AF has settled"
 )
+_FIND_THE_CAUSE = "{brief}, {none}: find the cause before treating"
+_FIND_THE_DATE = "{brief}, {none}: find the date before treating"
+_HAZARD_ASKS = {
+    "very_low_haemoglobin": _FIND_THE_CAUSE,
+    "very_low_platelets": _FIND_THE_CAUSE,
+    "undated_bleed": _FIND_THE_DATE,
+    "undated_stroke": _FIND_THE_DATE,
+}
+# What a headline calls a predictor, where its label will not do.
 _BRIEFLY = {
-    "intracranial_haemorrhage": "intracranial haemorrhage",
+    "undated_intracranial_bleed": "intracranial haemorrhage",
+    "undated_bleed": "major bleed (date unknown)",
+    "undated_stroke": "stroke (date unknown)",
+    "varices": "varices",
     "recent_bleed": "recent major bleed",
     "recent_stroke": "stroke within 14 days",
     "valve_of_unknown_type": "valve prosthesis of unknown type: check whether it is mechanical",
@@ -135,7 +162,7 @@ def in_words(assessment: Assessment, decision: Decision) -> Advice:
         risk, none = _risk(assessment), _none_found(chart)
         first = decision.reasons[0] if decision.reasons else None
         ask = _ask(chart, first) if first else meaning.ask
-        brief = _BRIEFLY.get(first.predictor) if first else None
+        brief = _briefly(first.predictor) if first and first.predictor else None
         headline = f"AF, {risk}, {ask.format(none=none, brief=brief)}"
         if outcome is not Outcome.VERIFY_RECORD:
             reasons = (f"AF, {risk}, and {none}.", *reasons)
@@ -163,6 +190,7 @@ def line_for(assessment: Assessment, reason: Reason) -> Line:
         cited=cited_first(reason.evidence, words.most_cited),
         risk=_risk(assessment) if ground is Ground.BELOW_THRESHOLD else "",
         causes=_causes_of_doubt(chart) if ground is Ground.RISK_UNSURE else "",
+        if_confirmed=_if_confirmed(assessment) if ground is Ground.FACTOR_POSSIBLE else "",
         unread=described(reason.unread) if reason.unread else "",
     )
     label = PREDICTORS[reason.predictor].label if reason.predictor else ""
@@ -174,7 +202,20 @@ def _ask(chart: Chart, reason: Reason) -> str:
         return _ON_HOLD_FOR_A_CAUSE
     if reason.ground is Ground.ONLY_AFTER_SURGERY and chart["mechanical_valve"].value:
         return _AFTER_SURGERY_WITH_A_VALVE
-    return _GROUNDS[reason.ground].ask
+    return _HAZARD_ASKS.get(reason.predictor) or _GROUNDS[reason.ground].ask
+
+
+def _briefly(predictor: str) -> str:
+    return _BRIEFLY.get(predictor) or named(predictor)
+
+
+def _if_confirmed(assessment: Assessment) -> str:
+    risk = standing_of(assessment)
+    assert risk
+    score = BY_ID[risk.guideline.score]
+    result = if_confirmed(assessment.chart, risk.possible)[score.id]
+    factors = listed([named(factor) for factor in risk.possible])
+    return f"With {factors}, {score.name} is {result_text(score, result, with_range=False)}."
 
 
 def _none_found(chart: Chart) -> str:

@@ -16,6 +16,7 @@ from tests.records import (
     ago,
     assessed,
     condition,
+    creatinine,
     medicine,
     patient,
     procedure,
@@ -289,7 +290,7 @@ def test_af_that_is_marked_as_over_follows_the_score(status):
 
 
 def test_a_high_bleeding_score_never_suppresses_the_card():
-    risks = [condition(c.GUT_BLEED), condition(STROKE), medicine(c.ASPIRIN), condition(c.DIALYSIS)]
+    risks = [condition(c.GUT_BLEED), condition(STROKE), medicine(c.ASPIRIN), creatinine(3.0)]
     found = assessed(*AT_RISK, *risks)
     assert found.scores["has_bled"].value == 5
     assert found.anticoagulation.outcome == RECOMMEND

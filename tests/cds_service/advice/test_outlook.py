@@ -55,8 +55,10 @@ def test_has_bled_above_5_is_at_least_the_rate_at_5(systolic, at_least):
 
 def test_a_risk_that_would_mislead_is_withheld_and_the_cause_named():
     amyloid, dialysis = outlook(cardiac_amyloid=True), outlook(on_dialysis=True)
-    assert (amyloid.stroke, amyloid.no_stroke_risk) == (None, "cardiac amyloid")
-    assert (dialysis.treated, dialysis.no_treated_risk) == (None, "current dialysis")
+    assert (amyloid.stroke, str(amyloid.no_stroke_risk)) == (None, "cardiac amyloid")
+    assert (dialysis.treated, str(dialysis.no_treated_risk)) == (None, "current dialysis")
+    assert dialysis.stroke and amyloid.bleeding is dialysis.bleeding is None
+    assert dialysis.no_bleeding_risk.predictor == "on_dialysis"
 
 
 @pytest.mark.parametrize(

@@ -121,11 +121,11 @@ def test_a_risk_under_one_in_100_fills_part_of_a_figure(percent, card, rarer):
 @pytest.mark.parametrize(
     ("edit", "shown"),
     [
-        ({"mechanical_valve": "yes"}, {"bleeding"}),
-        ({"mitral_stenosis": "yes"}, {"stroke", "bleeding"}),
-        ({"on_dialysis": "yes"}, {"stroke", "bleeding"}),
-        ({"pregnancy": "yes"}, {"stroke", "bleeding"}),
-        ({"haemorrhagic_stroke": "yes"}, {"stroke", "bleeding"}),
+        ({"mechanical_valve": "yes"}, set()),
+        ({"mitral_stenosis": "yes"}, {"stroke"}),
+        ({"on_dialysis": "yes"}, {"stroke"}),
+        ({"pregnancy": "yes"}, {"stroke"}),
+        ({"haemorrhagic_stroke": "yes"}, {"stroke"}),
         ({"atrial_fibrillation": "no"}, set()),
     ],
 )
