@@ -1,5 +1,6 @@
 """Server CPU for a hook call over loopback HTTP, taking turns with the peers. Linux only."""
 
+import ctypes
 import http.client
 import os
 import signal
@@ -21,12 +22,19 @@ ROUNDS = 5
 HEALTHCHAIN = "healthchain==0.16.1"
 
 
+def _cpu_clock(pid):
+    """The clock counts threads that have ended too, which /proc no longer lists."""
+    clock = ctypes.c_int()
+    if ctypes.CDLL(None).clock_getcpuclockid(pid, ctypes.byref(clock)):
+        raise ProcessLookupError(pid)
+    return clock.value
+
+
 def cpu_seconds(pid):
     """Of a process, its threads and its descendants, to the nanosecond."""
-    total = 0
+    total = time.clock_gettime(_cpu_clock(int(pid)))
     for task in Path(f"/proc/{pid}/task").iterdir():
         try:
-            total += int((task / "schedstat").read_text().split()[0]) / 1e9
             total += sum(map(cpu_seconds, (task / "children").read_text().split()))
         except (FileNotFoundError, ProcessLookupError):
             continue  # an idle thread has ended

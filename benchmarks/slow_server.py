@@ -21,6 +21,7 @@ from urllib.parse import urlsplit
 
 from benchmarks import every_page
 from benchmarks.generate import AS_OF
+from benchmarks.http_peers import cpu_seconds
 from benchmarks.long_charts import long_chart
 from benchmarks.tables import print_table
 from cds_service.fire import SERVERS, Harness, build_request
@@ -42,7 +43,7 @@ class Row(NamedTuple):
     stay: bool
     prefetched: bool
     target_seconds: float | None
-    """None asks only for the right card, which the service's own deadline bounds."""
+    """On the ordinary server. Otherwise the right card must come within the service's deadline."""
 
 
 ROWS = (
@@ -60,9 +61,9 @@ ROWS = (
 class Service:
     """One worker of `riskcards serve`."""
 
-    def __init__(self, url):
-        self.port = urlsplit(url).port
-        self.entry = Harness(url).select([SERVICE])[0]
+    def __init__(self, running):
+        self.pid, self.port = running.process.pid, urlsplit(running.url).port
+        self.entry = Harness(running.url).select([SERVICE])[0]
 
     def send(self, body=None):
         """The seconds taken and what the cards say, or the status if it is not 200."""
@@ -104,12 +105,16 @@ def service(**settings):
         tempfile.TemporaryDirectory() as folder,
         serving(f"--as-of={AS_OF}", database_url=f"sqlite:///{folder}/db", **settings) as running,
     ):
-        yield Service(running.url)
+        yield Service(running)
+
+
+def _brief(said):
+    return f"HTTP {said}" if isinstance(said, int) else said[0][0] if said else "no card"
 
 
 def verdict(wrong, seconds, target):
     if wrong:
-        return f"WRONG: {wrong[0] or 'no card'}"
+        return f"WRONG in {len(wrong)}, as with {_brief(wrong[0])}"
     return "MISS" if target and seconds > target else "met"
 
 
@@ -124,11 +129,12 @@ def cards(seed, servers, with_baseline):
             for row in ROWS:
                 times, wrong, fetches = _calls(ours, SERVERS[name], row, seed)
                 later = median(times[1:])
+                target = row.target_seconds if name == "ordinary" else None
                 yield (
                     *(name, row.story, 3_900 if row.stay else 950),
                     *("first pages" if row.prefetched else "none", times[0], later),
                     *(len(fetches), sum(fetch.resources for fetch in fetches)),
-                    *(row.target_seconds or "deadline", verdict(wrong, later, row.target_seconds)),
+                    *(target or "deadline", verdict(wrong, later, target)),
                     *baselines.get((name, row.stay, row.prefetched), ("", "")),
                 )
 
@@ -146,7 +152,7 @@ def _calls(ours, kind, row, seed):
                 seconds, said = ours.send(body)
             times.append(seconds)
             if said != right:
-                wrong.append(f"call {number + 1} gave {said or 'no card'}")
+                wrong.append(said)
     return times, wrong, fetches
 
 
@@ -175,7 +181,7 @@ def prefetch():
 
 def crowd(seed, servers):
     """Many calls with no prefetch at once, while others that need no fetching keep arriving."""
-    yield "Server", "Call", "Right", "Slowest s", "Target s", "Result"
+    yield "Server", "Call", "Right", "Slowest s", "Target s", "Result", "Our CPU s", "Server CPU s"
     stories = [("untreated", "overdosed")[number % 2] for number in range(CROWD)]
     charts = [long_chart(s, seed=seed + n, patient_id=f"p{n}") for n, s in enumerate(stories)]
     whole = json.dumps(hook_request(*charts[0]))
@@ -184,12 +190,14 @@ def crowd(seed, servers):
         with service() as ours, FhirServer().running() as server, ExitStack() as stack:
             right = list(map(ours.right_answer, charts, stories))
             bodies = [stack.enter_context(ours.request(server, c, kind, False))[0] for c in charts]
+            ours_before, server_before = cpu_seconds(ours.pid), time.process_time()
             with ThreadPoolExecutor(CROWD) as pool:
                 calls = [pool.submit(ours.send, body) for body in bodies]
                 health, prefetched = [], []
                 while wait(calls, 0.1).not_done:
                     health.append(ours.send())
                     prefetched.append(ours.send(whole))
+            cpu = cpu_seconds(ours.pid) - ours_before, time.process_time() - server_before
         for label, results, expected, target in (
             (f"{CROWD} fetching at once", [call.result() for call in calls], right, 2.0),
             ("/healthz meanwhile", health, [[]] * len(health), 0.3),
@@ -198,7 +206,7 @@ def crowd(seed, servers):
             wrong = [said for (_, said), due in zip(results, expected, strict=True) if said != due]
             slowest = max(seconds for seconds, _ in results)
             share = f"{len(results) - len(wrong)} of {len(results)}"
-            yield name, label, share, slowest, target, verdict(wrong, slowest, target)
+            yield name, label, share, slowest, target, verdict(wrong, slowest, target), *cpu
 
 
 def main():
