@@ -1,6 +1,6 @@
 """Compares the copies of each resource in a source of any size, on disk.
 
-Reading saves a fingerprint of every id. Only if one repeats, or a deletion was seen, are the files
+Reading saves a fingerprint of every id. Only if one repeats, or is deleted, are the files
 looked at again for their versions. The verdicts go into a table that reading tasks consult.
 """
 
@@ -10,23 +10,26 @@ from bisect import bisect_left
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import closing
 from functools import partial
-from itertools import chain, islice
+from itertools import chain, islice, pairwise
 from math import ceil
 from mmap import ACCESS_READ, mmap
 from pathlib import Path
+from typing import NamedTuple
 
 from msgspec import msgpack
 
 from cds_service.cohort import spill
+from cds_service.cohort.sending import receive, send
 from cds_service.cohort.shares import Share, size_of
 from cds_service.cohort.workers import Workers
 from fhir_mapping.sources.copies import Copy, copies_in
 from fhir_mapping.sources.files import Batch, batches
-from fhir_mapping.sources.fingerprints import HIGHEST, LOWEST
+from fhir_mapping.sources.fingerprints import HIGHEST, LOWEST, SCHEME
 from fhir_mapping.sources.versions import Ruling, Verdict, verdicts_on
 
 _BUCKET_BYTES = 8 * 2**20
 _FINGERPRINT_BYTES_A_TASK = 2 * 2**20
+_MOST_REPEATS_LISTED = 250_000
 _COPIES_A_SPILL = 20_000
 
 _decode_copies = msgpack.Decoder(list[Copy]).decode
@@ -35,23 +38,31 @@ _decode_verdict = msgpack.Decoder(Verdict).decode
 _Row = tuple[int, int, bytes]
 
 
+class Repeats(NamedTuple):
+    fingerprints: set[int]
+    scheme: int
+
+
 def save_fingerprints(folder: Path, fingerprints: Iterable[int]) -> Path:
     """Save them in order, so that those in any range can be found without reading the rest."""
     return spill.save(folder, [array("q", sorted(fingerprints)).tobytes()])
 
 
-def any_repeated(files: Sequence[Path], workers: Workers) -> bool:
-    """Whether a fingerprint occurs twice in these files. Each task looks at a range of them."""
+def repeated_in(files: Sequence[Path], workers: Workers) -> set[int] | None:
+    """Return the fingerprints that occur twice in these files, or None if there are too many."""
     files = [file for file in files if size_of(file)]
     count = ceil(sum(map(size_of, files)) / _FINGERPRINT_BYTES_A_TASK)
     step = (HIGHEST - LOWEST) // (count or 1) + 1
     ranges = [(LOWEST + n * step, LOWEST + (n + 1) * step) for n in range(count)]
-    return any(list(workers.map(partial(_has_a_repeat, files), ranges, workers.count)))
+    repeated: set[int] = set()
+    for found in workers.map(partial(_repeated_between, files), ranges, workers.count):
+        if len(repeated) <= _MOST_REPEATS_LISTED:
+            repeated.update(found)
+    return repeated if len(repeated) <= _MOST_REPEATS_LISTED else None
 
 
-def _has_a_repeat(files: Sequence[Path], bounds: tuple[int, int]) -> bool:
-    seen: set[int] = set()
-    count = 0
+def _repeated_between(files: Sequence[Path], bounds: tuple[int, int]) -> list[int]:
+    found: list[int] = []
     for path in files:
         with (
             path.open("rb") as file,
@@ -59,32 +70,41 @@ def _has_a_repeat(files: Sequence[Path], bounds: tuple[int, int]) -> bool:
             memoryview(mapped).cast("q") as numbers,
         ):
             start, end = (bisect_left(numbers, bound) for bound in bounds)
-            seen.update(numbers[start:end].tolist())
-            count += end - start
-    return len(seen) < count
+            found += numbers[start:end].tolist()
+    if len(set(found)) == len(found):
+        return []
+    return [number for number, following in pairwise(sorted(found)) if number == following]
 
 
 def _buckets(files: Sequence[Path]) -> list[range]:
     return spill.buckets(ceil(sum(map(size_of, files)) / _BUCKET_BYTES))
 
 
-def compare_versions(shares: Sequence[Share], folder: Path, workers: Workers) -> Path:
-    """Return a table with the verdict on each copy that cannot simply be read."""
-    files = list(chain(*workers.map(partial(_spill_copies, folder), shares, len(shares))))
+def compare_versions(
+    shares: Sequence[Share], repeats: Repeats | None, folder: Path, workers: Workers
+) -> Path:
+    """Return a table with the verdict on each copy that cannot simply be read.
+
+    Without `repeats`, every resource is compared.
+    """
+    task = partial(_spill_copies, send(folder, repeats))
+    files = list(chain(*workers.map(task, shares, len(shares))))
     table, found_a_shared_id = _judge_all(files, folder, workers, ids_clash=False)
     return _judge_all(files, folder, workers, ids_clash=True)[0] if found_a_shared_id else table
 
 
-def _spill_copies(folder: Path, share: Share) -> list[Path]:
+def _spill_copies(repeats_file: Path, share: Share) -> list[Path]:
+    repeats: Repeats | None = receive(repeats_file)
+    repeated = repeats.fingerprints if repeats and repeats.scheme == SCHEME else None
     remaining = (
         copy
         for number, piece, manifest in share.parts
         for batch in batches(piece)
-        for copy in copies_in(batch, number, manifest)
+        for copy in copies_in(batch, number, manifest, repeated)
     )
     files = []
     while copies := list(islice(remaining, _COPIES_A_SPILL)):
-        files.append(spill.by_key(folder, (copy.key for copy in copies), copies))
+        files.append(spill.by_key(repeats_file.parent, (copy.key for copy in copies), copies))
     return files
 
 

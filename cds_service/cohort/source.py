@@ -80,12 +80,15 @@ class Source:
         shares = shares_of(listing.files, listing.manifest_of, workers.count)
         results = self._read_shares(shares, None, "Reading")
         tally = _total(results)
-        if tally.needs_versions_compared or _may_repeat_an_id(results, workers):
+        found = None if tally.needs_versions_compared else _repeats_among(results, workers)
+        if found is None or found.fingerprints:
             progress("Comparing versions", 0, 0)
-            verdicts = repeats.compare_versions(shares, folder, workers)
+            verdicts = repeats.compare_versions(shares, found, folder, workers)
             again = [at for at, share in enumerate(shares) if repeats.has_verdicts(verdicts, share)]
             reread = self._read_shares([shares[at] for at in again], verdicts, "Reading the newest")
             for at, result in zip(again, reread, strict=True):
+                for path in (*results[at].items, *results[at].fingerprints):
+                    path.unlink()
                 results[at] = result
             tally = _total(results)
         self._keep(shares, results)
@@ -182,10 +185,13 @@ class Source:
         yield from sorted(problem for _, problem, _ in self._lost_pages)
 
 
-def _may_repeat_an_id(results: list[tasks.Spilled], workers: Workers) -> bool:
-    if len({result.fingerprint_scheme for result in results}) > 1:
-        return True
-    return repeats.any_repeated([file for each in results for file in each.fingerprints], workers)
+def _repeats_among(results: list[tasks.Spilled], workers: Workers) -> repeats.Repeats | None:
+    """Return None if any resource may be a repeat, for all that the fingerprints can tell."""
+    schemes = {result.fingerprint_scheme for result in results}
+    if len(schemes) > 1:
+        return None
+    found = repeats.repeated_in([file for each in results for file in each.fingerprints], workers)
+    return None if found is None else repeats.Repeats(found, min(schemes, default=0))
 
 
 def _total(results: list[tasks.Spilled]) -> Tally:

@@ -24,12 +24,13 @@ class Item(msgspec.Struct, omit_defaults=True):
 
     url: str
     type: str = ""
-    count: int | str | None = None
+    count: int | float | str | None = None
 
     @property
     def expected(self) -> int | None:
         """How many resources the server says that it holds. Some servers quote the number."""
-        return int(str(self.count)) if re.fullmatch(r"\d{1,18}", str(self.count)) else None
+        whole = re.fullmatch(r"([0-9]{1,18})(\.0)?", str(self.count))
+        return int(whole[1]) if whole else None
 
 
 class Link(msgspec.Struct):

@@ -5,7 +5,7 @@ This is a second look at the input, taken only when it repeats an id or holds de
 
 import codecs
 import re
-from collections.abc import Iterator
+from collections.abc import Container, Iterator
 from typing import Any, NamedTuple
 from zlib import crc32
 
@@ -20,6 +20,7 @@ from fhir_mapping.facts.person import Patient
 from fhir_mapping.json_errors import NOT_JSON
 from fhir_mapping.resources import Base, Clinical, Element, OperationOutcome, Unreadable
 from fhir_mapping.sources.files import Batch
+from fhir_mapping.sources.fingerprints import fingerprint
 
 _DELETED = re.compile(r"(?:.*/)?([A-Z][A-Za-z]+)/(?!_history)([^/?]+)(?:/_history/[^/]+)?")
 _REFERENCE_UP_TO_ITS_ID = re.compile(rb'"reference":"[^"]*[/:]')
@@ -80,6 +81,12 @@ class _Outline(Element, frozen=True):
     entry: tuple[_Entry | None, ...] | None = None
 
 
+class _Identity(Element, frozen=True):
+    resource_type: str
+    id: str = ""
+
+
+_identity = msgspec.json.Decoder(_Identity).decode
 _outline = msgspec.json.Decoder(_Outline).decode
 _encode = msgspec.json.Encoder().encode
 
@@ -92,12 +99,32 @@ class _Context(NamedTuple):
     """In a Bundle, its Patients' ids by their fullUrl. None gives the id of its only one."""
 
 
-def copies_in(batch: Batch, piece: int, manifest: Manifest | None) -> Iterator[Copy]:
-    """Yield a copy for each resource and deletion. What is malformed is left to the reader."""
+def copies_in(
+    batch: Batch, piece: int, manifest: Manifest | None, repeated: Container[int] | None = None
+) -> Iterator[Copy]:
+    """Yield a copy for each resource and deletion. What is malformed is left to the reader.
+
+    Given the `repeated` fingerprints, lines that have none of them are passed over quickly.
+    """
     exported, server = (manifest.time, manifest.server) if manifest else (None, "")
     context = _Context(crc32(bytes(batch.path)), exported, server, {})
     for line, data in enumerate(batch.data, batch.first_line or 0):
-        yield from _copies(data.removeprefix(codecs.BOM_UTF8), Place(piece, line), context)
+        if repeated is None or _may_be_among(data, repeated):
+            yield from _copies(data.removeprefix(codecs.BOM_UTF8), Place(piece, line), context)
+
+
+def _may_be_among(data: bytes, repeated: Container[int]) -> bool:
+    try:
+        found = _identity(data)
+    except NOT_JSON:
+        return True
+    return found.resource_type == "Bundle" or fingerprint(found.resource_type, found.id) in repeated
+
+
+def deletions_in(bundle_json: bytes) -> list[int]:
+    """Return the fingerprints of the resources that a Bundle deletes."""
+    copies = _copies(bundle_json, Place(0, 0), _Context(0, None, "", {}))
+    return [fingerprint(*copy.key.split("/", 1)) for copy in copies if copy.is_deletion]
 
 
 def _copies(data: bytes | Raw, place: Place, context: _Context) -> Iterator[Copy]:

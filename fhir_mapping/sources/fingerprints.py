@@ -18,12 +18,16 @@ Python seeds its hashes anew in each process, but forked workers share a seed, a
 """
 
 
+def fingerprint(resource_type: str, resource_id: str) -> int:
+    return hash(resource_id) ^ hash(resource_type)
+
+
 def fingerprints_of(resources: Sequence[Any]) -> list[int]:
     """Return one for each resource that has an id and is of a type that is read."""
     found = []
     kind: Any
     for kind in set(map(type, resources)):
         if not issubclass(kind, Unused | Unreadable | OperationOutcome):
-            salt = hash(kind.__name__)
+            salt = hash(kind.__name__)  # as in `fingerprint`, without a call for each
             found += [hash(each.id) ^ salt for each in resources if type(each) is kind and each.id]
     return found

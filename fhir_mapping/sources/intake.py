@@ -22,6 +22,7 @@ from fhir_mapping.reader import UNOWNED, Reader, is_a_patient
 from fhir_mapping.resources import Clinical, OperationOutcome, Unreadable
 from fhir_mapping.searches import EVERYTHING, searches_for_type
 from fhir_mapping.sources.assembly import DELETED, SHARED_ID, WHOLE_RECORD, Filed
+from fhir_mapping.sources.copies import deletions_in
 from fhir_mapping.sources.damage import remains_of
 from fhir_mapping.sources.directory import directory_entries, with_names
 from fhir_mapping.sources.files import Batch, Document, is_ndjson
@@ -54,7 +55,7 @@ class Reading:
     """These are no problem if the whole source turns out to be about one patient."""
     tally: Tally
     fingerprints: Sequence[int]
-    """Of each loose resource and each Patient. A repeat calls for comparing versions."""
+    """Of each loose resource, Patient and deletion. A repeat calls for comparing versions."""
     pages: list[SavedPage]
     merges: list[Merge]
     directory: list[tuple[str, tuple[Link, ...]]]
@@ -211,7 +212,10 @@ class Intake:
             self._note_whole_record(bundle, resources, patients)
         else:
             self._count_loose(resources)
-        self._tally.may_hold_changes |= any(entry.resource is None for entry in bundle.entry)
+        if any(entry.resource is None for entry in bundle.entry):
+            deleted = deletions_in(document.data)
+            self._fingerprints.fromlist(deleted)
+            self._tally.deletions += len(deleted)
         if is_ndjson(document.path):
             self._tally.in_files[document.path]["Bundle"] += 1
         for entry in bundle.entry:
@@ -225,7 +229,7 @@ class Intake:
     ) -> None:
         """Its ids, other than its Patients', may mean nothing outside it."""
         own = fingerprints_of(resources)
-        self._tally.may_hold_changes |= len(set(own)) < len(own)
+        self._tally.has_a_history |= len(set(own)) < len(own)
         self._tally.whole_records += 1
         self._tally.counts.update(_counted(resources))
         self._fingerprints.fromlist(fingerprints_of(patients))

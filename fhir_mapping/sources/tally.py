@@ -42,8 +42,9 @@ class Tally:
     whole_records: int = 0
     superseded: int = 0
     """How many copies were left out for a newer one, or because they were deleted."""
-    may_hold_changes: bool = False
-    """Whether a Bundle was seen to repeat an id, or to have an entry that may be a deletion."""
+    deletions: int = 0
+    has_a_history: bool = False
+    """Whether a whole record repeats an id within itself."""
     lost_a_json_file: bool = False
     unowned_gaps: set[Gap] = field(default_factory=set)
     """What is left unknown by the resources that name no patient."""
@@ -74,7 +75,8 @@ class Tally:
             self.in_files[path] += counts
         self.whole_records += other.whole_records
         self.superseded += other.superseded
-        self.may_hold_changes |= other.may_hold_changes
+        self.deletions += other.deletions
+        self.has_a_history |= other.has_a_history
         self.lost_a_json_file |= other.lost_a_json_file
         self.unowned_gaps |= other.unowned_gaps
         self.note_patients(other.mentioned, other.known)
@@ -91,8 +93,12 @@ class Tally:
 
     @property
     def needs_versions_compared(self) -> bool:
-        """Whether copies may compete even though no loose resource and no Patient is repeated."""
-        return self.may_hold_changes or (self.whole_records > 0 and self.has_loose_records)
+        """Whether copies may compete although no fingerprint is repeated.
+
+        The resources inside a whole record have none, since their ids may be local to it.
+        """
+        has_others = self.has_loose_records or self.deletions > 0
+        return self.has_a_history or (self.whole_records > 0 and has_others)
 
     def lacking(self, unsupported: Collection[str]) -> list[Gap]:
         """Return a gap for each main type of resource that an export lacks altogether.

@@ -117,6 +117,12 @@ def test_a_deletion_removes_all_but_a_later_copy(export, read, exported, base, o
     assert read() == (0, outcome)
 
 
+def test_a_deletion_reaches_into_a_bundle(export, read):
+    folder = export("a", deletion(ACTIVE))
+    (folder / "p.json").write_text(json.dumps(r.bundle(*CHART, ACTIVE)))
+    assert read() == (0, UNTREATED)
+
+
 def test_a_deleted_patient_is_gone_and_is_no_problem(export, read):
     export("a", *WELL, *CHART, deletion(CHART[0]))
     assert read() == (0,)
@@ -175,7 +181,12 @@ def test_ids_may_be_local_to_each_patients_bundle(export, read):
     assert read() == (0, "treated", "treated")
 
 
-def test_a_large_export_twice_over_is_the_same_as_once(cohort, generated, tmp_path, monkeypatch):
+@pytest.mark.parametrize("most_listed", [10, 10**6])
+def test_a_large_export_twice_over_is_the_same_as_once(
+    cohort, generated, tmp_path, monkeypatch, most_listed
+):
+    monkeypatch.setattr(repeats, "_MOST_REPEATS_LISTED", most_listed)
+    monkeypatch.setattr(repeats, "_FINGERPRINT_BYTES_A_TASK", 2**14)
     monkeypatch.setattr(repeats, "_BUCKET_BYTES", 2**18)
     for name in "ab":
         shutil.copytree(generated, tmp_path / "twice" / name)
