@@ -37,7 +37,7 @@ class Site:
     """Whether to ask for just enough prefetch to tell who is in scope."""
     fhir_bases: tuple[str, ...] = ()
     """Empty allows loopback only."""
-    fetch_deadline: float = 1.5
+    fetch_deadline: float = 1.8
     disabled_findings: frozenset[str] = frozenset()
     local_models: tuple[Score, ...] = ()
 
