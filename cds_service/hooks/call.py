@@ -83,6 +83,7 @@ class _Call:
     has_app: bool
     expiry: float
     has_gaps: bool = False
+    _wants_orders_for_care: bool = False
 
     @cached_property
     def builder(self) -> RecordBuilder:
@@ -113,11 +114,11 @@ class _Call:
     def _wanted(self, record: Record) -> frozenset[str]:
         assessment = self._assess(record)
         wanted = self.service.still_needs(assessment)
-        has_the_rest = wanted.isdisjoint(self.builder.unanswered.values())
-        if wanted >= _ORDERS_FOR_CARE and has_the_rest and not self._has_a_card(assessment):
-            # They can only soften or silence a card, so they are not worth a wait without one.
-            return wanted - _ORDERS_FOR_CARE
-        return wanted
+        if wanted >= _ORDERS_FOR_CARE and not self._wants_orders_for_care:
+            # They can only soften or silence a card, so alone they are worth a wait only for one.
+            is_fetching = not wanted.isdisjoint(self.builder.unanswered.values())
+            self._wants_orders_for_care = is_fetching or self._has_a_card(assessment)
+        return wanted if self._wants_orders_for_care else wanted - _ORDERS_FOR_CARE
 
     def _has_a_card(self, assessment: Assessment) -> bool:
         advice = (assessment.advice(topic.id) for topic in self.service.topics)

@@ -46,6 +46,8 @@ _FIRST = PATIENT | CONDITIONS | CODED_OBSERVATIONS | MEDICINES
 _FOR_ANTICOAGULATION = frozenset({"dispenses", "administrations", "devices"}) | OLDER_MEDICINES
 _ENCOUNTERS = ONLY["encounters"]
 _FOR_THE_UNTREATED = ONLY["administrations"] | OLDER_MEDICINES
+_BEAR_ON_THE_PLAN = _FIRST | _ENCOUNTERS | {"medications", "procedures", "dispenses"}
+"""Only these can change what else is needed, so only their replies are worth a new plan."""
 
 Wanted = Callable[[Record], frozenset[str]]
 """Gives the searches that the advice can still turn on, from the record so far."""
@@ -75,6 +77,7 @@ class Fetcher:
         self._checks_doses = False
         self._undated: UndatedResults | None = None
         self._begun: dict[str, ListSearch | ResultSearch] = {}
+        self._replies_seen: dict[str, int] = {}
         self._over: set[str] = set()
         self._wanted: frozenset[str] = frozenset()
         self._needed: frozenset[str] = frozenset()
@@ -92,8 +95,8 @@ class Fetcher:
         planned_for = None
         while True:
             waiting = self._advance()
-            # Results never change what is needed, so their arrival is not worth a new plan.
-            state = self._requester.lists_read, self._over - OBSERVATIONS
+            replies = sum(self._requester.replies[name] for name in _BEAR_ON_THE_PLAN)
+            state = replies, self._over & _BEAR_ON_THE_PLAN
             if state != planned_for:
                 planned_for = state
                 self._plan(wanted, in_scope)
@@ -177,7 +180,12 @@ class Fetcher:
         """Moves each needed search on. Returns whether any reply that matters is awaited."""
         waiting = self._reads_medicines and bool(self._medications.awaited)
         for search in sorted(self._needed.intersection(self._begun) - self._over):
-            if self._begun[search].advance():
+            replies = self._requester.replies[
+                "medicationRequests" if search in OLDER_MEDICINES else search
+            ]
+            has_news = self._replies_seen.get(search) != replies
+            self._replies_seen[search] = replies
+            if not has_news or self._begun[search].advance():
                 waiting = True
             else:
                 self._finish(search)

@@ -67,7 +67,7 @@ class MedicationReads:
 
     def _receive(self, link: str, page: Page) -> None:
         self.awaited.remove(link)
-        self._requester.lists_read += 1
+        self._requester.replies["medications"] += 1
         found = decode(page.body) if page.body else None
         if isinstance(found, Medication) and found.id in (id_in(link), None):
             self._requester.builder.reader.add(replace(found, id=id_in(link)))

@@ -11,7 +11,6 @@ from fhir_mapping.client.rest import Page
 from fhir_mapping.dates import When, parse_when
 from fhir_mapping.decoding import decode
 from fhir_mapping.resources import Clinical
-from fhir_mapping.searches import OBSERVATIONS
 from fhir_mapping.sources.live.requester import Requester
 from fhir_mapping.sources.plan import UNDATED_RESULTS, Query
 from fhir_mapping.sources.replies import (
@@ -163,6 +162,7 @@ class Pages:
         if not any(chain is each for each in self._chains):
             return  # the query has been reworded since
         chain.waiting = False
+        self._requester.replies[self.query.search] += 1
         if not chain.pages and self._reword(page):
             self._ask()
             return
@@ -172,7 +172,6 @@ class Pages:
                 self._requester.remember(self.query.resource_type, given_up)
             reply = without_notes_on_parameters(as_bundle(self.query.search, decode(page.body)))
             fault = self._requester.builder.add_page(self.query.search, reply, not chain.pages)
-            self._requester.lists_read += self.query.search not in OBSERVATIONS
             self._requester.looks_long |= page.next_url is not None
             chain.next_url = page.next_url
             if isinstance(reply, Bundle):

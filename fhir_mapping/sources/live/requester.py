@@ -1,5 +1,6 @@
 """Sends requests side by side, and hands each reply to whoever asked, on the caller's thread."""
 
+from collections import Counter
 from collections.abc import Callable
 from concurrent.futures import Future
 from datetime import date
@@ -26,8 +27,8 @@ class Requester:
         self.client = client
         self.builder = builder
         self.as_of = as_of
-        self.lists_read = 0
-        """How many pages have been read of anything but results."""
+        self.replies: Counter[str] = Counter()
+        """How many have been delivered, by search. Medications count as "medications"."""
         self.looks_long = False
         """Whether any search has had more than one page."""
         self._never_use = never_use

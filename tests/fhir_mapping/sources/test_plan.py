@@ -98,7 +98,7 @@ def long_record(seed):
     return found + [medicine(WARFARIN, on=ago(500))] * (seed % 2)
 
 
-@pytest.mark.parametrize(("seed", "name"), enumerate([*BEHAVIOURS, *["small pages"] * 10]))
+@pytest.mark.parametrize(("seed", "name"), [*enumerate([*BEHAVIOURS, *["small pages"] * 10])])
 def test_every_predictor_is_the_same_as_on_the_whole_record(seed, name):
     """If this fails for a new predictor, it reads more than its `needs` declare."""
     resources = long_record(seed)
