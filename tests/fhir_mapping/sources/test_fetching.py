@@ -247,7 +247,7 @@ def test_a_base_that_the_settings_do_not_allow_is_not_contacted(ehr, tmp_path):
 
 def test_nothing_more_is_fetched_for_a_patient_out_of_scope(ehr):
     assert call(ehr.base, {"patient": patient(deceasedBoolean=True)}) == []
-    orders = bundle(referring("Medication/m1"))
+    orders = bundle(referring("Medication/m1", "Metformin 500 mg tablet"))
     assert call(ehr.base, prefetched(problems=None, medicationRequests=orders)) == []
     assert paths(ehr) == []
     ehr.routes["/fhir/Condition"] = Reply(bundle(condition(HYPERTENSION)))
