@@ -25,7 +25,7 @@ def cohort(
     sources: Annotated[
         list[str],
         typer.Argument(
-            metavar="SOURCE...",
+            metavar="SOURCE",
             help="A folder or file of NDJSON or Bundles, gzipped or not, or a FHIR server's URL. "
             "Give one for each system with ids of its own, perhaps as NAME=SOURCE.",
         ),

@@ -196,3 +196,14 @@ def test_only_a_recent_export_is_resumed(monthly, interrupted, ehr, tmp_path, da
     then = time.time() - days * 86_400
     os.utime(tmp_path / "kept" / ".riskcards-export", (then, then))
     assert (listed(monthly(JUNE)), len(ehr.kick_offs)) == (["untreated"], kick_offs)
+
+
+@pytest.mark.parametrize("kept", [False, True])
+def test_two_servers_are_two_sources(cohort, ehr, tmp_path, kept):
+    with BulkServer(MAY).running() as other:
+        other.put(*WELL, *with_af("treated"))
+        options = ("--download", tmp_path / "kept") * kept
+        for _ in range(2):
+            run = cohort(f"north={ehr.base}", f"south={other.base}", *options)
+            assert listed(run) == ["treated", "untreated"]
+    assert ("_since" in other.kick_offs[-1], list(run.out.glob(".*"))) == (kept, [])

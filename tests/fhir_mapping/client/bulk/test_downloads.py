@@ -190,3 +190,18 @@ def test_a_missing_file_is_waited_for_one_more_run(ehr):
     assert ehr.requests("/status", "DELETE") == []
     assert not ehr.export().resumable
     assert len(ehr.requests("/status", "DELETE")) == 1
+
+
+@pytest.mark.parametrize(
+    ("code", "text", "problems"),
+    [
+        ("not-supported", "Device cannot be exported from Patient/$export", 0),
+        ("not-supported", "Device and Condition cannot be exported", 1),
+        ("exception", "Some Device rows were lost", 1),
+    ],
+)
+def test_an_error_file_that_only_declines_an_optional_type_is_no_problem(ehr, code, text, problems):
+    ehr.manifest["error"] = [{"url": f"{ehr.url}/errors"}]
+    ehr.routes["/errors"] = Reply(ehr.outcome(code=code, text=text))
+    result = ehr.export(["Patient", "Condition", "Device"], optional_types=["Device"])
+    assert len(result.problems) == problems

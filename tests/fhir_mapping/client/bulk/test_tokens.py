@@ -173,3 +173,16 @@ def test_credentials_need_https(tmp_path, token_url):
     with pytest.raises(BulkError, match="only over https"):
         export("http://ehr.example/fhir", tmp_path, ["Patient"], credentials=credentials)
     assert len(responses.calls) == 0
+
+
+def test_a_client_registered_without_the_optional_types_gives_them_up_together(ehr):
+    extras = ["Encounter", "Device", "Practitioner"]
+    grant = ehr.routes["/token"]
+    ehr.routes["/token"] = lambda request: (
+        Reply({"error": "invalid_scope"}, 400)
+        if any(name.encode() in request.body for name in extras)
+        else grant(request)
+    )
+    result = ehr.export(["Patient", "Medication", *extras], optional_types=["Medication", *extras])
+    assert (result.problems, len(ehr.token_forms()) <= 4) == ([], True)
+    assert ehr.requests("/fhir/Patient/$export")[0].query["_type"] == "Patient,Medication"
