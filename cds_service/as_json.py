@@ -10,7 +10,7 @@ from fhir_mapping.facts.model import Fact
 from fhir_mapping.predictors import PREDICTORS
 from fhir_mapping.predictors.taking import State, day_text, history
 from fhir_mapping.values import Value
-from scores.model import Result, Score
+from scores.model import Score
 
 MOST_EVIDENCE = 20
 """Entries listed for one predictor, newest first. `evidence_count` is given when there are more."""
@@ -42,7 +42,9 @@ def _predictor(name: str, value: Value) -> dict[str, Any]:
     )
 
 
-def _score(score: Score, result: Result, has_af: bool) -> dict[str, Any]:
+def _score(assessment: Assessment, score: Score) -> dict[str, Any]:
+    result = assessment.scores[score.id]
+    has_af = bool(assessment.chart["atrial_fibrillation"].value)
     if result.ends is None:
         return {"status": result.status, "reason": result.reason}
     points = result.value if score.unit == "points" else None
@@ -56,6 +58,7 @@ def _score(score: Score, result: Result, has_af: bool) -> dict[str, Any]:
         points=result.points,
         band=None if points is None else score.band(points),
         yearly_rate=rate and {"percent": rate.per_100_years, "cohort": rate.cohort},
+        do_not_show_rate=assessment.rate_withheld(score),
         reason=result.reason,
         unsure=result.unsure or None,
         notice=score.notice,
@@ -101,14 +104,13 @@ def _anticoagulants(chart: Chart) -> list[dict[str, Any]]:
 
 def as_json(assessment: Assessment) -> dict[str, Any]:
     chart, results = assessment.chart, assessment.scores
-    has_af = bool(chart["atrial_fibrillation"].value)
     return {
         "patient": chart.record.patient_id,
         "as_of": chart.as_of.isoformat(),
         "guideline": assessment.guideline.id,
         "predictors": {name: _predictor(name, chart[name]) for name in PREDICTORS},
         "anticoagulants": _anticoagulants(chart),
-        "scores": {s.id: _score(s, results[s.id], has_af) for s in results.catalogue.values()},
+        "scores": {s.id: _score(assessment, s) for s in results.catalogue.values()},
         "advice": {topic.id: _advice(assessment, topic) for topic in assessment.topics.values()},
         "gaps": assessment.gaps(),
         "versions": {"rules": RULES_VERSION, "terminology": assessment.site.terminology.version},

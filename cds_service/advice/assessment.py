@@ -14,6 +14,7 @@ from fhir_mapping.facts.model import Measurement
 from fhir_mapping.predictors import PREDICTORS
 from fhir_mapping.searches import EVERYTHING
 from fhir_mapping.timeline import newest_first
+from scores.model import Score
 
 if TYPE_CHECKING:
     from cds_service.advice.topic import Topic
@@ -51,6 +52,13 @@ class Assessment:
         """What stands behind a topic's advice. None for a topic that only has findings."""
         explain = self.topics[topic_id].explain
         return explain(self, self.advice(topic_id)) if explain else None
+
+    def rate_withheld(self, score: Score) -> str | None:
+        """A sentence on why this score's rate or risk must not be shown, if so."""
+        for topic in self.topics.values():
+            if topic.rate_withheld and (why := topic.rate_withheld(self, score)):
+                return why
+        return None
 
     @property
     def findings(self) -> tuple[Finding, ...]:

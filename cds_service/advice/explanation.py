@@ -1,8 +1,9 @@
 """What stands behind advice: the factors found, what was assumed, and what was checked."""
 
 from collections.abc import Iterable
+from dataclasses import replace
 
-from cds_service.advice.model import Advice, Factor, Line, Status
+from cds_service.advice.model import Advice, Factor, Line, Status, Summary
 from cds_service.advice.scoring import Results
 from cds_service.advice.wording import cited, cited_first, dated, lower_first, named, value_text
 from fhir_mapping.chart import Chart
@@ -12,6 +13,7 @@ from fhir_mapping.predictors import PREDICTORS
 from fhir_mapping.searches import listed
 from fhir_mapping.timeline import newest_first
 from fhir_mapping.values import Basis
+from scores.breakdown import breakdown
 from scores.model import Score
 
 _CHECKLIST = {
@@ -48,6 +50,41 @@ def factors(chart: Chart, score: Score, also: Iterable[str] = ()) -> list[Factor
             label = f"{PREDICTORS[name].label}: {value_text(name, value)}"
             found[name] = Factor(name, label, value.evidence)
     return list(found.values())
+
+
+def with_points(chart: Chart, score: Score, present: Iterable[Factor]) -> list[Factor]:
+    """Gives each factor its points, and puts those that have none first."""
+    found = {factor.id: factor for factor in present}
+    for row in breakdown(score, chart):
+        if not row.points:
+            continue
+        name = row.predictors[0]
+        if name not in found:
+            # Its entries are already cited under a factor that has no points of its own.
+            evidence = chart[name].evidence
+            same = (f for f in found.values() if evidence and f.evidence == evidence)
+            twin = next((factor for factor in same if not factor.points), None)
+            name = twin.id if twin else name
+        factor = found.get(name) or Factor(name, row.factor, chart[name].evidence)
+        turns_on_another = any(chart[other].value for other in row.predictors[1:])
+        label = row.factor if turns_on_another else factor.label
+        found[name] = replace(factor, label=label, points=row.points)
+    return sorted(found.values(), key=lambda factor: bool(factor.points))
+
+
+def other_scores_text(summary: Summary) -> str:
+    scores = "; ".join(f"{line.lead} {line.text}" for line in summary.other_scores)
+    return f"Other scores: {scores}." if scores else ""
+
+
+def already_ordered(chart: Chart, advice: Advice) -> tuple[Line, ...]:
+    """A line on what the advice would offer, had it not been ordered already."""
+    pending = [
+        f"{lower_first(order.label)} ({dated(found.evidence[0])})"
+        for order in advice.orders
+        if (found := chart[order.pending]).evidence
+    ]
+    return (Line("Already ordered, and pending", f"{listed(pending)}."),) if pending else ()
 
 
 def factor_text(factor: Factor) -> str:

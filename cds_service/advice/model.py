@@ -39,6 +39,41 @@ class Factor:
     id: str
     label: str
     evidence: tuple[Fact, ...] = ()
+    points: float | None = None
+    """What it adds to the score. None if it adds nothing, or the score has no points."""
+
+
+@dataclass(frozen=True)
+class DrugOption:
+    """One drug that could be prescribed, or that could not."""
+
+    drug: str
+    choice: str
+    """One of "dose", "avoid" and "missing"."""
+    text: str
+    """The dose, or why to avoid the drug, or what is missing. It may quote the chart."""
+    each_mg: float | None = None
+    per_day: float | None = None
+
+
+@dataclass(frozen=True)
+class Prescribing:
+    """The drugs to choose among. Nothing here is an order."""
+
+    heading: str
+    note: str
+    """A sentence to read before the options, if one is needed."""
+    options: tuple[DrugOption, ...]
+    results: tuple[Line, ...]
+    """The tests that the doses rest on, and those to have before the first dose."""
+
+    @property
+    def lines(self) -> list[Line]:
+        """Drugs with nothing to tell them apart share a line, and those to avoid come last."""
+        drugs: dict[str, list[str]] = {}
+        for option in sorted(self.options, key=lambda option: option.choice == "avoid"):
+            drugs.setdefault(option.text, []).append(option.drug)
+        return [Line(", ".join(names).capitalize(), text) for text, names in drugs.items()]
 
 
 @dataclass(frozen=True)
@@ -156,3 +191,6 @@ class Summary:
     """The id of the score that decided."""
     factor_ids: frozenset[str] = frozenset()
     """What the advice rests on. A silence ends when there is one that was not there before."""
+    factors_heading: str = "Risk factors"
+    risks_heading: str = ""
+    prescribing: Prescribing | None = None

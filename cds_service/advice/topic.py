@@ -13,6 +13,7 @@ from fhir_mapping.facts.model import Gap
 from fhir_mapping.needs import searches_for
 from fhir_mapping.sources.drafts import Drafts
 from scores.catalogue import BY_ID
+from scores.model import Score
 
 if TYPE_CHECKING:
     from cds_service.advice.assessment import Assessment
@@ -97,6 +98,8 @@ class Topic:
     """Gives its own fields of the JSON."""
     disagreements: Callable[["Assessment"], Mapping[str, list[str]]] | None = None
     """Gives sentences on where its scores differ, by what the scores predict."""
+    rate_withheld: Callable[["Assessment", Score], str | None] | None = None
+    """Gives a sentence on why a score's rate or risk must not be shown, if so."""
 
     @cached_property
     def searches(self) -> frozenset[str]:

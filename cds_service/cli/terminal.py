@@ -1,6 +1,6 @@
 """An assessment as a person reads it in a terminal."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 
 from rich.console import Console, Group, RenderableType
 from rich.padding import Padding
@@ -10,7 +10,7 @@ from rich.text import Text
 
 from cds_service.advice import TOPICS, Assessment
 from cds_service.advice.explanation import checklist, factor_text
-from cds_service.advice.model import Advice, Summary
+from cds_service.advice.model import Advice, Factor, Prescribing, Summary
 from cds_service.advice.services import SERVICES
 from cds_service.advice.topic import Topic
 from cds_service.advice.wording import score_text, who
@@ -41,6 +41,26 @@ def _section(title: str, outcome: str, indicator: str | None, body: list[Rendera
     return Group(heading, Padding(Group(*body), (0, 0, 1, 2), expand=False))
 
 
+def _heading(words: str) -> list[RenderableType]:
+    return ["", _text(words, "bold")] if words else [""]
+
+
+def _factors(heading: str, factors: Sequence[Factor]) -> list[RenderableType]:
+    grid = Table.grid(padding=(0, 1))
+    for factor in factors:
+        grid.add_row(f"{factor.points:+g}" if factor.points else "•", _text(factor_text(factor)))
+    return [*_heading(heading), grid] if factors else []
+
+
+def _prescribing(prescribing: Prescribing) -> list[RenderableType]:
+    return [
+        *_heading(prescribing.heading),
+        *([_text(prescribing.note)] if prescribing.note else []),
+        _bullets(map(str, prescribing.lines)),
+        *(_text(str(line)) for line in prescribing.results),
+    ]
+
+
 def _advice(title: str, advice: Advice, summary: Summary | None) -> Group:
     if summary is None:
         return _section(title, advice.outcome, None, [*map(_text, advice.reasons)])
@@ -50,8 +70,11 @@ def _advice(title: str, advice: Advice, summary: Summary | None) -> Group:
     body: list[RenderableType] = [
         _text(advice.headline, "bold"),
         *(_text(str(line)) for line in summary.cautions),
-        _bullets(map(factor_text, summary.factors)),
+        *_factors(summary.factors_heading, summary.factors),
+        *(_heading(summary.risks_heading) if summary.risks else ()),
         *(_text(str(line)) for line in summary.risks),
+        *(_prescribing(summary.prescribing) if summary.prescribing else ()),
+        "",
         *(_text(line, "dim") for line in (*summary.doubts, *assumed, summary.basis)),
     ]
     return _section(title, advice.outcome, advice.indicator, body)
@@ -67,11 +90,12 @@ def _scores(assessment: Assessment) -> Group:
         if result.status is Status.NOT_APPLICABLE:
             left_out.setdefault(result.reason or "", []).append(score.name)
         else:
-            table.add_row(_text(score.name), score_text(results, score), result.status)
-            notices += filter(None, [score.notice])
+            withheld = assessment.rate_withheld(score)
+            table.add_row(_text(score.name), score_text(results, score, withheld), result.status)
+            notices += filter(None, [withheld or score.notice])
     notes = [f"Not applicable: {', '.join(names)}. {why}." for why, names in left_out.items()]
     shown: list[RenderableType] = [table, ""] if table.rows else []
-    return Group(*shown, *(_text(n, "dim") for n in notes + notices))
+    return Group(*shown, *(_text(n, "dim") for n in dict.fromkeys(notices + notes)))
 
 
 def _topic(assessment: Assessment, topic: Topic) -> Iterator[Group]:

@@ -13,7 +13,7 @@ from cds_service.advice.concerns import (
     outcome_grounds,
     with_the_rest,
 )
-from cds_service.advice.explanation import factor_text
+from cds_service.advice.explanation import factor_text, other_scores_text
 from cds_service.advice.model import Advice, Finding, Indicator, Order
 from cds_service.advice.topic import CardTopic, Topic
 from cds_service.hooks.markdown import render
@@ -58,9 +58,13 @@ class Cards:
             self.assessment.summary(due.topic.id),
         )
         assert summary and due.topic.card
-        factors = [factor_text(factor) for factor in summary.factors]
         detail = render(
-            "advice.md", summary=summary, factors=factors, also=self._also(rest), gaps=self._gaps()
+            "advice.md",
+            summary=summary,
+            factors=[(each.points, factor_text(each)) for each in summary.factors],
+            other_scores=other_scores_text(summary),
+            also=self._also(rest),
+            gaps=self._gaps(),
         )
         orders = self._not_pending(advice.orders)
         links = self._app_link() + self._method_link(summary.score)

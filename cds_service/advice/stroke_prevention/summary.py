@@ -3,12 +3,19 @@
 from collections.abc import Iterable
 
 from cds_service.advice.assessment import Assessment
-from cds_service.advice.explanation import assumptions, factors, not_counted
+from cds_service.advice.explanation import (
+    already_ordered,
+    assumptions,
+    factors,
+    not_counted,
+    with_points,
+)
 from cds_service.advice.guidelines import Guideline
 from cds_service.advice.model import Advice, Factor, Line, Summary
 from cds_service.advice.scoring import Results
 from cds_service.advice.stroke_prevention.context import context
-from cds_service.advice.stroke_prevention.outlook import Outlook, outlook_of, why_no_bleeding_rate
+from cds_service.advice.stroke_prevention.outlook import Outlook, outlook_of
+from cds_service.advice.stroke_prevention.prescribing import prescribing
 from cds_service.advice.stroke_prevention.risk import (
     AT_ANY_SCORE,
     UNSURE_VALVES,
@@ -16,13 +23,13 @@ from cds_service.advice.stroke_prevention.risk import (
     standing,
     standing_of,
 )
-from cds_service.advice.wording import chance, named, score_text
+from cds_service.advice.wording import chance, named, result_text
 from fhir_mapping.chart import Chart
 from fhir_mapping.needs import leaves
 from fhir_mapping.predictors import PREDICTORS
 from fhir_mapping.predictors.events import happened_on
 from fhir_mapping.searches import listed
-from scores.model import Status
+from scores.model import Score, Status
 
 COMPARED = ("cha2ds2_vasc", "atria", "chads2", "qstroke", "framingham_af_stroke")
 """The scores that a card sets beside the guideline's own."""
@@ -40,7 +47,7 @@ def explain(assessment: Assessment, advice: Advice) -> Summary:
         for name in (() if outlook.no_stroke_risk else COMPARED)
         if name != score.id and results[name].status is not Status.NOT_APPLICABLE
     ]
-    shown = [score, *others, *([outlook.bleeding.score] if outlook.bleeding else [])]
+    weighed = [score, *([outlook.bleeding.score] if outlook.bleeding else [])]
     thinly_recorded = (
         f"This advice depends on {named(name)}, recorded only once, as an encounter diagnosis."
         for name in _resting_on_one_entry(results, chosen, risk)
@@ -50,16 +57,29 @@ def explain(assessment: Assessment, advice: Advice) -> Summary:
     already_cited = {fact for line in advice.cautions for fact in line.cites}
     return Summary(
         _basis(results, chosen, risk),
-        cautions=(*advice.cautions, *context(chart, already_cited)),
-        factors=tuple(present),
+        cautions=(
+            *advice.cautions,
+            *context(chart, already_cited),
+            *already_ordered(chart, advice),
+        ),
+        factors=tuple(with_points(chart, score, present)),
         risks=tuple(filter(None, (stroke_line(results, outlook), bleeding_line(results, outlook)))),
-        other_scores=tuple(Line(other.name, score_text(results, other)) for other in others),
+        other_scores=tuple(Line(other.name, _briefly(results, other)) for other in others),
         doubts=(*thinly_recorded, *not_counted(chart, could_matter)),
-        assumed=assumptions(results, [each.id for each in shown]),
-        notices=tuple(each.notice for each in shown if each.notice),
+        assumed=assumptions(results, [each.id for each in weighed]),
+        notices=tuple(each.notice for each in (*weighed, *others) if each.notice),
         score=score.id,
         factor_ids=_factor_ids(chart, present),
+        factors_heading=f"Risk factors: {score.name} {_briefly(results, score)}",
+        risks_heading="Benefit and harm",
+        prescribing=prescribing(assessment, advice),
     )
+
+
+def _briefly(results: Results, score: Score) -> str:
+    """The range is there in place of a list of what the score had to assume."""
+    horizon = f" in {score.horizon_years} years" if score.unit == "%" else ""
+    return result_text(score, results[score.id]) + horizon
 
 
 def _basis(results: Results, chosen: Guideline, risk: Standing) -> str:
@@ -92,8 +112,10 @@ def bleeding_line(results: Results, outlook: Outlook) -> Line | None:
     if bleeding := outlook.bleeding:
         treated = chance(bleeding.percent, bleeding.at_least)
         text = f"{treated} a year in total on treatment ({bleeding.source(results)})."
-    elif why := why_no_bleeding_rate(outlook):
-        text = f"may be high. {why}" if outlook.bleeding_hazard else f"not estimated. {why}"
+    elif hazard := outlook.bleeding_hazard:
+        text = f"may be high. The scores understate it with {hazard}, so no rate is given."
+    elif outlook.no_bleeding_risk:
+        text = "no rate is given, as there is none for the benefit to set against it."
     else:
         return None
     if outlook.modifiable:

@@ -6,8 +6,15 @@ from cds_service.advice.guidelines import GUIDELINES
 from cds_service.advice.model import Advice
 from cds_service.advice.possible import verify_if_it_turns_on_words
 from cds_service.advice.scope import not_a_living_adult
-from cds_service.advice.stroke_prevention import comparison, context, decision, summary, wording
-from cds_service.advice.stroke_prevention.outlook import NO_TREATED_RISK_WITH
+from cds_service.advice.stroke_prevention import (
+    comparison,
+    context,
+    decision,
+    prescribing,
+    summary,
+    wording,
+)
+from cds_service.advice.stroke_prevention.outlook import NO_TREATED_RISK_WITH, rate_withheld
 from cds_service.advice.stroke_prevention.risk import AT_ANY_SCORE
 from cds_service.advice.stroke_prevention.tests_due import ORDERS
 from cds_service.advice.stroke_prevention.worklist import WORKLIST
@@ -37,7 +44,13 @@ def _as_recorded(assessment: Assessment) -> Advice:
 STROKE_PREVENTION = Topic(
     "anticoagulation",
     "Stroke prevention",
-    predictors=(*decision.PREDICTORS, *AT_ANY_SCORE, *context.PREDICTORS, *NO_TREATED_RISK_WITH),
+    predictors=(
+        *decision.PREDICTORS,
+        *AT_ANY_SCORE,
+        *context.PREDICTORS,
+        *NO_TREATED_RISK_WITH,
+        *prescribing.PREDICTORS,
+    ),
     scores=(
         *summary.COMPARED,
         *(guideline.score for guideline in GUIDELINES.values()),
@@ -51,4 +64,6 @@ STROKE_PREVENTION = Topic(
     card=CardTopic("anticoagulation", "Stroke prevention in AF"),
     worklist=WORKLIST,
     disagreements=comparison.disagreements,
+    json_fields=prescribing.json_fields,
+    rate_withheld=rate_withheld,
 )

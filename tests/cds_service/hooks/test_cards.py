@@ -63,11 +63,15 @@ def test_a_review_card_stands_alone_in_reading_order():
     )
     parts = [
         "An antiplatelet is no substitute",
-        "Age 84",
-        "Type 2 diabetes (2019-03-02)",
+        "Risk factors: CHA2DS2-VASc 4",
+        "+2 Age 84",
+        "+1 Type 2 diabetes (2019-03-02)",
+        "Benefit and harm",
         "in 100 a year without anticoagulation (ATRIA cohort, CHA2DS2-VASc 4)",
         "a year in total on treatment (Euro Heart Survey, HAS-BLED 2)",
         "Modifiable: antiplatelet",
+        "Dose options",
+        "Baseline bloods",
         "Other scores",
         "Assumed, as not recorded",
         "2023 ACC/AHA",
@@ -75,8 +79,8 @@ def test_a_review_card_stands_alone_in_reading_order():
     ]
     places = [text_of(card).index(part) for part in parts]
     assert places == sorted(places)
-    assert GFM.render(card.detail).count("<table>") == 1
-    assert len(text_of(card).split()) < 190
+    assert "Townsend" not in card.detail
+    assert len(text_of(card).split()) < 220
 
 
 def test_treated_risk_is_0_36_of_the_cohorts_rate():
