@@ -109,13 +109,9 @@ def rate_withheld(assessment: Assessment, score: Score) -> str | None:
         return None
     if score.topic == "stroke" and (cause := outlook.no_stroke_risk):
         return f"No stroke rate is given, as the scores understate it with {cause}."
-    return why_no_bleeding_rate(outlook) if score.topic == "bleeding" else None
-
-
-def why_no_bleeding_rate(outlook: Outlook) -> str | None:
-    if hazard := outlook.bleeding_hazard:
+    if score.topic == "bleeding" and (hazard := outlook.bleeding_hazard):
         return f"No bleeding rate is given, as the scores understate it with {hazard}."
-    if outlook.no_bleeding_risk:
+    if score.topic == "bleeding" and outlook.no_bleeding_risk:
         return "No bleeding rate is given, as there is no figure for the benefit to set against it."
     return None
 

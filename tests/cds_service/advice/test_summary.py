@@ -195,11 +195,11 @@ def test_a_weak_record_of_what_would_decide_the_advice_is_a_doubt(fields, doubt)
     assert said.startswith(doubt)
 
 
-def test_the_assumptions_of_every_score_shown_are_listed():
-    assert set(summary(*AT_RISK).assumed) == {
-        *("normal kidney function", "no proteinuria", "normal haemoglobin", "never smoked"),
-        *("BMI 26 kg/m²", "systolic pressure 130 mmHg", "cholesterol ratio 4.1"),
-        "Townsend deprivation score 0",
+def test_only_the_assumptions_of_the_scores_that_are_weighed_are_listed():
+    of_has_bled = {"normal kidney function", "normal haemoglobin", "systolic pressure 130 mmHg"}
+    assert set(summary(*AT_RISK).assumed) == of_has_bled
+    assert set(summary(*AT_RISK, guideline="qstroke-2013").assumed) == of_has_bled | {
+        *("never smoked", "BMI 26 kg/m²", "cholesterol ratio 4.1", "Townsend deprivation score 0")
     }
 
 
