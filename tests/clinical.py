@@ -36,6 +36,7 @@ HOSPICE, DECLINED, WARFARIN_NOT_INDICATED = "385763009", "413559006", "134392003
 LONG_TERM_USE, DIALYSIS, STENT, ASTHMA = "711150003", "302497006", "705643001", "195967001"
 ASPIRIN, CLOPIDOGREL, IBUPROFEN = "243670", "309362", "ibuprofen 400 mg oral tablet"
 RIVAROXABAN_2_5, RIVAROXABAN_15, RIVAROXABAN_20 = "2059015", "1232082", "1232086"
+ANTIPHOSPHOLIPID, CIRRHOSIS, ENCEPHALOPATHY = "26843008", "19943007", "13920009"
 ENOXAPARIN = "enoxaparin injection"
 
 HAS_AF = condition(AF)
@@ -62,6 +63,10 @@ def platelets(count, on="2026-03-02", **fields):
     return observation("777-3", count, "10*3/uL", on, **fields)
 
 
+def haemoglobin(g_dl, days_ago):
+    return observation("718-7", g_dl, "g/dL", ago(days_ago))
+
+
 def fev1_fvc(value, on="2026-03-02", post=False, unit="%"):
     return observation("69970-2" if post else "19926-5", value, unit, on)
 
@@ -81,3 +86,14 @@ def order_request(drafts, *resources, **context):
     orders = bundle(*drafts, type="collection")
     request = hook_request(*resources, service=ORDER_CHECK, draftOrders=orders, **context)
     return request | {"hook": "order-select" if "selections" in context else "order-sign"}
+
+
+def on_cards(assessment):
+    """The findings that can raise a card, without those for lists only."""
+    return [finding for finding in assessment.findings if finding.indicator]
+
+
+def findings_in(cards):
+    """The ids of the findings on the one card that a call gives, most pressing first."""
+    assert len(cards) <= 1
+    return [name for card in cards for name in card.extension["org.riskcards.findings"].split(",")]

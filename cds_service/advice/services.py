@@ -10,6 +10,7 @@ from cds_service.advice.site import Site
 from cds_service.advice.topic import CardTopic, Listing, Topic
 from cds_service.advice.topics import TOPICS
 from fhir_mapping.needs import searches_for
+from fhir_mapping.searches import MEDICINES
 from fhir_mapping.sources.templates import prefetch_for
 
 
@@ -43,7 +44,10 @@ class Service:
     def still_needs(self, assessment: Assessment) -> frozenset[str]:
         """The searches that its cards can turn on, given what has been read so far."""
         if self.checks_orders:
-            return frozenset() if not_a_living_adult(assessment.chart) else self.searches
+            if assessment.chart["deceased"].value:
+                return frozenset()
+            # A child's order is not checked, which is said if an anticoagulant is involved.
+            return MEDICINES if not_a_living_adult(assessment.chart) else self.searches
         open_topics = [topic for topic in self.topics if not topic.out_of_scope(assessment)]
         return frozenset[str]().union(*(topic.searches for topic in open_topics))
 

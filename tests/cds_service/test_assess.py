@@ -69,7 +69,7 @@ def saved(tmp_path):
 def test_each_demo_patient_shows_its_outcome_and_the_cards_agree(path):
     (line,) = lines(path)
     stroke, lungs = line["advice"]["anticoagulation"], line["advice"]["copd"]
-    findings = line["advice"]["anticoagulant_safety"]["findings"]
+    findings = [f for f in line["advice"]["anticoagulant_safety"]["findings"] if "indicator" in f]
     assert (stroke["outcome"], lungs["outcome"], [f["id"] for f in findings]) == DEMOS[path.stem]
     assert line["gaps"] == []
     resources = [entry["resource"] for entry in json.loads(path.read_text())["entry"]]

@@ -47,15 +47,15 @@ def unfinished_checks(case: Case) -> list[Check]:
 
 
 @reads()
-def signs_of_anticoagulation(case: Case) -> tuple[Fact, ...]:
+def signs_of_anticoagulation(case: Case) -> tuple[Fact, ...] | None:
     """The anticoagulants that were seen or, if the medicines are unread, the need for one."""
     chart = case.chart
     if taken := case.value_of(treatments):
-        return tuple(treatment.medicines[0] for treatment in taken)
+        return tuple(entry for treatment in taken for entry in treatment.cited)
     if chart.is_complete(MEDICINES):
-        return ()
+        return None
     needs = (chart[name] for name in USUALLY_ANTICOAGULATED)
-    return tuple(fact for need in needs if need.value for fact in need.evidence[:1])
+    return tuple(fact for need in needs if need.value for fact in need.evidence[:1]) or None
 
 
 @rule(
@@ -69,11 +69,11 @@ def signs_of_anticoagulation(case: Case) -> tuple[Fact, ...]:
     is_doubt=True,
 )
 def checks_incomplete(
-    unfinished_checks: list[Check], signs_of_anticoagulation: tuple[Fact, ...]
+    unfinished_checks: list[Check], signs_of_anticoagulation: tuple[Fact, ...] | None
 ) -> Verdict:
     """The patient takes an anticoagulant, or has a clear need for one, and a search that a check
     for a card rests on failed or was cut short."""
-    if not signs_of_anticoagulation:
+    if signs_of_anticoagulation is None:
         return not_applicable("No anticoagulant was seen.")
     if not unfinished_checks:
         return PASSED

@@ -7,6 +7,7 @@ from fhir_mapping.chart import Chart
 from fhir_mapping.drugs import ORAL_ANTICOAGULANTS, VITAMIN_K_ANTAGONISTS
 from fhir_mapping.facts.model import Fact, Measurement, Medicine
 from fhir_mapping.predictors.taking import State, history
+from fhir_mapping.timeline import is_since
 
 WASHOUT_DAYS = 7
 """Our limit on how long an INR stays raised after warfarin stops."""
@@ -31,11 +32,13 @@ def unexplained_signs(before: Chart, rest: Chart, ordered: frozenset[str]) -> tu
 
 
 def _is_explained(chart: Chart, sign: Fact, ordered: frozenset[str]) -> bool:
-    """By a drug that is being resumed, or by one that has since been stopped or held."""
+    """By this very order, by a drug that it resumes, or by one since stopped or held."""
     if isinstance(sign, Medicine):
         return sign.status == "held"
-    drugs = VITAMIN_K_ANTAGONISTS if isinstance(sign, Measurement) else ORAL_ANTICOAGULANTS
     noted = chart.last_noted(sign)
+    if ordered and not isinstance(sign, Measurement) and is_since(sign.when, chart.today):
+        return True
+    drugs = VITAMIN_K_ANTAGONISTS if isinstance(sign, Measurement) else ORAL_ANTICOAGULANTS
     for drug in drugs:
         timeline = history(chart, drug)
         if drug in ordered and timeline.state is not State.NEVER:

@@ -48,6 +48,14 @@ _NOT_NOW = {
     bleeding.severe_thrombocytopenia: "platelets under 50 × 10⁹/L",
 }
 
+_RULES = (*DRUG_CHOICE_RULES, *_NOT_NOW)
+PREDICTORS = (
+    *(name for rule in _RULES for name in rule.predictors),
+    *(name for rule in _RULES for source in rule.inputs for name in source.for_some),
+    "anticoagulant_problem",
+)
+"""What a topic that shows the options must have fetched."""
+
 
 class Choice(StrEnum):
     DOSE = "dose"
@@ -99,7 +107,7 @@ def options_in(case: Case) -> Options:
     candidates = [supposed(case.chart, drug, indication) for drug in (*DOACS, WARFARIN)]
     site = replace(case.site, disabled_findings=frozenset())
     trial = Case(case.chart, site, ordering=True, given={treatments: candidates})
-    checks = run_rules((*DRUG_CHOICE_RULES, *_NOT_NOW), trial)
+    checks = run_rules(_RULES, trial)
     labels: Labels = trial.value_of(label)
     each = tuple(_option(candidate, labels, checks) for candidate in candidates)
     return Options(site.region, indication, labels.clearance, each)

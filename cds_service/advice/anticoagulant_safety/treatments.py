@@ -90,7 +90,8 @@ def treatments_in(chart: Chart) -> list[Treatment]:
 def _recorded(chart: Chart, drug: str) -> Treatment:
     timeline = history(chart, drug)
     full = tuple(entry for entry in timeline.entries if intensity(chart, entry) == "treatment")
-    read = timeline.dose if drug in DOACS else None
+    is_mixed = 0 < len(full) < len(timeline.entries)
+    read = timeline.dose if drug in DOACS and not is_mixed else None
     dose = Dosing(read.each_mg, read.per_day) if read and read.each_mg and read.per_day else None
     return Treatment(drug, full or timeline.entries, bool(full), timeline, dose)
 

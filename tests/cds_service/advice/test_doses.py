@@ -1,4 +1,4 @@
-"""DOAC doses, from a FHIR record to the finding. test_labels.py has the labels on their own."""
+"""DOAC doses, from a FHIR record to the finding. test_regimens.py has the uses other than AF."""
 
 import pytest
 
@@ -68,8 +68,8 @@ CASES = [
     ("apixaban 2.5", clearance(15), None, None),
     ("apixaban 2.5", clearance(14.9), None, KIDNEY),
     ("apixaban 5", DIALYSIS, None, KIDNEY),
-    ("apixaban 5", taking("ritonavir"), HIGH, None),
-    ("apixaban 2.5", taking("amiodarone"), None, None),
+    ("apixaban 5", taking("ritonavir"), HIGH, "interaction-avoid"),
+    ("apixaban 2.5", taking("amiodarone"), LOW, LOW),
     ("rivaroxaban 20", clearance(50.1), None, None),
     ("rivaroxaban 20", clearance(50), HIGH, None),
     ("rivaroxaban 20", clearance(49.9), HIGH, HIGH),
@@ -114,7 +114,7 @@ def usual(product):
 
 
 def ids(*resources, **site):
-    return [finding.id for finding in assessed(HAS_AF, *resources, **site).findings]
+    return [finding.id for finding in c.on_cards(assessed(HAS_AF, *resources, **site))]
 
 
 @pytest.mark.parametrize("system", [RXNORM, DMD])
@@ -162,7 +162,6 @@ STRUCTURED = {
         ([c.ON_APIXABAN, medicine("1364445", sig="2 tablets twice daily")], []),
         ([c.ON_APIXABAN, medicine("1364435")], []),
         ([c.ON_APIXABAN, medicine("1364445")], [HIGH]),
-        # An interacting drug can explain a smaller tablet, but not a missed dose.
         ([medicine("1364435", sig="1 tablet daily"), medicine("amiodarone oral tablet")], [LOW]),
         ([c.ON_APIXABAN, condition(c.PULMONARY_EMBOLISM, ago(365))], []),
         ([c.ON_APIXABAN, condition(c.PULMONARY_EMBOLISM, ago(366))], [HIGH]),
@@ -172,10 +171,48 @@ def test_a_dose_is_judged_only_when_it_is_clear_and_for_af(entries, expected):
     assert ids(*REDUCE, *entries) == expected
 
 
-@pytest.mark.parametrize(("days", "expected"), [(365, [HIGH]), (366, [])])
-def test_the_weight_must_be_from_the_last_12_months(days, expected):
-    record = (patient(68), creatinine(2.0), weight(80, ago(days)))
+@pytest.mark.parametrize(
+    ("kg", "days", "expected"),
+    [(99, 365, [HIGH]), (99, 366, []), (90, 366, [HIGH]), (90, 800, []), (83, 800, [HIGH])],
+)
+def test_an_old_weight_may_have_moved_by_a_tenth_and_an_older_one_by_a_fifth(kg, days, expected):
+    """His clearance is half his weight, and the dose is reduced at 50 mL/min or less."""
+    record = (patient(68), creatinine(2.0), weight(kg, ago(days)))
     assert ids(*record, medicine("1232086", sig="1 tablet daily")) == expected
+
+
+@pytest.mark.parametrize(("mg_dl", "expected"), [(4.4, [KIDNEY]), (4.3, [])])
+def test_with_no_weight_a_limit_must_hold_up_to_130_kg(mg_dl, expected):
+    """At 68 his clearance is 130 / 4.4 = 29.5 mL/min at most, or 130 / 4.3 = 30.2."""
+    order = medicine("1037045", sig="one BD")
+    assert ids(patient(68), creatinine(mg_dl), order, label="eu") == expected
+
+
+def egfr(rate, on="2026-03-02", **fields):
+    return observation("98979-8", rate, "mL/min/{1.73_m2}", on, **fields)
+
+
+@pytest.mark.parametrize(
+    ("results", "expected"),
+    [
+        ([egfr(12)], [KIDNEY]),
+        ([egfr(60, comparator=">")], [HIGH]),
+        ([creatinine(0.9, ago(300)), egfr(12, ago(5))], [KIDNEY]),
+        ([egfr(12, ago(300)), creatinine(0.9, ago(5))], [HIGH]),
+        ([egfr(12, ago(400))], [HIGH, "kidney-test-due"]),
+    ],
+)
+def test_an_egfr_stands_in_for_a_creatinine_that_is_missing_or_older(results, expected):
+    record = (patient(84, "female"), weight(70), medicine("1037045", sig="one BD"))
+    assert ids(*record, *results, label="eu") == expected
+
+
+@pytest.mark.parametrize("rate", [12, 35])
+def test_no_dose_is_named_for_a_drug_that_the_kidneys_may_rule_out(rate):
+    record = (patient(84, "female"), weight(62), egfr(rate), medicine("1037045", sig="one BD"))
+    found = finding(*record, label="eu")
+    assert found.indicator == "warning" and f"eGFR {rate}" in " ".join(found.details)
+    assert "110" not in found.headline + " ".join(found.details)
 
 
 @pytest.mark.parametrize(
@@ -214,7 +251,7 @@ def test_an_old_or_inexact_weight_meets_no_criterion(result):
 
 
 def finding(*resources, **site):
-    return assessed(HAS_AF, *resources, **site).findings[0]
+    return c.on_cards(assessed(HAS_AF, *resources, **site))[0]
 
 
 @pytest.mark.parametrize(
@@ -244,7 +281,7 @@ def test_the_details_give_the_order_the_clearance_and_the_labels_rule():
 )
 def test_with_no_clearance_what_is_known_is_shown(result, known):
     line = finding(result, medicine("1364445", sig="2 tablets twice daily")).details[1]
-    assert line.startswith("No clearance") and known in line.partition("Known:")[2]
+    assert line.startswith(("No clearance", "Clearance probably")) and known in line
 
 
 def test_a_bleeding_risk_that_was_found_is_a_criterion_met():
@@ -259,11 +296,11 @@ def test_a_bleeding_risk_that_was_found_is_a_criterion_met():
 )
 def test_reflux_or_gastritis_allows_the_lower_eu_dose_of_dabigatran(code, system, explains):
     record = (*clearance(80), condition(code, system=system), medicine("1723476", sig="one BD"))
-    found = [each.id for each in assessed(HAS_AF, *record, label="eu").findings]
+    found = [each.id for each in c.on_cards(assessed(HAS_AF, *record, label="eu"))]
     assert found == ([] if explains else ["dose-too-low"])
 
 
 def test_only_a_finding_from_a_label_cites_one():
     record = (*DIALYSIS, c.ON_APIXABAN, medicine(c.ASPIRIN))
-    found = assessed(HAS_AF, *record, label="eu").findings
+    found = c.on_cards(assessed(HAS_AF, *record, label="eu"))
     assert {f.id: bool(f.caveat) for f in found} == {KIDNEY: True, "antiplatelet-or-nsaid": False}

@@ -6,6 +6,7 @@ from tests import clinical as c
 from tests.clinical import GOOD_KIDNEYS, ON_APIXABAN, ORDER_CHECK, draft, order_request
 from tests.records import (
     APIXABAN_5,
+    INFARCTION,
     WARFARIN,
     ago,
     cards_for,
@@ -36,14 +37,14 @@ def cards(order, *record):
         (NSAID, [ON_APIXABAN, UNCLEAR_HEPARIN], ["antiplatelet-or-nsaid"]),
         (NSAID, [ON_APIXABAN, OF_UNKNOWN_LENGTH], ["antiplatelet-or-nsaid"]),
         (APIXABAN | {"priorPrescription": {"reference": "MedicationRequest/old"}}, [NAMELESS], []),
-        (VASCULAR_DOSE, [c.HAS_AF, *GOOD_KIDNEYS], []),
+        (VASCULAR_DOSE, [c.HAS_AF, condition(INFARCTION)], []),
         (draft("heparin injection", "flush the line daily"), [BLEED], []),
         (draft("diclofenac", "apply to the skin twice daily"), [c.UNIDENTIFIED], []),
         (APIXABAN, [ON_APIXABAN, medicine(c.ASPIRIN)], []),  # a renewal, with no AF
     ],
 )
 def test_only_doubts_that_bear_on_the_draft_are_raised(order, record, expected):
-    assert outcomes(cards(order, *record)) == expected
+    assert c.findings_in(cards(order, *GOOD_KIDNEYS, *record)) == expected
 
 
 def test_a_doac_beside_heparin_of_unknown_dose_may_be_a_duplicate():

@@ -107,7 +107,9 @@ def test_copd_in_words_holds_back_case_finding():
 
 def test_a_safety_warning_that_turns_on_words_is_a_query():
     treated = (condition(AF), condition(STROKE), *APIXABAN)
-    (finding,) = assessed(*treated, condition("Mechanical mitral valve, 29 mm")).findings
-    assert (finding.id, finding.indicator) == ("doac-with-mechanical-valve", "info")
+    finding, *_ = assessed(*treated, condition("Mechanical mitral valve, 29 mm")).findings
+    assert (finding.id, finding.indicator) == ("doac-with-mechanical-valve", "warning")
     assert "29 mm" in finding.details[0]
-    assert not assessed(*treated, condition("No mechanical valve")).findings
+    assert not assessed(
+        *treated, condition("No mechanical valve")
+    ).anticoagulant_safety.card_findings

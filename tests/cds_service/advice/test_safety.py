@@ -28,7 +28,8 @@ WOMAN = patient(35, "female")
 
 
 def found(*resources, **site):
-    return {f.id: f.indicator for f in assessed(*resources, **site).findings}
+    findings = assessed(*resources, **site).findings
+    return {f.id: f.indicator for f in findings if f.indicator or f.id == "treatment-unconfirmed"}
 
 
 def allergy(drug):
@@ -66,7 +67,7 @@ def test_findings_on_a_doac(entries, expected, guideline):
         ([medicine(c.ENOXAPARIN, sig="40 mg once daily")], None),
         ([medicine("Eliquis", on="2025-01-01")], None),
         ([condition(c.GUT_BLEED, ago(91))], None),
-        ([condition(c.GUT_BLEED, None)], None),
+        ([condition(c.GUT_BLEED, None)], "recent-bleed"),
         ([condition(c.BRAIN_BLEED, None)], "recent-bleed"),
         ([condition(c.BRAIN_BLEED, ago(90))], "recent-bleed"),
         ([condition(c.BRAIN_BLEED, ago(91))], None),
@@ -74,7 +75,7 @@ def test_findings_on_a_doac(entries, expected, guideline):
         ([c.platelets(50, comparator="<")], "severe-thrombocytopenia"),
         ([c.platelets(100, comparator="<")], None),
         ([condition(c.BRAIN_BLEED, None), condition(c.GUT_BLEED, ago(5))], "recent-bleed"),
-        ([VASCULAR_DOSE], "duplicate-anticoagulant"),
+        ([VASCULAR_DOSE, condition(INFARCTION)], "duplicate-anticoagulant"),
         ([ON_WARFARIN, FULL_HEPARIN], "duplicate-anticoagulant"),
         ([c.platelets(20, ago(365))], "severe-thrombocytopenia"),
         ([c.platelets(20, ago(366))], None),
@@ -93,7 +94,7 @@ def test_findings_on_a_doac(entries, expected, guideline):
     ],
 )
 def test_both_sides_of_each_window_and_limit(entries, expected):
-    findings = assessed(*BASE, ON_APIXABAN, *entries).findings
+    findings = c.on_cards(assessed(*BASE, ON_APIXABAN, *entries))
     assert [finding.id for finding in findings] == [expected] * bool(expected)
 
 
@@ -117,21 +118,19 @@ def test_heparin_suits_pregnancy():
 
 def test_one_bleed_on_two_drugs_is_one_finding():
     record = (HAS_AF, ON_WARFARIN, FULL_HEPARIN, condition(c.GUT_BLEED, ago(5)))
-    (finding,) = assessed(*record).findings
+    (finding,) = c.on_cards(assessed(*record))
     assert (finding.id, len(finding.medicines)) == ("recent-bleed", 2)
 
 
 @pytest.mark.parametrize(
     "record",
     [
-        (ON_APIXABAN,),
         (HAS_AF,),
-        (HAS_AF, VASCULAR_DOSE),
         (patient(17), HAS_AF, ON_APIXABAN),
         (patient(deceasedBoolean=True), HAS_AF, ON_APIXABAN),
     ],
 )
-def test_findings_are_for_a_living_adult_with_af_who_is_treated(record):
+def test_findings_are_for_a_living_adult_who_is_treated(record):
     assert found(*record, condition(c.MECHANICAL_VALVE), c.platelets(20)) == {}
 
 
@@ -150,9 +149,9 @@ def test_a_doac_needs_a_kidney_test_every_12_months(entries, due):
 
 
 def inrs(days_in_range):
-    """Of 100 days, so many at 2.5, then a day on which it passes 3.0 at once, then 9.0."""
+    """Of 100 days, so many at 3.0, then a day on which it passes 3.0 at once, then 4.9."""
     steady = [inr(3.0, 100 - day) for day in (0, 30, days_in_range)]
-    return [*steady, inr(9.0, 99 - days_in_range), inr(9.0, 0)]
+    return [*steady, inr(4.9, 99 - days_in_range), inr(4.9, 0)]
 
 
 @pytest.mark.parametrize(
@@ -178,7 +177,9 @@ def test_inr_is_unstable_under_65_percent_unless_the_target_may_differ(entries, 
     ],
 )
 def test_treatment_with_no_sign_in_15_months_is_for_the_worklist_only(entries, unconfirmed):
-    assert found(HAS_AF, *entries) == ({"treatment-unconfirmed": None} if unconfirmed else {})
+    assert found(HAS_AF, *entries).get("treatment-unconfirmed", "no") == (
+        None if unconfirmed else "no"
+    )
 
 
 LOW_DOSE = (*BASE, medicine(APIXABAN_2_5, sig="1 tablet twice daily"))
@@ -198,7 +199,7 @@ HIGH_DOSE = (patient(85), HAS_AF, creatinine(1.0), weight(55), ON_APIXABAN)
     ],
 )
 def test_an_unread_source_gives_no_verdict_and_says_so(unread, record, expected):
-    assert [f.id for f in with_unread(unread, *record).findings] == expected
+    assert [f.id for f in c.on_cards(with_unread(unread, *record))] == expected
 
 
 def test_the_most_pressing_comes_first_and_a_site_can_switch_one_off():
@@ -231,7 +232,7 @@ def test_a_low_dose_of_one_drug_does_not_hide_the_findings_on_another():
 
 
 def test_inr_control_is_for_warfarin_and_confirmation_for_oral_drugs():
-    _, unstable = assessed(*BASE, ON_APIXABAN, ON_WARFARIN, *inrs(64)).findings
+    _, unstable = c.on_cards(assessed(*BASE, ON_APIXABAN, ON_WARFARIN, *inrs(64)))
     assert unstable.headline.startswith("Warfarin with INR")
     assert found(HAS_AF, FULL_HEPARIN | {"authoredOn": "2020-01-01"}) == {}
 
@@ -249,19 +250,19 @@ def test_a_clinician_can_say_that_the_anticoagulant_is_not_taken(taking, expecte
         ([c.platelets(20), FULL_HEPARIN], "Anticoagulation with platelets", "2026-03-02"),
         ([ON_APIXABAN], "More than one anticoagulant (apixaban and warfarin)", "2026-03-02"),
         ([ON_APIXABAN, FULL_HEPARIN], "More than one anticoagulant (3 drugs)", "2026-03-02"),
-        ([medicine(c.ASPIRIN)], "Warfarin with an antiplatelet", "No infarction or stent"),
+        ([medicine(c.ASPIRIN)], "Warfarin with an antiplatelet", "No gastroprotection"),
         (inrs(64), "Warfarin with INR in range 64%", "Rosendaal"),
     ],
 )
 def test_a_finding_names_the_drugs_and_gives_its_evidence(entries, headline, last_detail):
-    (finding,) = assessed(*BASE, ON_WARFARIN, *entries).findings
+    (finding,) = c.on_cards(assessed(*BASE, ON_WARFARIN, *entries))
     assert finding.headline.startswith(headline)
     assert len(finding.details) > 1 and last_detail in finding.details[-1]
 
 
 def test_a_drug_taken_at_two_doses_is_cited_by_the_full_one():
     full = medicine(c.RIVAROXABAN_20, on="2026-01-02")
-    (finding,) = assessed(*BASE, full, VASCULAR_DOSE, c.platelets(20)).findings
+    (finding,) = c.on_cards(assessed(*BASE, full, VASCULAR_DOSE, c.platelets(20)))
     assert "2026-01-02" in finding.details[0]
 
 
@@ -274,5 +275,5 @@ def test_a_drug_taken_at_two_doses_is_cited_by_the_full_one():
     ],
 )
 def test_another_drug_another_bleed_or_more_urgency_adds_to_a_finding(before, after):
-    old, new = (assessed(*BASE, ON_APIXABAN, *each).findings[0] for each in (before, after))
+    old, new = (c.on_cards(assessed(*BASE, ON_APIXABAN, *each))[0] for each in (before, after))
     assert old.factor_ids < new.factor_ids

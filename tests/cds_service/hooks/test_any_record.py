@@ -26,12 +26,14 @@ CODES = [
     *(r.HYPERTENSION, r.DIABETES, r.STROKE, r.TIA, r.DYSPNOEA, c.ASTHMA, c.HCM, c.DIALYSIS),
     *(c.MECHANICAL_VALVE, c.MITRAL_STENOSIS, c.RHEUMATIC_STENOSIS, c.BRAIN_BLEED, c.GUT_BLEED),
     *(c.PREGNANCY, c.HOSPICE, c.DECLINED, c.LONG_TERM_USE, "77176002", "985271000000102"),
+    *(c.ANTIPHOSPHOLIPID, c.CIRRHOSIS, c.ENCEPHALOPATHY, c.PULMONARY_EMBOLISM),
 ]
 DRUGS = [
     *((r.APIXABAN_5, "one BD"), (r.APIXABAN_2_5, "1 tablet three times daily")),
     *((c.RIVAROXABAN_15, "1 daily"), ("1037045", "one BD"), ("1599555", "1 daily")),
     *((r.WARFARIN, None), ("phenprocoumon", None), (c.ENOXAPARIN, None)),
     *((c.ENOXAPARIN, "1 mg/kg every 12 hours"), (c.ASPIRIN, None), (c.IBUPROFEN, None)),
+    *((r.APIXABAN_5, "2 tablets once daily"), (r.WARFARIN, None), ("rifampicin", None)),
 ]
 OTHERS = [
     *([c.UNKNOWN_VALVE], [c.UNIDENTIFIED], [c.occlusion()], [c.platelets(20)]),
@@ -39,6 +41,10 @@ OTHERS = [
     *([r.smoking(r.SMOKER)], [c.fev1_fvc(60)], [c.fev1_fvc(60, post=True)]),
     *([medicine("dronedarone")], [medicine("albuterol inhaler")]),
     [c.inr(4.0, days) for days in (1, 20, 40, 60)],
+    *([c.inr(9.0, 1)], [c.inr(2.0, 200)], [c.inr(1.2, 2), condition(c.MECHANICAL_VALVE)]),
+    *([c.haemoglobin(7.0, 3)], [medicine("carbamazepine"), medicine("fluconazole")]),
+    [medicine(c.ASPIRIN), medicine(c.CLOPIDOGREL), procedure(c.STENT, ago(100))],
+    [medicine(r.APIXABAN_5, on=ago(300)), r.issue(r.APIXABAN_5, ago(200))],
 ]
 
 
@@ -129,7 +135,7 @@ def test_the_mixed_records_reach_every_finding_that_has_a_card():
         for card in mixed_cards(service, 700)
         for name in card.extension.get("org.riskcards.findings", "").split(",")
     }
-    assert set(RULES) - shown == {"treatment-unconfirmed"}
+    assert shown - {""} == {rule.id for rule in RULES.values() if any(rule.chart + rule.order)}
 
 
 EDITS = [
@@ -175,7 +181,7 @@ def test_any_edit_to_any_record_can_be_assessed_and_put_into_words():
 )
 def test_the_advice_follows_an_edit(edits, outcome, findings):
     found = r.assessed(*c.AT_RISK, *c.GOOD_KIDNEYS, c.ON_APIXABAN, edits=edits)
-    assert (found.anticoagulation.outcome, [f.id for f in found.findings]) == (outcome, findings)
+    assert (found.anticoagulation.outcome, [f.id for f in c.on_cards(found)]) == (outcome, findings)
 
 
 def test_discovery_lists_each_service_with_short_templates_in_the_specs_subset():

@@ -22,6 +22,7 @@ DIAGNOSES = [
     *(r.HYPERTENSION, r.DIABETES, r.STROKE, r.DYSPNOEA, c.ASTHMA, c.DIALYSIS, c.HOSPICE),
     *(c.MECHANICAL_VALVE, c.TISSUE_VALVE, c.RHEUMATIC_STENOSIS, c.BRAIN_BLEED, c.GUT_BLEED),
     *(c.DECLINED, c.LONG_TERM_USE, c.PULMONARY_EMBOLISM, c.STENT, c.PREGNANCY),
+    *(c.ANTIPHOSPHOLIPID, c.CIRRHOSIS, c.ENCEPHALOPATHY),
 ]
 ANTICOAGULANTS = [
     *((r.APIXABAN_5, "one BD"), (r.APIXABAN_2_5, "one BD"), (r.WARFARIN, None)),
@@ -58,6 +59,8 @@ def some_record(dice):
         *maybe(condition(c.CHILDBIRTH, ago(2))),
         *maybe(medicine(c.ASPIRIN)),
         *maybe(medicine("dronedarone")),
+        *maybe(medicine("carbamazepine")),
+        *maybe(medicine(c.CLOPIDOGREL), medicine(c.ASPIRIN), r.procedure(c.STENT, ago(100))),
     ]
 
 

@@ -40,7 +40,7 @@ def cards(drafts, *resources, **context):
 
 
 def check(drafts, *resources, **context):
-    return outcomes(cards(drafts, *resources, **context))
+    return c.findings_in(cards(drafts, *resources, **context))
 
 
 def linked(reference, **fields):
@@ -89,15 +89,18 @@ def test_a_criterion_that_we_cannot_read_in_full_is_not_called_unmet():
     assert "Not known: gastritis" in card.detail
 
 
-def test_dose_and_kidney_findings_need_af():
+def test_with_no_indication_any_licensed_dose_passes_and_a_missing_result_is_named():
     assert check([APIXABAN], patient(85), creatinine(1.0), weight(55)) == []
-    assert check([APIXABAN]) == []
-    assert check([APIXABAN], HAS_AF) == ["kidney-test-due"]
+    assert check([APIXABAN]) == ["kidney-test-due"]
+    assert check([APIXABAN], HAS_AF) == ["kidney-test-due", "dose-not-checked"]
 
 
-@pytest.mark.parametrize("person", [patient(17), patient(deceasedBoolean=True)])
-def test_only_a_living_adult_is_checked(person):
-    assert check([APIXABAN], person, ON_WARFARIN) == []
+def test_an_order_for_a_child_says_that_it_was_not_checked():
+    (card,) = cards([APIXABAN], patient(17), ON_WARFARIN)
+    assert card.indicator == "info" and "under 18" in card.detail
+    assert check([NSAID], patient(17), ON_WARFARIN) == [UNCHECKED]
+    assert check([NSAID], patient(17)) == []
+    assert check([APIXABAN], patient(deceasedBoolean=True), ON_WARFARIN) == []
 
 
 def replacing(**prior):
@@ -130,7 +133,7 @@ def test_a_dose_change_is_no_duplicate_and_is_judged_on_the_new_dose():
 
 
 def test_a_renewal_repeats_a_warning_but_no_mere_information():
-    assert check([APIXABAN], HAS_AF, ON_APIXABAN, medicine(c.ASPIRIN)) == []
+    assert check([APIXABAN], *BASE, ON_APIXABAN, medicine(c.ASPIRIN)) == []
     assert check([APIXABAN], *FRAIL, ON_APIXABAN) == ["dose-too-high"]
 
 
@@ -174,7 +177,7 @@ def test_other_drafts(order, record, expected):
         (
             APIXABAN,
             [medicine(WARFARIN, "completed", ago(9), dispenseRequest={"quantity": {"value": 56}})],
-            [UNCHECKED],
+            ["possible-duplicate"],
         ),
         (draft(c.ENOXAPARIN), [ON_APIXABAN], [UNCHECKED]),
         (draft(c.ENOXAPARIN), [ON_WARFARIN], []),
