@@ -36,6 +36,12 @@ SERVICE = "af-anticoagulation"
 OUTCOMES = {"untreated": "recommend-review", "overdosed": "dose-too-high", "no-af": None}
 LATER_CALLS = 3
 CROWD, CROWD_REQUEST_SECONDS = 50, 0.3
+_INDEXED = (
+    "Observation?combo-code=x&code=x",
+    "MedicationRequest?status=x&intent=x&authoredon=2000",
+    "Condition?category=x",
+)
+"""Asked before the clock starts, since a real server has its indexes already."""
 
 
 class Row(NamedTuple):
@@ -89,6 +95,8 @@ class Service:
     def request(self, server, chart, kind, prefetched):
         """A call's body, and the list in which its fetches will be noted."""
         held, token, fetches = as_chart(chart, "standard", kind), chart[0]["id"], []
+        for query in _INDEXED:
+            held.answer(f"{query}&patient={token}", server.url)
         entry = self.entry if prefetched else {"hook": self.entry["hook"]}
         body = build_request(entry, held, fhir_server=server.url, access_token=token)
         with server.opened(token, held, fetches):
