@@ -85,13 +85,28 @@ class Fetcher:
 
     def fetch_medications(self, links: list[str]) -> None:
         self._medications.ask_for(links)
-        while self._medications.awaited and self._requester.deliver():
-            pass
-        self._requester.client.stop()
+        try:
+            while self._medications.awaited and self._requester.deliver():
+                pass
+        finally:
+            self._requester.stop()
         self._medications.give_up()
 
     def complete(self, wanted: Wanted, in_scope: bool = False) -> frozenset[str]:
         """Returns what was last wanted. With `in_scope`, no search waits to learn who is."""
+        try:
+            self._fetch_until_settled(wanted, in_scope)
+        finally:
+            self._requester.stop()
+        if self._reads_medicines:
+            self._medications.give_up()
+        for search in self._needed.intersection(self._begun) - self._over:
+            self._finish(search)
+        self._miscoded.finish()
+        self._merged.finish()
+        return self._wanted
+
+    def _fetch_until_settled(self, wanted: Wanted, in_scope: bool) -> None:
         planned_for = None
         while True:
             waiting = self._advance()
@@ -102,14 +117,6 @@ class Fetcher:
                 self._plan(wanted, in_scope)
             elif not (waiting and self._requester.deliver()):
                 break
-        self._requester.client.stop()
-        if self._reads_medicines:
-            self._medications.give_up()
-        for search in self._needed.intersection(self._begun) - self._over:
-            self._finish(search)
-        self._miscoded.finish()
-        self._merged.finish()
-        return self._wanted
 
     def _plan(self, wanted: Wanted, in_scope: bool) -> None:
         """Works out what is needed now, and begins whatever has not begun."""

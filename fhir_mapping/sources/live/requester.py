@@ -1,5 +1,6 @@
 """Sends requests side by side, and hands each reply to whoever asked, on the caller's thread."""
 
+import threading
 from collections import Counter
 from collections.abc import Callable
 from concurrent.futures import Future
@@ -12,6 +13,10 @@ from fhir_mapping.client.rest import FhirClient, Page
 from fhir_mapping.sources.gather import RecordBuilder
 
 Receiver = Callable[[Page], None]
+
+# Python runs one thread at a time anyway. When many calls have replies to work through, they queue
+# here, not for the interpreter, so that a call with nothing to fetch is not held up behind them.
+_turn = threading.Lock()
 
 
 class Requester:
@@ -32,6 +37,7 @@ class Requester:
         self.looks_long = False
         """Whether any search has had more than one page."""
         self._never_use = never_use
+        self._has_turn = False
         self._arrivals: SimpleQueue[tuple[Receiver, Future[Page]]] = SimpleQueue()
 
     def lacking(self, resource_type: str) -> Features:
@@ -48,13 +54,28 @@ class Requester:
         self.client.start(link, trail).add_done_callback(note)
 
     def deliver(self) -> bool:
-        """Waits for a reply, then hands over all that have come. False at the deadline."""
+        """Waits for a reply, then hands over all that have come. False at the deadline.
+
+        The caller then has the turn until it calls this again, or `stop`.
+        """
+        self._give_up_turn()
         try:
             receive, done = self._arrivals.get(timeout=self.client.seconds_left)
         except Empty:
             return False
+        self._has_turn = _turn.acquire(timeout=self.client.seconds_left)
         receive(done.result())
         while not self._arrivals.empty():
             receive, done = self._arrivals.get()
             receive(done.result())
         return True
+
+    def stop(self) -> None:
+        """Drops the requests that have not been sent, and lets the next call have its turn."""
+        self._give_up_turn()
+        self.client.stop()
+
+    def _give_up_turn(self) -> None:
+        if self._has_turn:
+            self._has_turn = False
+            _turn.release()
