@@ -78,6 +78,8 @@ class Score:
     rates: tuple[Rate, ...] = ()
     cohort: str = ""
     """For a score whose value is a risk: the few words that name its cohort beside the number."""
+    ceiling_percent: int | None = None
+    """For a rough risk: it is shown in whole percentages, and only as "over" this above it."""
     notice: str | None = None
     """Must be shown wherever the value is."""
     version: str = "1"

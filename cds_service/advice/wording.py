@@ -11,8 +11,6 @@ from fhir_mapping.values import Value
 from scores.model import Result, Score
 
 COPD_CEILING_PERCENT = 30
-"""TargetCOPD had few data above this."""
-
 _ONE_IN_100_FROM = 0.95
 _CHOICES = {
     "ex": "ex-smoker",
@@ -113,10 +111,10 @@ def figure(score: Score, value: float, cut_point: float | None = None) -> Figure
     """A risk gets the decimals that it needs to stay on its own side of `cut_point`."""
     if score.unit == "points":
         return Figure(f"{round(value, 2):g}")
-    if score.id != "targetcopd":
+    if score.ceiling_percent is None:
         return Figure(f"{value:.1f}", "%")
-    if value > COPD_CEILING_PERCENT:
-        return Figure(str(COPD_CEILING_PERCENT), "%", "over")
+    if value > score.ceiling_percent:
+        return Figure(str(score.ceiling_percent), "%", "over")
     if value < 1:
         return Figure("1", "%", "under")
     places = 0

@@ -102,7 +102,9 @@ def _count_agreement(assessment: Assessment, own: Standing, census: Census) -> N
 
 def _count_copd(assessment: Assessment, census: Census) -> None:
     ends = assessment.scores[copd.SCORE.id].ends
-    risk = ends[0] if ends else 0
+    if not ends:
+        return  # The patient is outside the score's ages.
+    risk = ends[0]
     for cut_point in (0, *cut_points(assessment.site.copd_cut_point)):
         if risk < cut_point:
             break

@@ -12,7 +12,7 @@ from fhir_mapping.drugs import ANTICOAGULANTS
 from fhir_mapping.facts.model import Diagnosis, Entries, Fact, Measurement, Medicine
 from fhir_mapping.facts.units import MEASURES
 from fhir_mapping.predictors.events import happened_on
-from fhir_mapping.predictors.measurements import is_post_bronchodilator
+from fhir_mapping.predictors.lungs import SPIROMETRY_RESULTS, is_obstructed, ratios_among
 from fhir_mapping.predictors.person import ADULT
 from fhir_mapping.predictors.taking import as_it_stood, intensity
 from fhir_mapping.record import Record
@@ -22,7 +22,6 @@ SAME_STROKE_DAYS = 28
 """Our limit: an entry this soon after an earlier stroke or TIA is the same event."""
 CODED_AFTER_DEATH_DAYS = 28
 """Our limit: a fatal stroke is often written down after the death."""
-OBSTRUCTION_UNDER_PERCENT = 70
 _STROKES = ("stroke_ischaemic", "tia")
 _LUNGS = frozenset({MEASURES["obs_fev1_fvc"].source})
 
@@ -165,20 +164,10 @@ def later_strokes(record: Record, day: int) -> tuple[list[int], list[int]]:
 
 def _copd(record: Record, known: Chart, ends: dict[Ending, int]) -> Course:
     """Someone whose COPD is undated or was recorded late cannot be a new case, so is left out."""
-    ratios = [
-        fact
-        for fact in _facts(record, ("obs_fev1_fvc", "obs_fev1_fvc_post"))
-        if isinstance(fact, Measurement) and fact.when and not fact.problem
-    ]
-    # As on the cards, a reading after a bronchodilator stands for its day.
-    reversed_on = {f.when.first for f in ratios if f.when and is_post_bronchodilator(f)}
-    found = [fact.when for fact in _diagnoses(record, "copd")] + [
-        fact.when
-        for fact in ratios
-        if fact.high < OBSTRUCTION_UNDER_PERCENT
-        or fact.low < fact.high == OBSTRUCTION_UNDER_PERCENT
-        if is_post_bronchodilator(fact) or (fact.when and fact.when.first not in reversed_on)
-    ]
+    tests = [fact for fact in _facts(record, SPIROMETRY_RESULTS) if isinstance(fact, Measurement)]
+    ratios = [fact for fact in ratios_among(tests) if not fact.problem]
+    found = [fact.when for fact in _diagnoses(record, "copd", "airflow_obstruction")]
+    found += [fact.when for fact in ratios if is_obstructed(fact.low, fact.high)]
     new = [middle(when) for when in found if when and when.first > known.today]
     if len(new) < len(found):
         return Exclusion.KNOWN_COPD

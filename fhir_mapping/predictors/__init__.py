@@ -8,6 +8,7 @@ from fhir_mapping.predictors import (
     diagnoses,
     events,
     liver,
+    lungs,
     measurements,
     medicines,
     person,
@@ -18,6 +19,6 @@ from fhir_mapping.predictors import (
 
 _MODULES = (
     *(person, diagnoses, events, states, measurements, smoking, medicines, combined),
-    *(before_treating, cautions, liver, recorded_care, anticoagulated),
+    *(before_treating, cautions, liver, lungs, recorded_care, anticoagulated),
 )
 PREDICTORS = {predictor.id: predictor for module in _MODULES for predictor in module.PREDICTORS}

@@ -8,7 +8,7 @@ from msgspec.structs import replace
 from fhir_mapping.dates import age_on
 from fhir_mapping.facts.model import Measurement
 from fhir_mapping.facts.units import LOOK_BACK_MONTHS, MEASURES
-from fhir_mapping.predictors.model import Need, Predictor, cut_short, flag
+from fhir_mapping.predictors.model import Need, Predictor, cut_short
 from fhir_mapping.timeline import Timeline, latest, newest_first
 from fhir_mapping.values import Basis, Value
 from scores.kidney import ckd_epi_2021, cockcroft_gault
@@ -52,7 +52,7 @@ def left_out_since(used: Measurement | None, facts: list[Measurement]) -> tuple[
     return newest_first([f for f in facts if f.problem and f.when and f.when.end >= after])
 
 
-def _value(fact: Measurement, left_out: tuple[Measurement, ...]) -> Value:
+def as_value(fact: Measurement, left_out: tuple[Measurement, ...]) -> Value:
     if fact.low == fact.high:
         return Value(fact.low, Basis.RECORDED, (fact,), (), left_out)
     # For ">60" the stated bound is the value, and the other is only the limit of the possible.
@@ -93,7 +93,7 @@ def measured(
         ):
             return replace(derived, set_aside=left_out) if left_out else derived
         if fact and not cut_short(chart, sources):
-            return _value(fact, left_out)
+            return as_value(fact, left_out)
         if not chart.is_complete(sources):
             # A result that was read may not be the latest, so it is only shown.
             bounds = assume[1:] if assume else measure.possible
@@ -183,34 +183,7 @@ def _clearance(chart: Timeline) -> Value:
     return Value(clearance, Basis.DERIVED, creatinine.evidence + weight.evidence)
 
 
-def _fev1_fvc(chart: Timeline) -> Value:
-    """On a day with both, the reading after a bronchodilator is the one that diagnoses."""
-    facts = results(chart, "obs_fev1_fvc")
-    after = {f.when.first for f in facts if f.when and is_post_bronchodilator(f) and not f.problem}
-    facts = [
-        f for f in facts if is_post_bronchodilator(f) or (f.when and f.when.first not in after)
-    ]
-    fact, left_out = latest_usable(facts, _FEV1_FVC.riskier)
-    if fact and not cut_short(chart, _LUNGS):
-        return _value(fact, left_out)
-    basis = Basis.ABSENT if chart.is_complete(_LUNGS) else Basis.UNKNOWN
-    return Value(None, basis, set_aside=left_out)
-
-
-def is_post_bronchodilator(fact: Measurement) -> bool:
-    return not fact.concepts.isdisjoint(("obs_fev1_fvc_post", "obs_fev1_post", "obs_fvc_post"))
-
-
-def _after_bronchodilator(chart: Timeline) -> Value:
-    """It is read from the record's own ratio, so that it still holds when the number is edited."""
-    ratio = _fev1_fvc(chart)
-    after = [f for f in ratio.evidence if isinstance(f, Measurement) and is_post_bronchodilator(f)]
-    return flag(chart, after, _LUNGS)
-
-
 _CLEARANCE_PARTS = ("age", "female", "weight", "creatinine")
-_FEV1_FVC = MEASURES["obs_fev1_fvc"]
-_LUNGS = frozenset({_FEV1_FVC.source})
 
 PREDICTORS = (
     measured("systolic_bp", "obs_systolic_bp", assume=(130, 110, 170)),
@@ -244,22 +217,5 @@ PREDICTORS = (
         parts=_CLEARANCE_PARTS,
         kind="number",
         unit="mL/min",
-    ),
-    Predictor(
-        "fev1_fvc",
-        _FEV1_FVC.name,
-        _fev1_fvc,
-        _LUNGS,
-        (),
-        "number",
-        "%",
-        _FEV1_FVC.possible,
-        concepts=(_FEV1_FVC.concept,),
-    ),
-    Predictor(
-        "after_bronchodilator",
-        "FEV1/FVC measured after a bronchodilator",
-        _after_bronchodilator,
-        _LUNGS,
     ),
 )

@@ -8,7 +8,7 @@ from msgspec.structs import replace
 
 from fhir_mapping.facts.model import Diagnosis, Fact, Measurement
 from fhir_mapping.predictors.events import is_over
-from fhir_mapping.predictors.model import Predictor
+from fhir_mapping.predictors.model import Predictor, cut_short
 from fhir_mapping.searches import CONDITIONS
 from fhir_mapping.timeline import Timeline, latest, newest_first
 from fhir_mapping.values import Basis, Value
@@ -18,7 +18,8 @@ CURRENT = LEVELS[2:]
 CIGARETTES_A_PACK = 20
 MODERATE_FROM, HEAVY_FROM = 10, 20  # cigarettes a day, as QStroke bands them
 
-_SOURCES = CONDITIONS | {"smoking"}
+_STATUSES = frozenset({"smoking"})
+_SOURCES = CONDITIONS | _STATUSES
 AMOUNTS = {"obs_cigarettes_per_day": 1, "obs_packs_per_day": CIGARETTES_A_PACK}
 _RISK_ORDER = ("never", "ex", "current", *CURRENT)
 _STATES = {
@@ -73,11 +74,14 @@ def _smoking(chart: Timeline) -> Value:
         if chart.is_complete(_SOURCES):
             return Value("never", Basis.ASSUMED, options=LEVELS)
         return Value(None, Basis.UNKNOWN, options=LEVELS)
-    state = _state(chart, last)
-    if state == "never":
-        smoked = [fact for fact in (*statements, *amounts) if _state(chart, fact) != "never"]
+    state, is_stale = _state(chart, last), cut_short(chart, _STATUSES)
+    if state == "never" or is_stale:
+        smoked = newest_first([f for f in (*statements, *amounts) if _state(chart, f) != "never"])
+        if is_stale:
+            # What was read may not be the latest. It can show only that the patient has smoked.
+            return Value(None, Basis.UNKNOWN, smoked[:1], LEVELS[1:] if smoked else LEVELS)
         if smoked:
-            return Value("ex", Basis.DERIVED, (last, newest_first(smoked)[0]))
+            return Value("ex", Basis.DERIVED, (last, smoked[0]))
     if state != "current":
         return Value(state, Basis.RECORDED, (last,))
     if amount and (band := _state(chart, amount)) in CURRENT:

@@ -51,6 +51,7 @@ SCORE = Score(
     outcome="Undiagnosed COPD: symptoms, with obstruction on post-bronchodilator spirometry",
     horizon_years=None,
     cohort="TargetCOPD trial, UK general practice",
+    ceiling_percent=30,
     population="2,398 people with no diagnosis of COPD, in a case-finding trial in general "
     "practices in the West Midlands, UK",
     citation="Haroon S, Adab P, Riley RD, et al. Predicting risk of undiagnosed COPD: development "

@@ -11,7 +11,7 @@ _IN_WORDS = "A possible diagnosis could change whether to look for COPD: confirm
 
 
 def _out_of_scope(assessment: Assessment) -> str | None:
-    outside = decision.outside_scope(assessment.scores)
+    outside = decision.outside_scope(assessment.chart)
     return wording.in_words(assessment, outside).reasons[0] if outside else None
 
 
@@ -36,8 +36,8 @@ COPD = Topic(
         "copd-case-finding",
         "patient-view",
         "COPD case-finding",
-        "Finds people aged 40 to 79 who may have undiagnosed COPD, by the TargetCOPD score and by "
-        "spirometry already on record.",
+        "Finds people from age 35 who may have undiagnosed COPD, by spirometry on record, by "
+        "symptoms and inhalers, and by the TargetCOPD score.",
     ),
     card=CardTopic("copd", "COPD case-finding"),
     worklist=WORKLIST,

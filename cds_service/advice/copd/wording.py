@@ -3,12 +3,20 @@
 from typing import NamedTuple
 
 from cds_service.advice.assessment import Assessment
-from cds_service.advice.copd.decision import SCORE, Decision, Ground, Outcome
+from cds_service.advice.copd.decision import (
+    BY_THE_SCORE,
+    SCORE,
+    YOUNGEST,
+    Decision,
+    Ground,
+    Outcome,
+)
 from cds_service.advice.model import Advice, Line, Order
 from cds_service.advice.orders import SNOMED
 from cds_service.advice.scope import DIED
 from cds_service.advice.wording import cited_first, figure, range_text
 from fhir_mapping.searches import CONDITIONS, PATIENT
+from scores.populations import NO_COPD
 
 REVIEW = Order(
     "copd_review",
@@ -64,10 +72,17 @@ class _Words(NamedTuple):
     headline: str = ""
     next_step: str = ""
     order: Order | None = None
+    title: str = ""
+    """With `next_step`, it stands in for the outcome's own."""
+    if_ordered: str = ""
+    """The headline once its order is pending."""
 
 
 _OBSTRUCTION = Line("Obstruction, with no diagnosis of COPD", "{cited}.")
 _RECENT_TEST = Line("Spirometry within 3 years", "{cited}.")
+_SYMPTOMS = "Chronic cough, sputum or wheeze"
+_PENDING = "spirometry is already ordered; check that it is done"
+_RAISED_BY_THE_SCORE = Line("Raised by the TargetCOPD score", "it reaches the cut-point.")
 _OUTWEIGHS = "The measured result outweighs the score."
 _UNCERTAIN = "Breathlessness or salbutamol on record, and COPD risk is uncertain ({span}): {check}"
 _SCOPE_UNKNOWN = (
@@ -75,7 +90,14 @@ _SCOPE_UNKNOWN = (
 )
 _GROUNDS = {
     Ground.DIED: _Words((Line("", DIED),)),
-    Ground.OUTSIDE_THE_SCORE: _Words((Line("", "{outside}."),)),
+    Ground.TOO_YOUNG: _Words((Line("", f"Under {YOUNGEST}."),)),
+    Ground.DIAGNOSED: _Words((Line("", f"{NO_COPD.reason}."),)),
+    Ground.OUTSIDE_THE_SCORE: _Words(
+        (Line("", "{outside}. No obstruction, inhaler or symptom calls for a test."),)
+    ),
+    Ground.OUTSIDE_BUT_UNREAD: _Words(
+        (Line("", "TargetCOPD does not apply, and part of the record could not be read."),)
+    ),
     Ground.PALLIATIVE_CARE: _Words((Line("Palliative care", "{cited}."),)),
     Ground.OBSTRUCTION_CONFIRMED: _Words(
         (_OBSTRUCTION,),
@@ -93,6 +115,46 @@ _GROUNDS = {
         "post-bronchodilator spirometry",
         f"Confirm with post-bronchodilator spirometry. {_OUTWEIGHS}",
         SPIROMETRY,
+        if_ordered=f"Airflow obstruction on spirometry, but no COPD diagnosis: {_PENDING}",
+    ),
+    Ground.OBSTRUCTION_CODED: _Words(
+        (
+            _OBSTRUCTION,
+            Line("Not confirmed", "it is a coded finding, with no ratio to go with it."),
+        ),
+        "Airflow obstruction is recorded, but no COPD diagnosis: confirm with post-bronchodilator "
+        "spirometry",
+        "Find the result behind this entry, or confirm with post-bronchodilator spirometry.",
+        SPIROMETRY,
+        if_ordered=f"Airflow obstruction is recorded, but no COPD diagnosis: {_PENDING}",
+    ),
+    Ground.OBSTRUCTION_PARTLY_READ: _Words(
+        (_OBSTRUCTION, Line("Perhaps not the latest", "the lung results could not all be read.")),
+        "Airflow obstruction on record, but no COPD diagnosis, and results are incomplete: check "
+        "the latest spirometry",
+        "Check the latest spirometry.",
+        title="Check the spirometry results",
+    ),
+    Ground.INHALER_WITHOUT_DIAGNOSIS: _Words(
+        (Line("Raised by an inhaler", "{cited}. Neither COPD nor asthma is recorded."),),
+        "Long-acting antimuscarinic inhaler, but no diagnosis of COPD or asthma: confirm why it is "
+        "prescribed",
+        "Record the diagnosis. If there is none, arrange spirometry and review the inhaler.",
+        REVIEW,
+        "Confirm the diagnosis behind the inhaler",
+    ),
+    Ground.SYMPTOMS: _Words(
+        (Line("Raised by symptoms", "{cited}. The patient has smoked, and has no asthma."),),
+        f"{_SYMPTOMS} in a smoker or ex-smoker: arrange spirometry for COPD",
+        "Arrange post-bronchodilator spirometry.",
+        SPIROMETRY,
+        "Test for COPD",
+        f"{_SYMPTOMS} in a smoker or ex-smoker: {_PENDING}",
+    ),
+    Ground.SYMPTOMS_SMOKING_UNKNOWN: _Words(
+        (Line("Raised by symptoms", "{cited}. The record does not settle smoking."),),
+        f"{_SYMPTOMS}: confirm smoking status, and arrange spirometry if the patient ever smoked",
+        "Ask whether the patient has ever smoked. If so, arrange post-bronchodilator spirometry.",
     ),
     Ground.RECENT_TEST: _Words((_RECENT_TEST,)),
     Ground.RECENT_TEST_UNREAD: _Words(
@@ -103,6 +165,7 @@ _GROUNDS = {
         "Risk of undiagnosed COPD {least}: ask about cough, phlegm, wheeze and breathlessness; "
         "spirometry if present",
         order=SPIROMETRY,
+        if_ordered=f"Risk of undiagnosed COPD {{least}}: {_PENDING}",
     ),
     Ground.UNDER_CUT_POINT: _Words(
         (Line("", "TargetCOPD risk is {risk}, below the cut-point of {cut_point:g}%."),)
@@ -127,29 +190,42 @@ _GROUNDS = {
 def in_words(assessment: Assessment, decision: Decision) -> Advice:
     outcome, words = decision.outcome, _GROUNDS[decision.ground]
     meaning, figures = _OUTCOMES[outcome], _figures(assessment, decision)
-    lines = [Line(line.lead, line.text.format_map(figures)) for line in words.lines]
+    lines = tuple(Line(line.lead, line.text.format_map(figures)) for line in words.lines)
     if decision.scope_unknown:
-        lines.insert(0, Line("", f"{figures['outside']}."))
-    in_doubt = outcome is Outcome.VERIFY_RECORD
+        lines = (Line("", f"{_doubt_about_scope(assessment, decision)}."), *lines)
+        words = _Words((), _SCOPE_UNKNOWN)
+    elif words.if_ordered and assessment.chart[SPIROMETRY.pending].value:
+        words = words._replace(headline=words.if_ordered, next_step=f"{_PENDING.capitalize()}.")
+    cautions = lines if meaning.weight else ()
+    if outcome is Outcome.CASE_FIND and decision.ground is Ground.OVER_CUT_POINT:
+        cautions = (_RAISED_BY_THE_SCORE,)
     return Advice(
         outcome,
         tuple(map(str, lines)),
-        meaning.title,
+        words.title or meaning.title,
         applies=outcome is not Outcome.NOT_APPLICABLE,
-        headline=_SCOPE_UNKNOWN if decision.scope_unknown else words.headline.format_map(figures),
+        headline=words.headline.format_map(figures),
         indicator=decision.indicator,
         weight=meaning.weight,
-        cautions=tuple(lines) if in_doubt or outcome is Outcome.OBSTRUCTION_UNDIAGNOSED else (),
-        next_step=meaning.next_step or words.next_step,
-        orders=(words.order,) if words.order and not in_doubt else (),
+        cautions=cautions,
+        next_step=words.next_step or meaning.next_step,
+        orders=(words.order,) if words.order else (),
         scope_unknown=PATIENT | CONDITIONS if decision.scope_unknown else frozenset(),
     )
+
+
+def _doubt_about_scope(assessment: Assessment, decision: Decision) -> str | None:
+    if decision.ground in BY_THE_SCORE:
+        return assessment.scores[SCORE.id].reason
+    is_unread = assessment.chart["copd"].value is None
+    return NO_COPD.doubt if is_unread else f"The patient may be under {YOUNGEST}"
 
 
 def _figures(assessment: Assessment, decision: Decision) -> dict[str, object]:
     """What the templates are filled in with."""
     result, cut_point = assessment.scores[SCORE.id], assessment.site.copd_cut_point
-    figures: dict[str, object] = {"cited": cited_first(decision.evidence), "outside": result.reason}
+    cited = cited_first(decision.evidence, 3 if decision.ground is Ground.SYMPTOMS else 1)
+    figures: dict[str, object] = {"cited": cited, "outside": result.reason}
     if not result.ends:
         return figures
     least = figure(SCORE, result.ends[0], cut_point)

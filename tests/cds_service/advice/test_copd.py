@@ -34,7 +34,7 @@ def verdict(found):
 @pytest.mark.parametrize(
     ("record", "expected"),
     [
-        ((patient(39), fev1_fvc(60)), OUT),
+        ((patient(39), SMOKES, BREATHLESS), OUT),
         ((patient(40), fev1_fvc(60)), (OBSTRUCTION, "info")),
         ((patient(79), SMOKES, BREATHLESS), CASE),
         ((patient(80), SMOKES, BREATHLESS), OUT),

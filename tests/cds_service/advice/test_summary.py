@@ -216,7 +216,7 @@ def test_the_copd_risk_says_where_the_model_is_weak(age, edits, text):
     found = lungs(patient(age), SMOKES, edits=edits)
     ((_, said),) = found.risks
     assert said.startswith(text) and ("overestimates" in said) == (age > 50)
-    assert found.cautions == found.doubts == []
+    assert len(found.cautions) == 1 and found.doubts == []
 
 
 def test_an_uncertain_copd_risk_has_its_reason_and_no_figure():
