@@ -35,6 +35,8 @@ class Assessment:
         self.guideline = GUIDELINES[site.guideline]
         self.scores = Results(chart, site.local_models)
         """Results by id. `scores.catalogue` lists the scores."""
+        self.cards_only = False
+        """Whether to leave out the rules that can never raise a card, as a hook call does."""
         self.worked_out: dict[object, Any] = {}
 
     def advice(self, topic_id: str) -> Advice:

@@ -13,7 +13,7 @@ from math import prod
 from typing import Any
 
 from cds_service.advice.model import Check, Finding, Status, Urgency, urgency_rank
-from cds_service.advice.rule import Case, Rule, Subject, Verdict
+from cds_service.advice.rule import PASSED, Case, Rule, Subject, Verdict
 from cds_service.advice.wording import cited, cited_first, named
 from fhir_mapping.chart import Chart
 from fhir_mapping.facts.model import Fact, Measurement
@@ -105,12 +105,14 @@ def _check(rule: Rule, case: Case) -> Check:
         unknown = _unknown(chart, about.subjects.predictors)
         if unknown or not chart.is_complete(about.subjects.searches):
             return _in_doubt(rule, case, unknown, about.subjects.searches, ())
-        return Check(rule.id, rule.title, Status.NOT_APPLICABLE, about.when_none)
+        return _plain(rule, Status.NOT_APPLICABLE, about.when_none)
 
     unknown, searches = _unknown(chart, rule.predictors), rule.required_searches
     if not chart.is_complete(rule.input_searches):
         return _in_doubt(rule, case, unknown, searches, ())
     verdicts = [_verdict(rule, case, subject) for subject in subjects]
+    if not unknown and verdicts == [PASSED] and chart.is_complete(searches):
+        return _plain(rule, Status.PASSED, _PASSED)
     findings = tuple(
         _finding(rule, case, subject, verdict)
         for subject, verdict in zip(subjects, verdicts, strict=True)
@@ -125,6 +127,12 @@ def _check(rule: Rule, case: Case) -> Check:
     # With several subjects, one that could not be checked outweighs one that passed.
     verdict = min(verdicts, key=lambda each: _PRECEDENCE.index(each.status))
     return Check(rule.id, rule.title, verdict.status, verdict.reason or _PASSED)
+
+
+@lru_cache(maxsize=1024)
+def _plain(rule: Rule, status: Status, reason: str) -> Check:
+    """Most checks end the same way for most patients, so each such ending is made once."""
+    return Check(rule.id, rule.title, status, reason)
 
 
 def _unknown(chart: Chart, predictors: Iterable[str]) -> list[str]:

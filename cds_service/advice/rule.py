@@ -107,7 +107,7 @@ class Message:
     """If it leaves that open, what would settle it."""
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Verdict:
     status: Status
     reason: str = ""

@@ -108,6 +108,10 @@ class Topic:
         own = searches_for(["deceased", *self.predictors, *scored, *pending])
         return own.union(*(rule.searches for rule in self.rules))
 
+    @cached_property
+    def card_rules(self) -> tuple[Rule, ...]:
+        return tuple(rule for rule in self.rules if any(rule.chart))
+
     def advise(self, assessment: "Assessment") -> Advice:
         advice = self.decide(assessment)
         if not self.rules:
@@ -115,7 +119,7 @@ class Topic:
         if not advice.applies:
             return replace(advice, checks=none_apply(self.rules, advice.reasons[0]))
         case = Case(assessment.chart, assessment.site)
-        checks = run_rules(self.rules, case)
+        checks = run_rules(self.card_rules if assessment.cards_only else self.rules, case)
         findings = findings_of(checks)
         if self.reconcile:
             findings = self.reconcile(case, findings)

@@ -109,7 +109,9 @@ class _Call:
         return Fetcher(client, self.builder, self.site.source, self.as_of)
 
     def _assess(self, record: Record) -> Assessment:
-        return assess_live(record, self.as_of, self.site)
+        assessment = assess_live(record, self.as_of, self.site)
+        assessment.cards_only = True
+        return assessment
 
     def _wanted(self, record: Record) -> frozenset[str]:
         assessment = self._assess(record)

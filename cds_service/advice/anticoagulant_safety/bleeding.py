@@ -16,18 +16,16 @@ from cds_service.advice.rule import (
     reads,
     rule,
 )
-from fhir_mapping.chart import Chart
 from fhir_mapping.facts.model import Fact
 from fhir_mapping.predictors.anticoagulated import RECENT_HAEMOGLOBIN_DAYS
+from fhir_mapping.predictors.before_treating import VERY_LOW_HAEMOGLOBIN_G_DL
 from fhir_mapping.predictors.events import happened_on
 from fhir_mapping.predictors.measurements import day_of
 from fhir_mapping.searches import listed
 from fhir_mapping.timeline import may_be_since
 
-LOW_PLATELETS = 50
-"""Our threshold for a severely low count, in 10⁹/L."""
-SEVERE_ANAEMIA_G_DL, ANAEMIA_G_DL = 8, 11
-"""Our thresholds."""
+ANAEMIA_G_DL = 11
+"""Our threshold, below which a fall matters."""
 MAJOR_FALL_G_DL = 2
 """The fall that the ISTH counts towards a major bleed."""
 RECENT_ULCER_DAYS = 90
@@ -52,17 +50,6 @@ _LESIONS = {
     "inherited_bleeding_disorder": "an inherited bleeding disorder",
     "peptic_ulcer": "a recent peptic ulcer",
 }
-
-
-def has_low_platelets(chart: Chart) -> bool:
-    count = chart["platelets"]
-    return count.value is not None and max(count.options or (count.value,)) < LOW_PLATELETS
-
-
-@reads("platelets")
-def low_platelet_count(case: Case) -> tuple[Fact, ...] | None:
-    """The latest count if it is severely low, and otherwise None."""
-    return case.chart["platelets"].evidence if has_low_platelets(case.chart) else None
 
 
 @rule(
@@ -90,16 +77,13 @@ def recent_bleed(
     "severe-thrombocytopenia",
     "Platelet count",
     about=ANTICOAGULATION,
-    inputs=(low_platelet_count,),
     chart=WARNING,
     order=CRITICAL,
     source=OUR_JUDGEMENT,
 )
-def severe_thrombocytopenia(low_platelet_count: tuple[Fact, ...] | None) -> Verdict:
+def severe_thrombocytopenia(very_low_platelets: bool) -> Verdict:
     """The latest platelet count, within 12 months, is under 50 × 10⁹/L."""
-    if low_platelet_count is None:
-        return PASSED
-    return found(_LOW_PLATELETS, evidence=low_platelet_count)
+    return found(_LOW_PLATELETS) if very_low_platelets else PASSED
 
 
 @reads("haemoglobin")
@@ -128,7 +112,7 @@ def haemoglobin_fall(
     passed = [f"under {level}" for level in range(ANAEMIA_G_DL + 1) if haemoglobin < level]
     if haemoglobin < ANAEMIA_G_DL and fall >= MAJOR_FALL_G_DL:
         return found(_FALLEN, changes=passed, latest=haemoglobin, earlier=earlier_haemoglobin)
-    if haemoglobin < SEVERE_ANAEMIA_G_DL:
+    if haemoglobin < VERY_LOW_HAEMOGLOBIN_G_DL:
         return found(_SEVERE_ANAEMIA, changes=passed, latest=haemoglobin)
     return PASSED
 

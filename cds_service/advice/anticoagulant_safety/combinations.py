@@ -48,6 +48,7 @@ from fhir_mapping.searches import MEDICINES, listed
 TRIPLE_THERAPY_DAYS = 45
 """Our limit. The guidelines stop aspirin within a month, and we allow two weeks more."""
 
+_LONGEST_REASON = 28
 _NO_PROTECTION = "No gastroprotection is on record: consider a proton pump inhibitor."
 
 
@@ -59,14 +60,13 @@ def _about_the_added_drug(chart: Chart, figures: Mapping[str, Any]) -> Iterator[
 
 
 _DUPLICATE = Message("More than one anticoagulant ({names}): confirm which should continue")
-_DUPLICATE_SETTLED = Message("More than one anticoagulant ({names}): {action} {drug} ({why})")
+_DUPLICATE_SETTLED = Message("More than one anticoagulant ({names}): {action} {drug}{why}")
 _ADDED_DRUG = Message(
     "{Subject} with an {kinds} raises bleeding risk: review whether both are needed",
     _about_the_added_drug,
 )
 _TRIPLE_THERAPY = Message(
-    "{Subject} with aspirin and a P2Y12 inhibitor, over 45 days after the stent or infarction: "
-    "review stopping {which}",
+    "{Subject} with aspirin and a P2Y12 inhibitor beyond 45 days: review stopping {which}",
     _about_the_added_drug,
 )
 _UNPROTECTED = Message("{Subject} with an {kinds} and no gastroprotection: consider adding it")
@@ -120,7 +120,8 @@ def duplicate_anticoagulant(
         return found(_DUPLICATE, names=names)
     (to_stop,) = unsuitable
     action = "do not start" if to_stop.is_draft else "stop"
-    why = ruled_out[to_stop.drug]
+    reason = ruled_out[to_stop.drug]
+    why = f" ({reason})" if len(reason) <= _LONGEST_REASON else ", which is ruled out"
     return found(_DUPLICATE_SETTLED, names=names, action=action, drug=to_stop.name, why=why)
 
 

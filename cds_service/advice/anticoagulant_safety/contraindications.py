@@ -36,7 +36,7 @@ _ALLERGIC = Message(
     "{Subject} with a recorded allergy to it: check the reaction", rules_out="recorded allergy"
 )
 _ANTIPHOSPHOLIPID = Message(
-    "{Subject} with antiphospholipid syndrome: DOACs are not recommended; review for warfarin",
+    "{Subject} with antiphospholipid syndrome: DOACs are not recommended; {ask}",
     lambda chart, figures: ["Clots recur more often on a DOAC, above all if triple-positive."],
     rules_out="antiphospholipid syndrome",
 )
@@ -57,6 +57,18 @@ _CLASS_UNKNOWN = Message(
 @reads(searches=searches_for(["anticoagulant_problem"]))
 def anticoagulant_problems(case: Case) -> tuple[Fact, ...]:
     return case.chart["anticoagulant_problem"].evidence
+
+
+@reads()
+def warfarin_suits(case: Case) -> bool:
+    """Whether a finding may point to it. This changes only words, so it holds no rule back."""
+    problems = case.chart["anticoagulant_problem"].evidence
+    is_allergic = any("allergy_to_drug_warfarin" in problem.concepts for problem in problems)
+    return not (is_allergic or case.chart["pregnancy"].value)
+
+
+def review_for(warfarin_suits: bool) -> str:
+    return "review for warfarin" if warfarin_suits else "ask a specialist"
 
 
 @rule(
@@ -94,13 +106,18 @@ def anticoagulant_allergy(
     "doac-with-antiphospholipid-syndrome",
     "Antiphospholipid syndrome",
     about=EACH_DOAC,
+    inputs=(warfarin_suits,),
     chart=WARNING,
     order=WARNING,
     source=EMA,
 )
-def doac_with_antiphospholipid_syndrome(antiphospholipid_syndrome: bool) -> Verdict:
+def doac_with_antiphospholipid_syndrome(
+    antiphospholipid_syndrome: bool, warfarin_suits: bool
+) -> Verdict:
     """A DOAC with antiphospholipid syndrome."""
-    return found(_ANTIPHOSPHOLIPID) if antiphospholipid_syndrome else PASSED
+    if antiphospholipid_syndrome:
+        return found(_ANTIPHOSPHOLIPID, ask=review_for(warfarin_suits))
+    return PASSED
 
 
 class Liver(NamedTuple):
@@ -143,9 +160,11 @@ def liver_contraindication(treatment: Treatment, liver: Liver) -> Verdict:
     is info if the class of a cirrhosis is unknown and class B is excluded."""
     excluded, grade = excluded_liver_classes(liver.region, treatment.drug), liver.grade
     if grade.value and grade.value in excluded:
-        return found(_CLASS_EXCLUDED, evidence=grade.evidence, grade=grade.value)
+        return found(
+            _CLASS_EXCLUDED, evidence=grade.evidence, changes=[grade.value], grade=grade.value
+        )
     if liver.decompensated.value:
-        return found(_DECOMPENSATED, evidence=liver.decompensated.evidence)
+        return found(_DECOMPENSATED, evidence=liver.decompensated.evidence, changes=["C"])
     if liver.is_diseased and grade.basis is Basis.UNKNOWN:
         return not_checked("A Child-Pugh score may have been missed.", ONLY["liver"])
     if liver.cirrhosis.value and not grade.value and "B" in excluded:

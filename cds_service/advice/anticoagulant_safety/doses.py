@@ -9,6 +9,7 @@ from cds_service.advice.anticoagulant_safety.label import Fit, Labels, label
 from cds_service.advice.anticoagulant_safety.labels.criteria import BLEEDING_RISK
 from cds_service.advice.anticoagulant_safety.labels.model import Regimen
 from cds_service.advice.anticoagulant_safety.labels.reading import Allowed
+from cds_service.advice.anticoagulant_safety.restrictions import unsettled
 from cds_service.advice.anticoagulant_safety.sources import LABEL_TABLES
 from cds_service.advice.anticoagulant_safety.treatments import EACH_DOAC, Treatment, ruled_out
 from cds_service.advice.rule import (
@@ -146,13 +147,13 @@ def _if_it_is(
     faults: tuple[Fit, ...], treatment: Treatment, label: Labels, ruled_out: dict[str, str]
 ) -> Verdict:
     comparison, reading = label.compare(treatment), label.of(treatment)
-    missing, instead = label.clearance.missing, comparison.instead
+    instead = comparison.instead
     if comparison.fit is Fit.RULED_OUT:
         return _RULED_OUT
     if comparison.fit is Fit.UNREAD:
         return _NO_DOSE
     if comparison.fit is Fit.UNSETTLED:
-        return not_checked(f"It needs a recent {listed(missing)}.")
+        return unsettled(label)
     if comparison.fit not in faults:
         return PASSED
     assert instead and treatment.dose
@@ -168,7 +169,7 @@ def _if_it_is(
         also_about=others,
         dose=treatment.dose.text,
         expected=instead.dose.text + _for_whom(instead, treatment, label),
-        missing=listed(missing[:2]),
+        missing=listed(label.clearance.missing[:2]),
         regimen=instead.regimen,
         treatment=treatment,
         label=label,

@@ -65,6 +65,7 @@ class Labels:
             p2y12_inhibitor_after_stent=bool(after_stent),
         )
         self._readings: dict[Treatment, Reading] = {}
+        self._comparisons: dict[Treatment, Comparison] = {}
 
     def of(self, doac: Treatment) -> Reading:
         if doac not in self._readings:
@@ -87,6 +88,11 @@ class Labels:
 
     def compare(self, doac: Treatment) -> Comparison:
         """Judges the amount, the frequency and the phase."""
+        if doac not in self._comparisons:
+            self._comparisons[doac] = self._compared(doac)
+        return self._comparisons[doac]
+
+    def _compared(self, doac: Treatment) -> Comparison:
         reading, dose = self.of(doac), doac.dose
         if not reading.allowed:
             return Comparison(Fit.RULED_OUT)

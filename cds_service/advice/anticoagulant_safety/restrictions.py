@@ -26,6 +26,10 @@ from fhir_mapping.searches import listed
 _MOST_IN_A_HEADLINE = 40
 
 
+def unsettled(labels: Labels) -> Verdict:
+    return not_checked(f"It turns on the patient's present {listed(labels.clearance.missing)}.")
+
+
 def restriction_text(labels: Labels, row: Restriction) -> str:
     """Such as "EU label: dabigatran is contraindicated with clearance under 30 mL/min."."""
     source = f"{labels.region.upper()} label" if row.source.name == "Label" else row.source.name
@@ -73,12 +77,12 @@ _BY_THE_LABEL: dict[str, Any] = {"about": EACH_DOAC, "inputs": (label,), "source
 @rule("kidney-contraindication", "Kidney function", chart=WARNING, order=WARNING, **_BY_THE_LABEL)
 def kidney_contraindication(treatment: Treatment, label: Labels) -> Verdict:
     """The clearance, or the whole of its likely range, is outside the label's limits."""
-    reading, missing = label.of(treatment), listed(label.clearance.missing)
+    reading = label.of(treatment)
     rows = [row for row in reading.ruled_out_by if row in KIDNEY_LIMITS]
     if not rows:
-        unsettled = any(row in KIDNEY_LIMITS for row in reading.unsettled)
-        return not_checked(f"It needs a recent {missing}.") if unsettled else PASSED
-    is_certain = not missing or label.clearance.on_dialysis
+        may_be_outside = any(row in KIDNEY_LIMITS for row in reading.unsettled)
+        return unsettled(label) if may_be_outside else PASSED
+    is_certain = not label.clearance.missing or label.clearance.on_dialysis
     interacting = label.drugs_in(*(row.when for row in rows))
     return found(
         _KIDNEYS if is_certain else _KIDNEYS_PROBABLY,
@@ -123,8 +127,7 @@ def _interaction(treatment: Treatment, label: Labels, effect: Effect) -> Verdict
     reading = label.of(treatment)
     rows = among(reading.ruled_out_by)
     if not rows:
-        missing = listed(label.clearance.missing)
-        return not_checked(f"It needs a recent {missing}.") if among(reading.unsettled) else PASSED
+        return unsettled(label) if among(reading.unsettled) else PASSED
     drugs = frozenset[str]().union(*(row.when.drugs for row in rows)) & label.patient.taking
     entries, names = label.entries_for(drugs), listed(dict.fromkeys(map(label.cause, rows)))
     return found(

@@ -1,5 +1,6 @@
 """Rules on DOACs and heart valves."""
 
+from cds_service.advice.anticoagulant_safety.contraindications import review_for, warfarin_suits
 from cds_service.advice.anticoagulant_safety.sources import LABELS, OUR_JUDGEMENT
 from cds_service.advice.anticoagulant_safety.treatments import EACH_DOAC
 from cds_service.advice.rule import (
@@ -17,7 +18,7 @@ from cds_service.advice.rule import (
 from fhir_mapping.facts.model import Fact
 
 _MECHANICAL = Message(
-    "{Subject} with a mechanical valve: DOACs are unsuitable; arrange warfarin urgently",
+    "{Subject} with a mechanical valve: DOACs are unsuitable; {ask} urgently",
     rules_out="mechanical valve",
 )
 _UNKNOWN_TYPE = Message(
@@ -29,7 +30,7 @@ _UNCONFIRMED = Message(
     asks_for="the type of the valve prosthesis",
 )
 _SIGNIFICANT_STENOSIS = Message(
-    "{Subject} with significant mitral stenosis: DOACs are unsuitable; review for warfarin",
+    "{Subject} with significant mitral stenosis: DOACs are unsuitable; {ask}",
     rules_out="significant mitral stenosis",
 )
 _STENOSIS = Message(
@@ -42,13 +43,15 @@ _STENOSIS = Message(
     "doac-with-mechanical-valve",
     "Mechanical valve",
     about=EACH_DOAC,
+    inputs=(warfarin_suits,),
     chart=CRITICAL,
     order=CRITICAL,
     source=LABELS,
 )
-def doac_with_mechanical_valve(mechanical_valve: bool) -> Verdict:
+def doac_with_mechanical_valve(mechanical_valve: bool, warfarin_suits: bool) -> Verdict:
     """A DOAC with a mechanical heart valve."""
-    return found(_MECHANICAL) if mechanical_valve else PASSED
+    ask = "arrange warfarin" if warfarin_suits else "ask a specialist"
+    return found(_MECHANICAL, ask=ask) if mechanical_valve else PASSED
 
 
 @reads()
@@ -85,12 +88,15 @@ def confirm_valve_type(
     "doac-with-mitral-stenosis",
     "Mitral stenosis",
     about=EACH_DOAC,
+    inputs=(warfarin_suits,),
     chart=WARNING + INFO,
     order=WARNING + INFO,
     source=OUR_JUDGEMENT,
 )
-def doac_with_mitral_stenosis(significant_mitral_stenosis: bool, mitral_stenosis: bool) -> Verdict:
+def doac_with_mitral_stenosis(
+    significant_mitral_stenosis: bool, mitral_stenosis: bool, warfarin_suits: bool
+) -> Verdict:
     """A DOAC with mitral stenosis. It is a warning if the stenosis is significant."""
     if significant_mitral_stenosis:
-        return found(_SIGNIFICANT_STENOSIS, "warning")
+        return found(_SIGNIFICANT_STENOSIS, "warning", ask=review_for(warfarin_suits))
     return found(_STENOSIS, "info") if mitral_stenosis else PASSED

@@ -19,6 +19,7 @@ from tests.records import (
     observation,
     patient,
     procedure,
+    resource,
     weight,
 )
 
@@ -334,3 +335,13 @@ def test_routine_monitoring_is_for_the_list_only(entries, due):
     found = finding("monitoring-due", ON_APIXABAN, *entries)
     assert (found and found.headline.partition(": ")[2]) == due
     assert not c.on_cards(assessed(ON_APIXABAN, *entries))
+
+
+@pytest.mark.parametrize("cause", [c.MECHANICAL_VALVE, c.RHEUMATIC_STENOSIS, c.ANTIPHOSPHOLIPID])
+def test_warfarin_is_not_asked_for_when_it_is_ruled_out_too(cause):
+    def said(*entries):
+        first = assessed(ON_APIXABAN, condition(cause), *entries).findings[0]
+        return " ".join((first.headline, *first.details))
+
+    assert said().count("warfarin") == 2
+    assert "warfarin" not in said(resource("AllergyIntolerance", code={"text": "Warfarin"}))

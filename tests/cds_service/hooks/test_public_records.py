@@ -66,8 +66,10 @@ def test_every_synthea_patient_gets_a_valid_reply_and_the_card_that_is_due(post)
         lungs = post(service, hook_request(*resources, service=service), day)
         assert not lungs or (living and row["copd"] == "no")
         stroke = post("af-anticoagulation", hook_request(*resources), day)
-        if row["af"] == "no" or not living:
+        if not living or (row["af"] == "no" and not row["active_anticoagulant_names"]):
             assert stroke == [], row["file"]
+        elif row["af"] == "no":
+            assert stroke in ([], ["treated"]), row["file"]
         elif "warfarin" in row["active_anticoagulant_names"].lower():
             assert REVIEWS.isdisjoint(stroke), row["file"]
             untreated = [each for each in resources if "warfarin" not in str(each).lower()]

@@ -94,7 +94,8 @@ class Regimen:
 
 
 class Effect(StrEnum):
-    CONTRAINDICATED = "contraindicated"
+    CONTRAINDICATED = "ruled out"
+    """It is contraindicated, or the label has no lower dose to give."""
     AVOID = "to be avoided"
     CAUTION = "to be used with caution"
     """It is stated beside the dose, and raises no finding."""

@@ -108,11 +108,12 @@ def read_label(
                 regimens.append(regimen)
                 allowed += _doses(regimen, patient, is_usable=not in_doubt[-1])
     mildest = min(barred, key=lambda rows: (any(row.is_firm for row in rows), len(rows)))
+    fewest_doubts = min(in_doubt, key=len) if in_doubt else []
     return Reading(
         tuple(regimens),
         tuple(allowed),
         tuple(mildest),
-        tuple(min(in_doubt, key=len)) if in_doubt else (),
+        tuple(fewest_doubts),
         tuple(row for row, met in live if met and row.effect is Effect.CAUTION),
     )
 
