@@ -37,12 +37,23 @@ _MERGED_AWAY = Gap(
 class Record:
     """The same whatever the order of the items, and however often one is repeated."""
 
-    __slots__ = ("facts", "gaps", "incomplete", "items", "patient_id", "person", "visits")
+    __slots__ = (
+        "as_read",
+        "facts",
+        "gaps",
+        "incomplete",
+        "items",
+        "patient_id",
+        "person",
+        "visits",
+    )
 
     def __init__(self, patient_id: str, items: Iterable[RecordItem]) -> None:
         """The items may include those of records that were merged into this one."""
         self.patient_id = patient_id
-        self.items = tuple(items)
+        self.as_read = tuple(items)
+        """The items before their diagnoses were linked to Encounters and to each other."""
+        self.items = self.as_read
         by_type: defaultdict[type, list[Any]] = defaultdict(list)
         for item in self.items:
             by_type[type(item)].append(item)

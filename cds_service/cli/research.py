@@ -89,13 +89,16 @@ def _run(
     resamples: int,
     seed: int,
 ) -> "Report":
-    from cds_service.cohort.out_folder import publish
+    from cds_service.cohort.out_folder import check_free, publish
     from cds_service.cohort.pipeline import open_cohort
     from cds_service.cohort.progress import shown_progress
     from cds_service.cohort.workers import start_workers
     from cds_service.research.subjects import subject_of
+    from fhir_mapping.sources.earlier_results import STUDY_REPORTS, study_files
     from fhir_mapping.text import printable
 
+    ours = {name for name in study_files(out, command) if (out / name).exists()}
+    check_free(out, [f"{STUDY_REPORTS[command]}.{kind}" for kind in ("json", "html")], ours)
     with (
         start_workers(workers) as pool,
         shown_progress() as progress,
@@ -114,8 +117,8 @@ def _run(
         fail(f"found no Patient in {source}.")
     typer.echo(f"Analysing {len(subjects):,} patients", err=True)
     patients = Patients.of(subjects, site, period)
-    report, files = reporting.build(command, patients, problems, resamples, seed)
-    publish(out, {name: [data] for name, data in files.items()})
+    report, files = reporting.build(command, patients, problems, resamples, seed, ours)
+    publish(out, {name: [data] for name, data in files.items()}, ours)
     for name in files:
         typer.echo(out / name)
     return report

@@ -69,13 +69,16 @@ def own_files(out: Path) -> set[str]:
     return {name for name in names if (out / name).parent.resolve().is_relative_to(inside)}
 
 
-def check_free(out: Path, names: Iterable[str]) -> None:
-    """Raise `CohortError` if writing these files would replace any that is not ours."""
-    ours = own_files(out)
+def check_free(out: Path, names: Iterable[str], ours: Collection[str] | None = None) -> None:
+    """Raise `CohortError` if writing these files would replace any that is not ours.
+
+    Ours are those of the last `cohort` run, unless they are given.
+    """
+    ours = own_files(out) if ours is None else ours
     if taken := [name for name in names if name not in ours and os.path.lexists(out / name)]:
         raise CohortError(
-            f"{out} holds {', '.join(taken)}, which no {RUN} there lists as written by riskcards. "
-            "Nothing was changed. Move what is in the way, or use another --out."
+            f"{out} holds {', '.join(taken)}, which no earlier run there lists as written by "
+            "riskcards. Nothing was changed. Move what is in the way, or use another --out."
         )
 
 
@@ -97,9 +100,10 @@ def replace_results(
         (out / _MOVING).unlink()
 
 
-def publish(out: Path, contents: Mapping[str, Iterable[bytes]]) -> None:
-    """Write every file, and only then move them in, in order, over any of the same name."""
+def publish(out: Path, contents: Mapping[str, Iterable[bytes]], ours: Collection[str]) -> None:
+    """Write every file, and only then move them in, in order. Only `ours` may be replaced."""
     with _staged(out, contents, quietly) as staging:
+        check_free(out, contents, ours)
         _move_in(staging, out, contents)
 
 

@@ -7,7 +7,7 @@ from enum import StrEnum
 
 from cds_service.research.rewind import middle
 from fhir_mapping.chart import Chart
-from fhir_mapping.dates import parse_when
+from fhir_mapping.dates import When, parse_when
 from fhir_mapping.drugs import ANTICOAGULANTS
 from fhir_mapping.facts.model import Diagnosis, Entries, Fact, Measurement, Medicine
 from fhir_mapping.facts.units import MEASURES
@@ -80,7 +80,7 @@ def courses(record: Record, known: Chart, period: Period) -> tuple[Course, Cours
 
 
 def _span(record: Record) -> tuple[int, int]:
-    """The days of its first and last entries."""
+    """The days of its first and last entries. An Encounter that took place is an entry."""
     firsts, lasts = [date.max.toordinal()], [0]
     for item in record.items:
         if isinstance(item, Entries):
@@ -146,7 +146,8 @@ def later_strokes(record: Record, day: int) -> tuple[list[int], list[int]]:
     """The days of new strokes and TIAs, and of entries that may only repeat an earlier one.
 
     An old stroke is often coded again at each visit. Counting those as events would flatter every
-    score that gives points for a stroke, so a recurrence needs an onset of its own.
+    score that gives points for a stroke, so a recurrence needs an onset of its own, or an
+    admission or emergency visit.
     """
     facts = _diagnoses(record, *_STROKES, "stroke_or_tia_history")
     before = [fact for fact in facts if fact.when and fact.when.first <= day]
@@ -156,19 +157,38 @@ def later_strokes(record: Record, day: int) -> tuple[list[int], list[int]]:
     new: list[int] = []
     repeats: list[int] = []
     for fact in _diagnoses(record, *_STROKES):
-        if (when := happened_on(fact)) and when.first > max(day, latest + SAME_STROKE_DAYS):
-            dated_by_entry = fact.recorded == parse_when(when.text)
-            (repeats if dated_by_entry and repeatable & fact.concepts else new).append(middle(when))
+        if not fact.when or fact.when.first <= max(day, latest + SAME_STROKE_DAYS):
+            continue
+        if fact.origin == "repeat":
+            repeats.append(_day_of(fact, fact.when))
+        elif happened_on(fact):
+            is_repeat = repeatable & fact.concepts and not _is_shown_to_be_new(fact, record)
+            (repeats if is_repeat else new).append(_day_of(fact, fact.when))
     return new, repeats
+
+
+def _is_shown_to_be_new(fact: Diagnosis, record: Record) -> bool:
+    visit = record.visits.get(fact.encounter or "")
+    if visit and visit.setting in ("inpatient", "emergency"):
+        return True
+    is_dated_by_entry = fact.when and fact.recorded == parse_when(fact.when.text)
+    return not (is_dated_by_entry or fact.origin == "encounter")
+
+
+def _day_of(fact: Fact, when: When) -> int:
+    """A diagnosis dated by a stay counts from admission, so before any treatment begun for it."""
+    if isinstance(fact, Diagnosis) and fact.origin == "encounter":
+        return middle(parse_when(when.text) or when)
+    return middle(when)
 
 
 def _copd(record: Record, known: Chart, ends: dict[Ending, int]) -> Course:
     """Someone whose COPD is undated or was recorded late cannot be a new case, so is left out."""
     tests = [fact for fact in _facts(record, SPIROMETRY_RESULTS) if isinstance(fact, Measurement)]
     ratios = [fact for fact in ratios_among(tests) if not fact.problem]
-    found = [fact.when for fact in _diagnoses(record, "copd", "airflow_obstruction")]
-    found += [fact.when for fact in ratios if is_obstructed(fact.low, fact.high)]
-    new = [middle(when) for when in found if when and when.first > known.today]
+    obstructed = [fact for fact in ratios if is_obstructed(fact.low, fact.high)]
+    found = [*_diagnoses(record, "copd", "airflow_obstruction"), *obstructed]
+    new = [_day_of(f, f.when) for f in found if f.when and f.when.first > known.today]
     if len(new) < len(found):
         return Exclusion.KNOWN_COPD
     if not known.is_complete(_LUNGS):

@@ -1,7 +1,7 @@
 """Puts the studies together as a report, with what a reader must know first."""
 
 from collections import Counter
-from collections.abc import Iterable, Sequence
+from collections.abc import Collection, Iterable, Sequence
 from importlib.metadata import version
 from typing import Literal
 
@@ -13,6 +13,7 @@ from cds_service.research.fitting import CannotFit, fit
 from cds_service.research.results import ModelResult, Report, StudyResult
 from cds_service.research.studies import ADULTS, AF, COPD, Patients, run
 from fhir_mapping.predictors import PREDICTORS
+from fhir_mapping.sources.earlier_results import STUDY_REPORTS
 from fhir_mapping.sources.losses import Problem
 from scores.local.saved_model import SavedModel
 from scores.local.score import FEWEST_EVENTS, INPUTS
@@ -40,7 +41,12 @@ def _places(count: int) -> str:
 
 
 def build(
-    command: Command, patients: Patients, problems: Sequence[str], resamples: int, seed: int
+    command: Command,
+    patients: Patients,
+    problems: Sequence[str],
+    resamples: int,
+    seed: int,
+    earlier_files: Collection[str] = (),
 ) -> tuple[Report, Files]:
     """The report, and the files to write by name: any models, then the JSON, then the page."""
     models: list[SavedModel] = []
@@ -57,6 +63,7 @@ def build(
                 "scores on everyone else. Any model files in its folder are from an earlier run."
             ]
     files = {f"{model.id}.json": model.to_json() for model in models}
+    name = STUDY_REPORTS[command]
     period, subjects = patients.period, patients.subjects
     report = Report(
         command=command,
@@ -80,9 +87,9 @@ def build(
             ModelResult(model.id, model.name, file, model.training, _labels(model.used))
             for model, file in zip(models, files, strict=True)
         ],
+        earlier_models=sorted({*earlier_files} - {*files, f"{name}.json", f"{name}.html"}),
         studies=studies,
     )
-    name = "fit" if command == "fit" else "evaluation"
     encoded = msgspec.json.encode(report, enc_hook=lambda number: number.item())
     files[f"{name}.json"] = msgspec.json.format(encoded, indent=1) + b"\n"
     files[f"{name}.html"] = page.render(report).encode()

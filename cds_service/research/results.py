@@ -179,4 +179,6 @@ class Report(Struct, frozen=True, kw_only=True):
     model_inputs: list[str] = []
     """The labels of the inputs that at least one model uses."""
     models: list[ModelResult] = []
+    earlier_models: list[str] = []
+    """The model files that an earlier run left in the folder, which a later one may replace."""
     studies: list[StudyResult]

@@ -4,13 +4,15 @@ This is stricter than a chart's as-of date, which goes by when a thing happened 
 statuses and undated diagnoses.
 """
 
+from collections.abc import Iterator
 from dataclasses import dataclass
 from datetime import date
 
 from msgspec.structs import replace
 
 from fhir_mapping.dates import When, parse_when
-from fhir_mapping.facts.model import Diagnosis, Measurement, Medicine, Person, RecordItem
+from fhir_mapping.facts.linking import dated_by_visits
+from fhir_mapping.facts.model import Diagnosis, Measurement, Medicine, Person, RecordItem, Visit
 from fhir_mapping.predictors.taking import as_it_stood
 from fhir_mapping.record import Record
 
@@ -30,24 +32,46 @@ def middle(when: When) -> int:
 
 def rewind(record: Record, index_date: date) -> Rewound:
     day = index_date.toordinal()
-    kept: list[RecordItem] = list(record.gaps)
+    kept: list[RecordItem] = [*record.gaps, *_visits_by(record, day)]
     undated, recorded_later = set(), set()
     if record.person:
         kept.append(_alive(record.person))
-    for fact in record.items if record.facts else ():
-        if not isinstance(fact, Diagnosis | Measurement | Medicine):
-            continue
-        when, written = fact.when, fact.recorded or fact.when
+    for fact in _unlinked_facts(record):
+        when, written = fact.when, _written(fact, record)
         if when and written and when.first <= day and written.last <= day:
             kept.append(_as_it_stood(fact, day))
-        elif isinstance(fact, Diagnosis):
+        elif isinstance(fact, Diagnosis) and fact.origin != "reason":
             if fact.reference.startswith("Patient/"):
                 kept.append(fact)  # ethnicity, which has no date and needs none
             elif not when or not written or max(when.first, written.first) <= day:
                 undated.add(fact)
-            elif when.last <= day:
+            elif when.last <= day or (fact.origin == "encounter" and when.first <= day):
                 recorded_later.add(fact)
     return Rewound(Record(record.patient_id, kept), len(undated), len(recorded_later))
+
+
+def _visits_by(record: Record, day: int) -> Iterator[Visit]:
+    """The Encounters that had begun. One that was still going on has no end or diagnoses yet."""
+    for visit in record.visits.values():
+        start, end = parse_when(visit.start), parse_when(visit.end)
+        if start and start.last <= day:
+            yield replace(visit, end=None, diagnoses=()) if end and end.last > day else visit
+
+
+def _unlinked_facts(record: Record) -> list[Diagnosis | Measurement | Medicine]:
+    """The facts, dated by their Encounters but not yet weighed against entries that came later."""
+    if not record.facts:
+        return []
+    diagnoses = [item for item in record.as_read if isinstance(item, Diagnosis)]
+    others = [item for item in record.as_read if isinstance(item, Measurement | Medicine)]
+    return [*dated_by_visits(diagnoses, record.visits), *others]
+
+
+def _written(fact: Diagnosis | Measurement | Medicine, record: Record) -> When | None:
+    """A diagnosis that only its Encounter dates is taken to have been coded when that ended."""
+    if isinstance(fact, Diagnosis) and fact.origin == "encounter" and fact.encounter:
+        return parse_when(record.visits[fact.encounter].end) or fact.when
+    return fact.recorded or fact.when
 
 
 def _as_it_stood(fact: Diagnosis | Measurement | Medicine, day: int) -> RecordItem:

@@ -42,11 +42,11 @@ def needs_linking(fact: Diagnosis) -> bool:
 def linked(diagnoses: list[Diagnosis], visits: Mapping[str, Visit]) -> list[Diagnosis]:
     """The diagnoses, dated by their Encounters, and with repeats told from new events."""
     if visits:
-        diagnoses = _with_repeats_marked(_dated_by_visits(diagnoses, visits), visits)
+        diagnoses = _with_repeats_marked(dated_by_visits(diagnoses, visits), visits)
     return _without_known_reasons(diagnoses)
 
 
-def _dated_by_visits(diagnoses: list[Diagnosis], visits: Mapping[str, Visit]) -> list[Diagnosis]:
+def dated_by_visits(diagnoses: list[Diagnosis], visits: Mapping[str, Visit]) -> list[Diagnosis]:
     """An undated diagnosis takes the Encounter that it names, or else the first that names it."""
     listing = [visit for visit in visits.values() if visit.diagnoses and visit.start]
     listing.sort(key=lambda visit: (visit.start, visit.id), reverse=True)

@@ -8,7 +8,8 @@ import msgspec
 from fhir_mapping.json_errors import NOT_JSON
 
 RUN = "run.json"
-_STUDY_REPORTS = ("evaluation.json", "fit.json")
+STUDY_REPORTS = {"evaluate": "evaluation", "fit": "fit"}
+"""The name, by command, of the report's .json and .html files."""
 _IN_EVERY_RUN = ("anticoagulation.csv", "copd.csv", "safety.csv", "scores.csv", "report.html")
 _RISK_ASSESSMENTS = "RiskAssessment.ndjson"
 
@@ -56,6 +57,7 @@ class _Model(msgspec.Struct):
 class _StudyReport(msgspec.Struct):
     command: Literal["evaluate", "fit"]
     models: list[_Model] = []
+    earlier_models: list[str] = []
 
 
 def earlier_run(folder: Path) -> EarlierRun | None:
@@ -63,13 +65,23 @@ def earlier_run(folder: Path) -> EarlierRun | None:
     return _decoded(folder / RUN, EarlierRun)
 
 
+def study_files(folder: Path, command: str) -> set[str]:
+    """Return the names of the files that `evaluate`, or `fit`, has written in a folder."""
+    name = STUDY_REPORTS[command]
+    report = _decoded(folder / f"{name}.json", _StudyReport)
+    if not report:
+        return set()
+    models = (model.file for model in report.models)
+    return {f"{name}.json", f"{name}.html", *models, *report.earlier_models}
+
+
 def results_among(folder: Path, names: list[str]) -> set[str]:
     """Return the files that `cohort`, `evaluate` or `fit` wrote in a folder that holds `names`."""
     run = earlier_run(folder) if RUN in names else None
     found = set(run.file_names if run else ())
-    for name in _STUDY_REPORTS:
-        if name in names and (report := _decoded(folder / name, _StudyReport)):
-            found |= {name, *(model.file for model in report.models)}
+    for command, name in STUDY_REPORTS.items():
+        if f"{name}.json" in names:
+            found |= study_files(folder, command)
     return found
 
 

@@ -119,6 +119,27 @@ def test_fit_without_an_event_reports_why_and_keeps_earlier_models(small, tmp_pa
     assert page.index("No model was trained") < page.index("<h2") < page.index("Cohort flow")
 
 
+@pytest.mark.parametrize(
+    ("command", "name"),
+    [("evaluate", "evaluation.html"), ("evaluate", "evaluation.json"), ("fit", "local_tree.json")],
+)
+def test_a_file_that_was_never_ours_is_not_replaced(command, name, tmp_path):
+    (out := tmp_path / "out").mkdir()
+    (out / name).write_text('{"mine": true}')
+    result = study(command, write_export(tmp_path / "export", 200), out)
+    assert (result.exit_code, f"holds {name}" in result.stderr) == (1, True)
+    assert {path.name: path.read_text() for path in out.iterdir()} == {name: '{"mine": true}'}
+
+
+def test_our_models_are_still_ours_after_a_run_that_trained_none(tmp_path):
+    export, out = write_export(tmp_path / "export", 200), tmp_path / "out"
+    assert study("fit", export, out).exit_code == 0
+    first = (out / "local_logistic.json").read_text()
+    assert "nothing to learn" in study("fit", export, out, index="2023-01-01").stderr
+    assert study("fit", export, out, "--seed", 1).exit_code == 0
+    assert (out / "local_logistic.json").read_text() != first
+
+
 def test_only_the_owner_can_read_the_outputs(evaluated):
     assert {path.stat().st_mode & 0o777 for path in evaluated.iterdir()} == {0o600}
 
