@@ -4,6 +4,7 @@ from typing import Any
 
 from cds_service.advice.anticoagulant_safety.clearance import clearance_text
 from cds_service.advice.anticoagulant_safety.labels.model import AF
+from cds_service.advice.anticoagulant_safety.options import PREDICTORS as FOR_THE_OPTIONS
 from cds_service.advice.anticoagulant_safety.options import (
     Choice,
     Option,
@@ -26,7 +27,7 @@ BASELINE_BLOODS = {
     "liver tests": ("alt", "ast", "bilirubin"),
 }
 """The results to have before a first dose, besides a creatinine. Any one of a group will do."""
-PREDICTORS = tuple(name for group in BASELINE_BLOODS.values() for name in group)
+PREDICTORS = (*FOR_THE_OPTIONS, *(name for group in BASELINE_BLOODS.values() for name in group))
 
 _REVIEWS = (Outcome.RECOMMEND_REVIEW, Outcome.CONSIDER_REVIEW)
 

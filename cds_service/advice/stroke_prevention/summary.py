@@ -18,12 +18,13 @@ from cds_service.advice.stroke_prevention.outlook import Outlook, outlook_of
 from cds_service.advice.stroke_prevention.prescribing import prescribing
 from cds_service.advice.stroke_prevention.risk import (
     AT_ANY_SCORE,
+    SIGNS,
     UNSURE_VALVES,
     Standing,
     standing,
     standing_of,
 )
-from cds_service.advice.wording import chance, named, result_text
+from cds_service.advice.wording import chance, cited_first, named, result_text
 from fhir_mapping.chart import Chart
 from fhir_mapping.needs import leaves
 from fhir_mapping.predictors import PREDICTORS
@@ -55,6 +56,11 @@ def explain(assessment: Assessment, advice: Advice) -> Summary:
     could_matter = (*score.predictors.values(), *AT_ANY_SCORE, "major_bleeding")
     present = factors(chart, score, ("atrial_fibrillation", *risk.overriding))
     already_cited = {fact for line in advice.cautions for fact in line.cites}
+    only_signs = (
+        f"Possible {named(factor)}, so not counted: {cited_first(signs, 3)}."
+        for factor in risk.possible
+        if already_cited.isdisjoint(signs := chart[SIGNS[factor]].evidence)
+    )
     return Summary(
         _basis(results, chosen, risk),
         cautions=(
@@ -65,7 +71,7 @@ def explain(assessment: Assessment, advice: Advice) -> Summary:
         factors=tuple(with_points(chart, score, present)),
         risks=tuple(filter(None, (stroke_line(results, outlook), bleeding_line(results, outlook)))),
         other_scores=tuple(Line(other.name, _briefly(results, other)) for other in others),
-        doubts=(*thinly_recorded, *not_counted(chart, could_matter)),
+        doubts=(*thinly_recorded, *only_signs, *not_counted(chart, could_matter)),
         assumed=assumptions(results, [each.id for each in weighed]),
         notices=tuple(each.notice for each in (*weighed, *others) if each.notice),
         score=score.id,
