@@ -7,7 +7,7 @@ from fhir_mapping.facts.units import LOOK_BACK_MONTHS
 from fhir_mapping.predictors.combined import both, either
 from fhir_mapping.predictors.diagnoses import ever
 from fhir_mapping.predictors.measurements import results
-from fhir_mapping.predictors.model import NO, Need, Predictor
+from fhir_mapping.predictors.model import NO, UNKNOWN, Need, Predictor
 from fhir_mapping.searches import CONDITIONS
 from fhir_mapping.timeline import Timeline, latest, newest_first
 from fhir_mapping.values import Basis, Value
@@ -53,6 +53,8 @@ def _decompensated_cirrhosis(chart: Timeline) -> Value:
     """Ascites has other causes, so it counts only beside cirrhosis."""
     grade = chart["child_pugh_class"]
     class_c = Value(True, grade.basis, grade.evidence) if grade.value == "C" else NO
+    if grade.basis is Basis.UNKNOWN and chart["chronic_liver_disease"].value:
+        class_c = UNKNOWN
     with_ascites = both(chart["cirrhosis"], chart["ascites"])
     return either(chart["liver_decompensation"], with_ascites, class_c)
 
@@ -76,6 +78,12 @@ PREDICTORS = (
         "decompensated_cirrhosis",
         "Decompensated cirrhosis",
         _decompensated_cirrhosis,
-        parts=("liver_decompensation", "cirrhosis", "ascites", "child_pugh_class"),
+        parts=(
+            "liver_decompensation",
+            "cirrhosis",
+            "ascites",
+            "child_pugh_class",
+            "chronic_liver_disease",
+        ),
     ),
 )

@@ -10,7 +10,8 @@ from fhir_mapping.chart import Chart
 from fhir_mapping.facts.model import Diagnosis, Fact
 from fhir_mapping.needs import searches_for
 from fhir_mapping.predictors.events import COPD_LOOK_BACK_MONTHS
-from fhir_mapping.searches import ONLY
+from fhir_mapping.predictors.model import cut_short
+from fhir_mapping.searches import ONLY, PROCEDURES
 from fhir_mapping.timeline import is_since
 from scores.catalogue import BY_ID
 from scores.model import Status
@@ -25,6 +26,7 @@ PREDICTORS = (
     *("fev1_fvc", "after_bronchodilator", "spirometry_done"),
 )
 _SILENCE_RESTS_ON = searches_for([*predictors_of(SCORE), *_ROUTES])
+_SHOW_A_TEST = ONLY["lungs"] | PROCEDURES
 
 
 class Outcome(StrEnum):
@@ -50,6 +52,7 @@ class Ground(Enum):
     INHALER_WITHOUT_DIAGNOSIS = auto()
     RECENT_TEST = auto()
     RECENT_TEST_UNREAD = auto()
+    TEST_MAY_BE_UNREAD = auto()
     SYMPTOMS = auto()
     SYMPTOMS_SMOKING_UNKNOWN = auto()
     OUTSIDE_THE_SCORE = auto()
@@ -100,6 +103,10 @@ def decide(assessment: Assessment) -> Decision:
         or _recent_test(chart)
         or _by_symptoms_or_risk(results, assessment.site.copd_cut_point)
     )
+    if decision.outcome is Outcome.CASE_FIND and cut_short(chart, _SHOW_A_TEST):
+        decision = Decision(
+            Outcome.VERIFY_RECORD, Ground.TEST_MAY_BE_UNREAD, decision.evidence, "info"
+        )
     if decision.outcome is Outcome.RECENTLY_TESTED or not _scope_in_doubt(results, decision):
         return decision
     # The patient may be outside the ages, or have COPD already. Say so only if a card was due.

@@ -3,10 +3,11 @@
 from dataclasses import replace
 
 from cds_service.advice.assessment import Assessment
-from cds_service.advice.copd.decision import SCORE, Ground, Outcome, decide
+from cds_service.advice.copd.decision import SCORE, Ground, decide
 from cds_service.advice.explanation import already_ordered, assumptions, factors, not_counted
-from cds_service.advice.model import Advice, Line, Summary
+from cds_service.advice.model import Advice, Factor, Line, Summary
 from cds_service.advice.wording import chance, figure, result_text
+from fhir_mapping.predictors import PREDICTORS
 from fhir_mapping.predictors.lungs import OBSTRUCTION_UNDER_PERCENT
 from scores.copd import haroon_2015
 from scores.model import Result
@@ -40,7 +41,8 @@ def explain(assessment: Assessment, advice: Advice) -> Summary:
     present = tuple(factors(chart, SCORE, ("asthma",)))
     ids = {factor.id for factor in present} - {"age"}
     ids |= {name for name in ("current_smoker", "chest_symptoms", "lama") if chart[name].value}
-    result, ground = results[SCORE.id], decide(assessment).ground
+    decision = decide(assessment)
+    result, ground = results[SCORE.id], decision.ground
     summary = Summary(
         _BASES.get(ground, _BY_SPIROMETRY),
         cautions=(*advice.cautions, *already_ordered(chart, advice)),
@@ -48,10 +50,13 @@ def explain(assessment: Assessment, advice: Advice) -> Summary:
         doubts=not_counted(chart, ("copd",)),
         factor_ids=frozenset(ids),
     )
+    if ground is Ground.TEST_MAY_BE_UNREAD and (symptoms := decision.evidence):
+        also = Factor("chest_symptoms", PREDICTORS["chest_symptoms"].label, symptoms)
+        return replace(summary, basis=_BY_SYMPTOMS, factors=(*present, also))
     if ground in _BASES or not result.ends:
         return summary
     second = f"{result_text(_SECOND, results[_SECOND.id])} (cut-point {haroon_2015.CUT_POINT:g})"
-    raised = advice.outcome == Outcome.CASE_FIND
+    raised = ground in (Ground.OVER_CUT_POINT, Ground.TEST_MAY_BE_UNREAD)
     return replace(
         summary,
         basis=f"TargetCOPD (Haroon 2017), at a cut-point of {assessment.site.copd_cut_point:g}%. "

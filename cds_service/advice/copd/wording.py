@@ -73,9 +73,10 @@ class _Words(NamedTuple):
     next_step: str = ""
     order: Order | None = None
     title: str = ""
-    """With `next_step`, it stands in for the outcome's own."""
+    """With `next_step` and `weight`, it stands in for the outcome's own."""
     if_ordered: str = ""
     """The headline once its order is pending."""
+    weight: int = 0
 
 
 _OBSTRUCTION = Line("Obstruction, with no diagnosis of COPD", "{cited}.")
@@ -142,6 +143,7 @@ _GROUNDS = {
         "Record the diagnosis. If there is none, arrange spirometry and review the inhaler.",
         REVIEW,
         "Confirm the diagnosis behind the inhaler",
+        weight=2,
     ),
     Ground.SYMPTOMS: _Words(
         (Line("Raised by symptoms", "{cited}. The patient has smoked, and has no asthma."),),
@@ -159,6 +161,12 @@ _GROUNDS = {
     Ground.RECENT_TEST: _Words((_RECENT_TEST,)),
     Ground.RECENT_TEST_UNREAD: _Words(
         (_RECENT_TEST, Line("", "Its results could not all be read."))
+    ),
+    Ground.TEST_MAY_BE_UNREAD: _Words(
+        (Line("A test may be due", "what could not be read may show that it was done."),),
+        "Possible undiagnosed COPD, but earlier tests could not be read: check whether spirometry "
+        "was done within 3 years",
+        "Look for spirometry within 3 years. With none, ask about symptoms, and test if present.",
     ),
     Ground.OVER_CUT_POINT: _Words(
         (Line("", "TargetCOPD risk is {least}, at or above the cut-point of {cut_point:g}%."),),
@@ -206,7 +214,7 @@ def in_words(assessment: Assessment, decision: Decision) -> Advice:
         applies=outcome is not Outcome.NOT_APPLICABLE,
         headline=words.headline.format_map(figures),
         indicator=decision.indicator,
-        weight=meaning.weight,
+        weight=words.weight or meaning.weight,
         cautions=cautions,
         next_step=words.next_step or meaning.next_step,
         orders=(words.order,) if words.order else (),

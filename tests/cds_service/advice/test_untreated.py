@@ -91,8 +91,12 @@ def test_a_hazard_raises_no_card_at_low_risk():
 
 @pytest.mark.parametrize("unread", ["blood", "liver", "procedures"])
 def test_a_search_that_could_hold_a_hazard_holds_back_the_warning(unread):
-    advice = with_unread(unread, *AT_RISK).anticoagulation
+    advice = with_unread(unread, *AT_RISK, condition(CIRRHOSIS)).anticoagulation
     assert (advice.outcome, advice.indicator) == (VERIFY, "info")
+
+
+def test_unread_liver_results_hold_nothing_back_without_liver_disease():
+    assert with_unread("liver", *AT_RISK).anticoagulation.outcome == RECOMMEND
 
 
 @pytest.mark.parametrize(

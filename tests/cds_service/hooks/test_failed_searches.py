@@ -122,6 +122,57 @@ def test_no_one_search_hides_a_finding_in_silence_or_adds_a_warning(service):
     assert seen["lost"] > 10 and seen["kept"] > 10
 
 
+def untreated_record(dice):
+    """No anticoagulant, and one or two of the things that a review or a COPD card turns on."""
+    readings = [r.observation("8480-6", 160, "mm[Hg]", ago(days)) for days in DATES[:2]]
+    volumes = [r.observation("20150-9", 1.4, "L"), r.observation("19868-9", 3.2, "L")]
+    entries = [
+        [r.observation("718-7", 13, "g/dL", ago(40)), r.observation("718-7", 7, "g/dL", ago(5))],
+        [c.platelets(250, ago(40)), c.platelets(20, ago(5))],
+        [condition(c.CIRRHOSIS), r.observation("98152-2", 12, "1")],
+        [r.procedure(c.DIALYSIS, ago(5))],
+        [r.procedure("250980009", ago(5))],  # A cardioversion.
+        [condition(r.STROKE, None)],
+        [*readings, medicine("gliclazide 80 mg tablet")],
+        volumes,
+        [c.fev1_fvc(55, ago(300), post=True), c.fev1_fvc(80, ago(5))],
+        [r.procedure("127783003", ago(40))],  # Spirometry.
+        [medicine("tiotropium inhaler")],
+        [condition("68154008", ago(40))],  # A chronic cough.
+    ]
+    now = r.smoking(dice.choice([r.SMOKER, r.EX_SMOKER]), ago(5))
+    person = patient(dice.choice([37, 60, 85]), "male")
+    chosen = [each for group in dice.sample(entries, 2) for each in group]
+    return [person, condition(r.AF), r.smoking(r.SMOKER, ago(300)), now, *chosen]
+
+
+@pytest.mark.parametrize("service", [CHART, COPD])
+def test_no_one_search_makes_a_review_or_a_test_more_pressing(service):
+    dice, seen = random.Random(service), set()
+    firmness = {"consider-review": 1, "case-find": 1}
+    firmness |= {"recommend-review": 2, "obstruction-undiagnosed": 2}
+    for _ in range(30):
+        record, site = untreated_record(dice), {"guideline": dice.choice(c.GUIDELINES[:2])}
+        request = request_for(service, record)
+        whole = r.cards_for(request, service, **site)
+        seen.update(r.outcomes(whole))
+        most = max((firmness.get(outcome, 0) for outcome in r.outcomes(whole)), default=0)
+        for key in sorted(request["prefetch"].keys() - {"patient"}):
+            for damaged in spoilt(dice, request["prefetch"][key]):
+                call = request | {"prefetch": request["prefetch"] | {key: damaged}}
+                try:
+                    cards = r.cards_for(call, service, **site)
+                except CallError as error:
+                    assert error.status == 412
+                    continue
+                story = (key, [card.summary for card in (*whole, *cards)])
+                # An unread inhaler leaves the score's own case for a test standing.
+                if key != "medicationRequests" or "antimuscarinic" not in str(story):
+                    assert all(firmness.get(each, 0) <= most for each in r.outcomes(cards)), story
+                assert urgency(cards) <= urgency(whole), story
+    assert len(seen) == 3
+
+
 FRAIL = (patient(85), c.HAS_AF, creatinine(1.6), weight(70), c.ON_APIXABAN)
 
 
