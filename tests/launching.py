@@ -4,6 +4,7 @@ import json
 import re
 from contextlib import ExitStack
 from functools import cache
+from html import unescape
 from pathlib import Path
 
 import pytest
@@ -91,3 +92,11 @@ class Visit:
 
     def save(self, ticket):
         return self.post("save", data={"ticket": ticket, "confirmed": "yes"}).json()["step"]
+
+
+def words(html):
+    return " ".join(unescape(re.sub(r"<[^>]+>", " ", html)).split())
+
+
+def part(html, start, end):
+    return html.partition(start)[2].partition(end)[0]

@@ -18,6 +18,7 @@ _FROM_DETAIL = (
     *("diabetes_type1", "recent_stroke", "recent_bleed", "recent_infarction_or_stent"),
     *("stroke_or_tia_since_af", "af_only_after_surgery", "on_dialysis"),
     *("years_since_af", "years_since_stroke"),
+    *("recent_embolism", "recent_cardioversion", "recent_ablation"),
 )
 EDITABLE = tuple(
     name for name, p in PREDICTORS.items() if p.sources - OPTIONAL or name in _FROM_DETAIL
@@ -137,6 +138,10 @@ def read_edits(recorded: Chart, typed: Mapping[str, str], typed_in: Mapping[str,
     return edits
 
 
+def read_number(text: str) -> float | None:
+    return float(text.replace(",", ".")) if _NUMBER.fullmatch(text) else None
+
+
 def _parsed(name: str, text: str, unit: str) -> Any:
     predictor = PREDICTORS[name]
     if predictor.kind != "number":
@@ -149,7 +154,7 @@ def _parsed(name: str, text: str, unit: str) -> Any:
         raise Invalid(f"The unit must be {' or '.join(units(name)) or 'left out'}.")
     assert predictor.limits
     low, high = (float(number_in(name, limit, unit)) for limit in predictor.limits)
-    number = float(text.replace(",", ".")) if _NUMBER.fullmatch(text) else None
+    number = read_number(text)
     if name in _ALSO_AS_A_FRACTION and number is not None and number <= 1:
         number = round(100 * number, 4)
     whole = name in _WHOLE

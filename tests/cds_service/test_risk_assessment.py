@@ -13,8 +13,10 @@ from tests.records import (
     AF,
     DEMO_PATIENTS,
     HYPERTENSION,
+    SNOMED,
     TODAY,
     assessed,
+    concept,
     condition,
     patient,
 )
@@ -50,7 +52,8 @@ def test_points_carry_the_published_rate_and_their_evidence():
     assert only["probabilityDecimal"] == 0.83  # ATRIA's Table 4 at 2 points
     assert only["whenPeriod"] == {"start": "2026-06-01", "end": "2027-06-01"}
     assert {each["reference"] for each in resource["basis"]} == {
-        f"Condition/{each['id']}" for each in (fibrillation, pressure)
+        "#cha2ds2-vasc",
+        *(f"Condition/{each['id']}" for each in (fibrillation, pressure)),
     }
     assert resource["performer"] == {"reference": "Practitioner/u1"}
     assert "review anticoagulation" in resource["mitigation"]
@@ -76,3 +79,34 @@ def test_a_mechanical_valve_gets_no_reassuring_stroke_risk_and_edits_are_declare
 
 def test_a_child_has_no_empty_lists():
     assert "prediction" not in valid(assessed(patient(age=9)))
+
+
+def test_a_score_is_a_coded_value():
+    resource = valid(assessed(patient(76), condition(AF), condition(HYPERTENSION)))
+    values = {each["code"]["coding"][0]["code"]: each for each in resource["contained"]}
+    assert values["cha2ds2_vasc"]["valueQuantity"]["value"] == 3
+    assert values["cha2ds2_vasc"]["code"]["coding"] == [
+        {"system": "urn:riskcards:score", "code": "cha2ds2_vasc", "display": "CHA2DS2-VASc"},
+        {"system": "http://snomed.info/sct", "code": "735259005"},
+    ]
+    assert values["qstroke"]["valueQuantity"]["code"] == "%"
+    assert prediction(resource, "CHADS2")["outcome"]["coding"][0]["code"] == "chads2"
+    # FHIR requires that each contained resource is referred to.
+    references = {each["reference"] for each in resource["basis"]}
+    assert {f"#{each['id']}" for each in values.values()} <= references
+
+
+def test_a_mechanical_valve_on_a_doac_has_its_finding_and_no_stroke_or_bleeding_rate():
+    (record,) = (each for each in DEMO if each.patient_id == "af-mechanical-valve")
+    resource = valid(assess(record, TODAY))
+    assert resource["reasonCode"][0]["coding"][0]["code"] == "doac-with-mechanical-valve"
+    assert resource["mitigation"].startswith("Rivaroxaban with a mechanical valve")
+    rated = [p for p in resource["prediction"] if {"probabilityDecimal", "qualitativeRisk"} & {*p}]
+    assert [p["outcome"]["coding"][0]["code"] for p in rated] == ["targetcopd"]
+    assert "% a year" not in json.dumps(resource) and "QStroke" not in json.dumps(resource)
+
+
+def test_the_charts_text_is_not_markup_in_a_note():
+    diagnosis = concept(AF, SNOMED, "AF") | {"text": "AF ![x](y) <b>"}
+    notes = [each["text"] for each in valid(assessed(patient(80), condition(diagnosis)))["note"]]
+    assert any(r"AF !\[x](y) \<b>" in text for text in notes)

@@ -34,8 +34,10 @@ _REVIEWS = (Outcome.RECOMMEND_REVIEW, Outcome.CONSIDER_REVIEW)
 
 def prescribing(assessment: Assessment, advice: Advice) -> Prescribing | None:
     """None unless a review is due, since a patient whose record is in doubt may be treated."""
-    if advice.outcome not in _REVIEWS:
-        return None
+    return dose_options(assessment) if advice.outcome in _REVIEWS else None
+
+
+def dose_options(assessment: Assessment) -> Prescribing:
     options = options_of(assessment)
     has_hazard = any(assessment.chart[name].value for name in HAZARDS)
     lead = "Dose options, only once it is safe to treat" if has_hazard else "Dose options"

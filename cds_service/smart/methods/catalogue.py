@@ -10,8 +10,6 @@ from fhir_mapping.predictors import PREDICTORS
 from scores.catalogue import BY_ID
 from scores.model import Score
 
-TOPICS = {"stroke": "Stroke", "bleeding": "Major bleeding", "copd": "Undiagnosed COPD"}
-
 
 def fingerprint(score: Score) -> str:
     """Tells apart the local models of two sites that chose the same id."""

@@ -2,10 +2,11 @@
 
 from flask import Blueprint, render_template, request
 
+from cds_service.account.scores import OUTCOMES
 from cds_service.advice.guidelines import GUIDELINES
 from cds_service.smart.addresses import path_to
 from cds_service.smart.headers import protection
-from cds_service.smart.methods.catalogue import TOPICS, address, fingerprint, inputs
+from cds_service.smart.methods.catalogue import address, fingerprint, inputs
 from cds_service.web.runtime import Runtime
 from scores.catalogue import SCORES
 from scores.checks import ADULT_AGES
@@ -40,7 +41,7 @@ def methods_blueprint(runtime: Runtime) -> Blueprint:
             "path_to": path_to,
             "root": runtime.base_url(),
             "address": address,
-            "topics": TOPICS,
+            "topics": OUTCOMES,
             "oldest_adult": ADULT_AGES[1],
         }
 

@@ -1,67 +1,22 @@
-"""The inputs as form fields, in groups. Edits never regroup them, so none moves while in use."""
+"""The inputs as form fields, each with where its value comes from."""
 
-import re
 from dataclasses import dataclass
 
 from cds_service.advice import Assessment
-from cds_service.advice.edits import EDITABLE, choice_label, label, number_in, shown, units
-from cds_service.advice.scoring import predictors_of
-from cds_service.advice.stroke_prevention.decision import Outcome
-from cds_service.advice.stroke_prevention.risk import AT_ANY_SCORE, standing_of
+from cds_service.advice.anticoagulant_safety.trial import DRUGS
+from cds_service.advice.edits import choice_label, label, number_in, shown, units
 from cds_service.advice.wording import cited, lower_first
+from cds_service.smart.page.groups import ASSUMED, MAIN, grouped_inputs
+from cds_service.smart.page.regimen import FREQUENCIES, LABELS
+from cds_service.smart.page.search_words import search_words
 from cds_service.smart.page.state import State
 from fhir_mapping.facts.model import Fact, Measurement
 from fhir_mapping.facts.units import conversion
-from fhir_mapping.needs import leaves
 from fhir_mapping.predictors import PREDICTORS
 from fhir_mapping.values import Basis, Value
 
 MOST_EVIDENCE = 2
 _UNSURE = (Basis.ASSUMED, Basis.UNKNOWN)
-
-_FIRST_WITH_AF = "age female atrial_fibrillation anticoagulant heart_failure hypertension diabetes \
-    stroke tia myocardial_infarction systolic_bp"
-_FIRST_FOR_COPD = "smoking dyspnoea salbutamol_prescriptions antibiotic_prescribed fev1_fvc"
-_FIRST_FOR_DOSE = "creatinine weight"
-_FIRST_IF_PRESENT = "palliative_care anticoagulation_declined laa_percutaneous recent_bleed \
-    recent_stroke treatment_elsewhere pregnancy"
-_TOPICS = {
-    "Stroke and embolism": "stroke tia stroke_or_tia_history systemic_embolism recent_stroke \
-        stroke_or_tia_since_af years_since_stroke",
-    "Heart and vessels": "heart_failure lv_systolic_dysfunction hypertension myocardial_infarction \
-        coronary_disease coronary_stent coronary_bypass recent_infarction_or_stent \
-        peripheral_arterial_disease aortic_plaque lvh hypertrophic_cardiomyopathy cardiac_amyloid \
-        af_ablation heart_surgery af_only_after_surgery laa_percutaneous laa_surgical \
-        years_since_af family_history_chd",
-    "Valves": "valvular_disease mechanical_valve tissue_valve prosthetic_valve mitral_stenosis \
-        significant_mitral_stenosis heart_murmur",
-    "Bleeding": "other_major_bleeding intracranial_haemorrhage haemorrhagic_stroke recent_bleed \
-        anaemia_history alcohol_misuse chronic_liver_disease gastritis_or_reflux",
-    "Medicines": "anticoagulant antiplatelet nsaid antihypertensive low_dose_anticoagulant \
-        held_anticoagulant past_anticoagulant treatment_elsewhere long_term_anticoagulant \
-        time_in_range anticoagulant_problem anticoagulation_declined anticoagulation_ever_declined",
-    "Kidneys": "creatinine egfr proteinuria proteinuria_diagnosis chronic_kidney_disease \
-        ckd_stage3b ckd_stage4_or_5 dialysis on_dialysis kidney_transplant",
-    "Lungs": f"{_FIRST_FOR_COPD} spirometry_done respiratory_infections copd asthma bronchiectasis \
-        sleep_apnoea",
-    "Measurements": "systolic_bp weight height bmi total_cholesterol hdl cholesterol_ratio lvef \
-        haemoglobin haematocrit platelets bilirubin alt ast",
-}
-_ONLY_FOR_LOCAL_MODELS = ("years_since_af", "years_since_stroke")
-_ALSO_CALLED = {
-    "female": "gender",
-    "atrial_fibrillation": "afib",
-    "anticoagulant": "warfarin doac blood thinner",
-    "antiplatelet": "aspirin clopidogrel",
-    "hypertension": "high blood pressure",
-    "systolic_bp": "blood pressure",
-    "myocardial_infarction": "heart attack",
-    "lvef": "ejection fraction",
-    "time_in_range": "inr ttr",
-    "fev1_fvc": "spirometry",
-    "salbutamol_prescriptions": "albuterol",
-    "smoking": "smoker tobacco",
-}
 
 
 @dataclass(frozen=True)
@@ -85,12 +40,14 @@ class Field:
     present: bool
     error: str | None
     can_undo: bool
+    replaces: tuple[str, ...] = ()
+    """The inputs whose edits end when this one is changed."""
+    disabled: bool = False
+    may_be_negative: bool = False
 
     @property
     def words(self) -> str:
-        """What a search finds it by, with US spellings such as "hemoglobin"."""
-        text = f"{self.label} {self.name} {_ALSO_CALLED.get(self.name, '')}".lower()
-        return " ".join(dict.fromkeys(f"{text} {re.sub('[ao]e', 'e', text)}".split()))
+        return search_words(self.name, self.label)
 
 
 @dataclass(frozen=True)
@@ -107,38 +64,49 @@ class Group:
 
 
 def groups(state: State) -> list[Group]:
-    recorded = state.recorded
-    used = {name for score in recorded.site.local_models for name in predictors_of(score)}
-    left = {name for name in EDITABLE if name in used or name not in _ONLY_FOR_LOCAL_MODELS}
-    assumed = [name for name in EDITABLE if recorded.chart[name].basis is Basis.ASSUMED]
-    wanted = {
-        "Main inputs": _first(recorded),
-        "Assumed, as not recorded": assumed,
-        **{title: names.split() for title, names in _TOPICS.items()},
-        "Other": list(EDITABLE),
-    }
-    found = []
-    for place, (title, names) in enumerate(wanted.items()):
-        if fields := [_field(state, name) for name in dict.fromkeys(names) if name in left]:
-            left.difference_update(names)
-            found.append(Group(title, fields, place < 2))
-    return found
-
-
-def _first(recorded: Assessment) -> list[str]:
-    lungs = _FIRST_FOR_COPD.split()
-    if not (standing := standing_of(recorded)):
-        in_scope = recorded.copd.applies
-        return ["age", "female", *lungs * in_scope, "atrial_fibrillation", "systolic_bp"]
-    shown_scores = (standing.guideline.score, recorded.guideline.bleeding_score)
-    behind = [n for each in shown_scores for n in predictors_of(recorded.scores.catalogue[each])]
-    flags = (*AT_ANY_SCORE, *_FIRST_IF_PRESENT.split(), *leaves(tuple(behind)))
     return [
-        *_FIRST_WITH_AF.split(),
-        *(name for name in flags if recorded.chart[name].value is True),
-        *_FIRST_FOR_DOSE.split() * (recorded.anticoagulation.outcome == Outcome.TREATED),
-        *lungs * bool(recorded.copd.indicator),
+        Group(
+            title,
+            [(_regimen_field if name in LABELS else _field)(state, name) for name in names],
+            open=title in (MAIN, ASSUMED),
+        )
+        for title, names in grouped_inputs(state.recorded).items()
     ]
+
+
+def _regimen_field(state: State, name: str) -> Field:
+    regimen, error = state.entered.regimen, state.entered.refused.get(name)
+    is_edited = name in state.entered.edited
+    disabled = name != "drug" and not regimen.has_fixed_dose
+    about = ""
+    if is_edited:
+        about = f"Record: {state.recorded_treatment}"
+    elif name == "drug":
+        about = "Choose a drug and dose to run every check on it"
+    elif disabled and regimen.drug:
+        about = "Dosed by INR"
+    options = {
+        "drug": {drug: drug.capitalize() for drug in DRUGS},
+        "per_day": {str(doses): text.capitalize() for doses, text in FREQUENCIES.items()},
+    }.get(name, {})
+    return Field(
+        name=name,
+        label=LABELS[name],
+        kind="choice" if options else "number",
+        value=state.typed.values[name] if error else regimen.as_typed[name],
+        hint="",
+        blank=True,
+        options=options,
+        unit="mg",
+        units=[],
+        mark="edited" if is_edited else "",
+        sources=[(about, "")] if about else [],
+        present=False,
+        error=error,
+        can_undo=is_edited or bool(error),
+        replaces=("each_mg", "per_day") if name == "drug" else (),
+        disabled=disabled,
+    )
 
 
 def _field(state: State, name: str) -> Field:
@@ -175,6 +143,8 @@ def _field(state: State, name: str) -> Field:
         present=bool(value.evidence),
         error=error,
         can_undo=bool(error or (edit and not edit.follows)),
+        replaces=tuple(LABELS) if name == "anticoagulant" else (),
+        may_be_negative=bool(predictor.limits and predictor.limits[0] < 0),
     )
 
 

@@ -5,6 +5,8 @@ from math import ceil
 
 from cds_service.advice import Assessment
 from cds_service.advice.copd import decision as copd
+from cds_service.advice.copd.comparison import copd_drivers
+from cds_service.advice.explanation import factor_text
 from cds_service.advice.stroke_prevention.comparison import qstroke_curve
 from cds_service.advice.stroke_prevention.outlook import Risk, outlook_of
 from cds_service.advice.wording import (
@@ -89,7 +91,7 @@ class Curve:
 
 def curve(assessment: Assessment) -> Curve | None:
     score, results = BY_ID["qstroke"], qstroke_curve(assessment)
-    if not results:
+    if not results or assessment.rate_withheld(score):
         return None
     values = {year: result.value or 0 for year, result in results.items()}
     spans = {year: result.range or (values[year],) * 2 for year, result in results.items()}
@@ -124,12 +126,18 @@ class Meter:
     span: tuple[float, float] | None
     cut: float
     top: str
+    cut_point: str
+    decides: bool
+    """Whether the advice follows from the score, and not from symptoms or a test."""
+    drivers: list[tuple[str, str]]
+    """Each factor, with the risk of someone who never had it."""
 
 
 def meter(assessment: Assessment) -> Meter | None:
-    if not assessment.copd.applies:
-        return None
     result, cut_point = assessment.scores[copd.SCORE.id], assessment.site.copd_cut_point
+    if not assessment.copd.applies or result.ends is None:
+        return None
+    outcome = copd.Outcome.CASE_FIND if result.ends[0] >= cut_point else copd.Outcome.LOW_RISK
     top = max(COPD_CEILING_PERCENT, cut_point)
 
     def x(percent: float) -> float:
@@ -141,4 +149,10 @@ def meter(assessment: Assessment) -> Meter | None:
         result.range and (x(result.range[0]), x(result.range[1])),
         x(cut_point),
         f"{top:g}%+",
+        f"{cut_point:g}%",
+        assessment.copd.outcome == outcome,
+        [
+            (factor_text(each.factor), result_text(copd.SCORE, each.without, with_range=False))
+            for each in copd_drivers(assessment)
+        ],
     )

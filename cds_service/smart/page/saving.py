@@ -1,8 +1,6 @@
 """Saving a RiskAssessment in two steps: what was reviewed is what is written, and only once."""
 
 import re
-from hashlib import sha256
-from typing import Any
 
 import msgspec
 from flask import Response, render_template, request
@@ -10,35 +8,37 @@ from flask import Response, render_template, request
 from cds_service.risk_assessment import risk_assessment
 from cds_service.smart.failures import Failure, LaunchError
 from cds_service.smart.launch import Launch, launched
-from cds_service.smart.page.state import State, posted, state_of
-from cds_service.smart.page.verdicts import verdicts, without_edits
+from cds_service.smart.page.note import note
+from cds_service.smart.page.receipts import Receipt, Sent, ticket_for
+from cds_service.smart.page.state import posted, state_of
 from cds_service.web.errors import json_response
-from fhir_mapping.text import printable
 
 _PERFORMERS = ("Practitioner/", "PractitionerRole/")
 _TICKET = re.compile("[0-9a-f]{32}")
-_SAVED, _UNCERTAIN = b"saved", b"uncertain"
 
 
 @launched
 def review(launch: Launch) -> Response:
-    """Holds the resource under a ticket, which is the same whenever the resource is."""
+    """Holds the resource under a ticket, which is the same whenever the assessment is.
+
+    A save that an earlier launch never saw confirmed may be sent again, after a warning.
+    """
     _check_allowed(launch)
     state = state_of(launch, posted())
-    if state.edits.refused:
+    if state.refused:
         return _reply("invalid")
-    performer = launch.user if (launch.user or "").startswith(_PERFORMERS) else None
-    resource = risk_assessment(state.assessment, performer=performer)
-    if "prediction" not in resource:
+    # Neither who saves it nor the units that they typed in make it another assessment.
+    plain = risk_assessment(state.assessment)
+    if "prediction" not in plain:
         return _reply("empty")
-    if state.changes:
-        _mark_as_edited(resource, state)
-    body = msgspec.json.encode(resource)
-    ticket = sha256(body).hexdigest()[:32]
-    if earlier := launch.kept(f"sent/{ticket}"):
-        return _repeated(earlier)
-    launch.keep(f"reviewed/{ticket}", body)
-    return _reply("review", ticket=ticket, resource=resource, state=state)
+    ticket = ticket_for(launch.fhir_base, msgspec.json.encode([plain, state.entered.regimen]))
+    if repeated := _repeated(launch, ticket):
+        return repeated
+    performer = launch.user if (launch.user or "").startswith(_PERFORMERS) else None
+    resource = risk_assessment(state.assessment, performer=performer, edits=state.edit_paragraphs)
+    launch.keep(f"reviewed/{ticket}", msgspec.json.encode(resource))
+    may_exist = Receipt(ticket).read() is Sent.UNCERTAIN
+    return _reply("review", ticket=ticket, state=state, note=note(state), may_exist=may_exist)
 
 
 @launched
@@ -47,31 +47,24 @@ def save(launch: Launch) -> Response:
     ticket = request.form.get("ticket", "")
     if not _TICKET.fullmatch(ticket) or request.form.get("confirmed") != "yes":
         raise LaunchError(Failure.REQUEST, "A save must be reviewed and confirmed first")
-    client, sent = launch.client(), f"sent/{ticket}"
+    client, receipt = launch.client(), Receipt(ticket)
     body = launch.take(f"reviewed/{ticket}")
-    if (earlier := launch.kept(sent)) or not body:
-        return _repeated(earlier)
-    # Marked first, so that a worker that dies while writing leaves no way to write again.
-    launch.keep(sent, _UNCERTAIN)
+    if (repeated := _repeated(launch, ticket)) or not body:
+        return repeated or _reply("uncertain")
+    # Marked first, so that a worker that dies while writing leaves no way to write again unwarned.
+    earlier = receipt.read()
+    launch.keep(f"sent/{ticket}", b"yes")
+    receipt.write(Sent.UNCERTAIN)
     created = client.create("RiskAssessment", body)
     if not created.failure:
-        launch.keep(sent, _SAVED)
+        receipt.write(Sent.SAVED)
         return _reply("saved")
     if created.uncertain:
         return _reply("uncertain", detail=created.failure)
-    launch.take(sent)
+    launch.take(f"sent/{ticket}")
+    if not earlier:
+        receipt.remove()
     return _reply("failed", detail=created.failure)
-
-
-def _mark_as_edited(resource: dict[str, Any], state: State) -> None:
-    """A note lists the edits, but a chart may show only the title or the advice."""
-    resource["code"]["text"] += ", with edited inputs"
-    if "mitigation" in resource:
-        resource["mitigation"] = f"With edited inputs: {resource['mitigation']}"
-    resource["note"] += [
-        {"text": printable(f"From the record without the edits. {line}.")}
-        for line in without_edits(state, verdicts(state))
-    ]
 
 
 def _check_allowed(launch: Launch) -> None:
@@ -79,8 +72,11 @@ def _check_allowed(launch: Launch) -> None:
         raise LaunchError(Failure.READ_ONLY)
 
 
-def _repeated(earlier: bytes | None) -> Response:
-    return _reply("already" if earlier == _SAVED else "uncertain")
+def _repeated(launch: Launch, ticket: str) -> Response | None:
+    """The reply for an assessment that any launch has saved, or that this one has sent."""
+    if Receipt(ticket).read() is Sent.SAVED:
+        return _reply("already")
+    return _reply("uncertain") if launch.kept(f"sent/{ticket}") else None
 
 
 def _reply(step: str, **context: object) -> Response:

@@ -1,6 +1,7 @@
 // Sends what the clinician types, and shows what the server makes of it. Nothing is computed here.
 
 import { patch } from "./patch.js";
+import { clickFinished, holdingStill } from "./steady.js";
 
 const $ = (selector, within = document) => within.querySelector(selector);
 const page = $("#page");
@@ -35,8 +36,10 @@ function parsed(html) {
 }
 
 function show(html) {
-  patch(page, parsed(html), (control) => control === beingTyped);
-  filter();
+  holdingStill(() => {
+    patch(page, parsed(html), (control) => control === beingTyped);
+    filter();
+  });
   document.activeElement.closest(".field:has(.error)")?.scrollIntoView({ block: "nearest" });
 }
 
@@ -60,17 +63,19 @@ function update(reload = false) {
       if (turn === latest) typed = structuredClone(shown.typed);
       $("#fault").textContent = `That change was not made. ${error.message}`;
     }
+    await clickFinished();
     if (turn !== latest) return;
     show(shown.html);
     page.removeAttribute("aria-busy");
   });
 }
 
+// A short word must begin a word, so that "TIA" does not find "dementia".
 function filter() {
   const words = $("#find").value.toLowerCase().split(/\s+/);
   for (const group of page.querySelectorAll("#inputs details")) {
     for (const field of group.querySelectorAll(".field")) {
-      field.hidden = !words.every((word) => field.dataset.words.includes(word));
+      field.hidden = !words.every((word) => field.dataset.words.includes(word.length > 3 ? word : ` ${word}`));
     }
     group.hidden = !$(".field:not([hidden])", group);
   }
@@ -94,10 +99,17 @@ function showSave(html) {
   $("summary, button", saveDialog).focus();
 }
 
+const names = (list = "") => list.split(" ");
+const forget = (...fields) => fields.forEach((name) => delete typed.values[name]);
+
 const actions = {
+  try({ dataset }) {
+    Object.assign(typed.values, JSON.parse(dataset.values));
+    update();
+  },
   undo(button) {
     const field = button.closest(".field");
-    delete typed.values[field.dataset.field];
+    forget(field.dataset.field, ...names(field.dataset.replaces));
     ($("input:checked", field) ?? $("input, select", field)).focus();
     update();
   },
@@ -156,6 +168,7 @@ page.addEventListener("change", ({ target }) => {
   const unit = $(".unit", field);
   if (unit) typed.units[name] = unit.value;
   if (target !== unit) typed.values[name] = target.value;
+  forget(...names(field.dataset.replaces));
   beingTyped = null;
   update();
 });

@@ -1,44 +1,31 @@
 import json
 import re
-from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 from datetime import date, timedelta
 from functools import partial
 from html import unescape
 from pathlib import Path
 
+import msgspec
 import pytest
 from typer.testing import CliRunner
 
 from cds_service import demo
+from cds_service.advice import TOPICS
 from cds_service.advice.edits import EDITABLE
 from cds_service.cli import app as cli
 from cds_service.fire import build_request
 from cds_service.settings import sites
 from cds_service.smart.page.figures import Crowd
-from fhir_mapping.client.rest import Created, FhirClient
+from fhir_mapping.facts.model import RecordItem
 from fhir_mapping.predictors import PREDICTORS
+from fhir_mapping.record import Record
 from scores.catalogue import BY_ID
 from tests import records
-from tests.launching import DEMO_PATIENTS, Visit
+from tests.cds_service.advice.toys import TOY, toy_rule
+from tests.clinical import GOOD_KIDNEYS, ON_APIXABAN
+from tests.launching import DEMO_PATIENTS, Visit, part, words
 from tests.records import AF, APIXABAN_5, DIABETES, HYPERTENSION, TODAY, condition, medicine
-
-
-@pytest.fixture
-def visit(ehr, new_app, start):
-    def opened(*resources, age=70, **settings):
-        ehr.add([records.patient(age), *resources])
-        return Visit(ehr, start(new_app(TODAY, **settings)), "p1")
-
-    return opened
-
-
-def words(html):
-    return " ".join(unescape(re.sub(r"<[^>]+>", " ", html)).split())
-
-
-def part(html, start, end):
-    return html.partition(start)[2].partition(end)[0]
 
 
 def result(html, score):
@@ -89,6 +76,8 @@ def test_card_page_and_json_agree(name, as_printed, ehr, new_app, start):
         shown = result(html, score)
         if scored["status"] == "not-applicable":
             assert not shown and scored["reason"] in words(html)
+        elif not shown:
+            assert scored["unit"] == "%" and "Not shown, as each gives only a rate" in html
         elif shown == "over 30%":
             assert scored["value"] > 30
         else:
@@ -97,7 +86,9 @@ def test_card_page_and_json_agree(name, as_printed, ehr, new_app, start):
 
     advice = expected["advice"]
     headlines = [each["summary"] for each in advice.values() if "summary" in each]
-    headlines += [each["summary"] for each in advice["anticoagulant_safety"]["findings"][:1]]
+    findings = advice["anticoagulant_safety"]["findings"]
+    assert all(each["summary"] in words(html) for each in findings)
+    headlines += [each["summary"] for each in findings[:1] if "indicator" in each]
     assert sorted(summaries) == sorted(headlines)
 
 
@@ -145,7 +136,6 @@ def test_qstrokes_notice_goes_wherever_it_is_shown(visit):
 @pytest.mark.parametrize("guideline", ["esc-2024", "qstroke-2013"])
 def test_any_input_can_be_edited_to_either_end(guideline, visit):
     opened = visit(condition(AF), medicine(APIXABAN_5), guideline=guideline)
-    assert len(re.findall("data-field=", opened.page.text)) == len(EDITABLE) - 2  # local models'
 
     def end(predictor, which):
         return str((predictor.limits or predictor.choices or ("no", "yes"))[which])
@@ -189,16 +179,16 @@ def test_advice_that_an_edit_overturns_is_still_given(visit, ehr):
     note, handout = part(html, "<pre", "</pre>"), words(part(html, "<article", "</article>"))
     assert "the record gives:\n- Stroke prevention: Review anticoagulation" in note
     assert "Stroke prevention, with the edits: On an anticoagulant" in note
-    assert "If the changed details are right: You take an anticoagulant" in handout
+    assert "supposes that you take an anticoagulant" in handout and "Keep taking" not in handout
     assert "the advice is different" in handout
     opened.save(opened.ticket(anticoagulant="yes"))
     assert ehr.saved[0]["code"]["text"].endswith("with edited inputs")
-    assert "Review anticoagulation" in ehr.saved[0]["note"][-1]["text"]
+    assert "Review anticoagulation" in ehr.saved[0]["note"][1]["text"]
     assert "Without your edits" not in opened.edit(hypertension="yes")["html"]
 
 
 def test_the_handout_does_not_credit_an_edit_to_the_record(visit):
-    opened = visit(condition(DIABETES), medicine(APIXABAN_5))
+    opened = visit(condition(DIABETES), ON_APIXABAN, *GOOD_KIDNEYS)
     html = opened.edit(atrial_fibrillation="yes", anticoagulant="no", dyspnoea="yes")["html"]
     advice = words(part(html, "<article", "</article>")).partition("differ from your record")[2]
     assert "assumes that you have atrial" in advice and "You take no anticoagulant" in advice
@@ -226,43 +216,6 @@ def test_a_malformed_edit_is_refused(body, visit):
     assert reply.status_code == 400 and reply.json()["detail"]
 
 
-class TestSaving:
-    def test_what_was_reviewed_is_written_once(self, visit, ehr):
-        opened = visit(condition(AF))
-        ticket = opened.ticket(diabetes="yes")
-        assert ehr.saved == []
-        with ThreadPoolExecutor(4) as pool:
-            assert [*pool.map(opened.save, [ticket] * 4)].count("saved") == 1
-        again = opened.post("review", json={"values": {"diabetes": "yes"}})
-        assert again.json()["step"] == "already"
-        (saved,) = ehr.saved
-        assert "diabetes: yes" in saved["note"][0]["text"]
-        assert saved["performer"] == {"reference": "Practitioner/demo"}
-
-    def test_it_needs_confirmation_the_csrf_token_and_usable_edits(self, visit, ehr):
-        opened = visit(condition(AF))
-        form = {"ticket": opened.ticket()}
-        assert opened.post("save", data=form).status_code == 400
-        stranger = {"data": form | {"confirmed": "yes"}, "headers": {"X-CSRF-Token": "other"}}
-        assert opened.post("save", **stranger).status_code == 403
-        assert opened.post("review", json={"values": {"age": "7"}}).json()["step"] == "invalid"
-        assert ehr.saved == []
-
-    def test_it_needs_the_scope(self, visit, ehr):
-        ehr.refused_scopes = ("patient/RiskAssessment.*",)
-        opened = visit(condition(AF))
-        assert "Save to EHR" not in opened.page.text
-        assert opened.post("review", json={}).status_code == 403
-
-    def test_only_a_write_that_surely_failed_can_be_tried_again(self, visit, monkeypatch):
-        replies = [Created(failure="timed out", uncertain=True), Created(failure="refused")]
-        monkeypatch.setattr(FhirClient, "create", lambda *_: replies.pop())
-        opened = visit(condition(AF))
-        assert opened.save(opened.ticket()) == "failed"
-        assert opened.save(ticket := opened.ticket()) == "uncertain"
-        assert opened.save(ticket) == opened.post("review", json={}).json()["step"] == "uncertain"
-
-
 def test_a_live_page_counts_an_order_from_a_zone_that_has_reached_tomorrow(ehr, new_app, start):
     tomorrow = date.today() + timedelta(days=1)
     order = medicine(APIXABAN_5, on=f"{tomorrow}T00:00:00+14:00")
@@ -270,3 +223,45 @@ def test_a_live_page_counts_an_order_from_a_zone_that_has_reached_tomorrow(ehr, 
     page = Visit(ehr, start(new_app()), "p1").page.text
     assert "no anticoagulant found" not in words(page).lower()
     assert "apixaban" in words(page).lower()
+
+
+def test_only_inputs_that_can_change_the_page_are_offered(visit):
+    offered = re.findall(r'data-field="(\w+)"', visit(condition(AF)).page.text)
+    assert len(offered) == len(set(offered))
+    assert {"inr", "varices", "recent_cardioversion", "frailty", "each_mg"} <= set(offered)
+    assert {"af_care_invitation", "recorded_chads2", "years_since_af"}.isdisjoint(offered)
+
+
+def test_the_kept_record_is_the_one_that_was_read():
+    stay = {"resourceType": "Encounter", "id": "e1", "status": "finished", "class": {"code": "IMP"}}
+    stay |= {"subject": {"reference": "Patient/p1"}, "period": {"start": "2026-05-01"}}
+    undated = condition(AF, on=None, encounter={"reference": "Encounter/e1"})
+    who = records.patient(generalPractitioner=[{"reference": "Practitioner/g1"}])
+    unread = condition({"coding": [{"system": "urn:local", "code": "x1", "display": "Gout"}]})
+    record = records.record_of(who, stay, undated, unread, ON_APIXABAN, *GOOD_KIDNEYS)
+    kinds = {type(item).__name__ for item in record.items}
+    assert {"Visit", "Unmatched", "Medicine", "Person", "Measurement"} <= kinds
+    again = Record(
+        "p1", msgspec.msgpack.decode(msgspec.msgpack.encode(record.items), type=list[RecordItem])
+    )
+    assert set(again.items) == set(record.items) and again.gaps == record.gaps
+
+
+@pytest.mark.parametrize("name", DEMO_PATIENTS)
+def test_the_kept_record_gives_the_same_page(name, ehr, url):
+    opened = Visit(ehr, url, *ehr.add(DEMO_PATIENTS[name]))
+    assert opened.edit()["html"] in opened.page.text
+
+
+@pytest.mark.parametrize("has_card", [True, False])
+def test_a_new_topic_appears_everywhere_unless_it_only_makes_a_list(
+    has_card, visit, ehr, monkeypatch
+):
+    toy = replace(TOY, rules=(toy_rule,), listing=TOY.listing if has_card else None)
+    monkeypatch.setitem(TOPICS, toy.id, toy)
+    opened = visit(condition(AF), condition("78275009"), ON_APIXABAN, *GOOD_KIDNEYS)
+    opened.save(opened.ticket())
+    html = opened.page.text
+    for place in (screen(html), part(html, "<pre", "</pre>"), ehr.saved[0]["mitigation"]):
+        assert ("A toy card" in place, "a toy finding" in place) == (has_card, has_card)
+    assert ("about this: Toy" in part(html, "<article", "</article>")) is has_card

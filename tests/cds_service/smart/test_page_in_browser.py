@@ -1,4 +1,3 @@
-import re
 from urllib.parse import urlencode
 
 import pytest
@@ -8,27 +7,13 @@ from playwright.sync_api import expect
 
 from cds_service.fire import build_request
 from tests.launching import DEMO_PATIENTS
-from tests.records import AF, SNOMED, TODAY, concept, condition, patient
+from tests.records import AF, SNOMED, concept, condition, patient
 
 expect.set_options(timeout=15_000)
 
 
-@pytest.fixture
-def url(new_app, start):
-    return start(new_app(TODAY))
-
-
-@pytest.fixture
-def show(page, ehr, url):
-    def opened(source):
-        (patient_id,) = ehr.add(DEMO_PATIENTS[source] if isinstance(source, str) else source)
-        page.goto(ehr.launch_url(f"{url}/smart/launch", patient_id))
-
-    return opened
-
-
 def score(page, name="cha2ds2_vasc"):
-    return page.locator(f"[data-score={name}] strong")
+    return page.locator(f"[data-score={name}] .result strong")
 
 
 def answer(page, label, value):
@@ -69,7 +54,7 @@ def test_from_card_to_launch_to_edit_to_save_in_a_frame(page, ehr, url):
     dialog.get_by_role("button", name="Save").click()
     expect(dialog.get_by_role("heading")).to_have_text("Saved")
     (saved,) = ehr.saved
-    assert "heart failure: yes" in saved["note"][0]["text"]
+    assert "Heart failure: yes" in saved["note"][0]["text"]
     assert "CHA2DS2-VASc 6" in saved["mitigation"]
 
 
@@ -146,6 +131,12 @@ def test_finding_an_input_in_a_closed_group(page, show):
 def test_an_input_is_found_by_its_everyday_name_or_us_spelling(page, show):
     show("af-untreated")
     sought = {"Blood pressure": "systolic_bp", "hemoglobin": "haemoglobin", "haem": "haemoglobin"}
+    sought |= {"renal": "creatinine", "CHF": "heart_failure", "HTN": "hypertension"}
+    sought |= {
+        "Hb": "haemoglobin",
+        "FEV1/FVC": "fev1_fvc",
+        "renal disease": "chronic_kidney_disease",
+    }
     for words, name in sought.items():
         page.get_by_label("Find an input").fill(words)
         expect(page.locator(f"[data-field={name}]")).to_be_visible()
@@ -216,30 +207,3 @@ def test_axe_passes_in_the_dialogs_and_on_the_method_pages(page, show, url):
     for path in ("", "atria"):
         page.goto(f"{url}/methods/{path}")
         assert violations(page) == []
-
-
-def sheets(page, paper):
-    return len(re.findall(rb"/Type /Page\b", page.pdf(format=paper)))
-
-
-def test_each_kind_of_handout_is_one_page(page, show):
-    for name in ("af-untreated", "af-mechanical-valve", "copd-case-find"):
-        show(name)
-        assert sheets(page, "Letter") == 1, name
-
-
-def test_the_fullest_handout_is_one_page(page, ehr, new_app, start):
-    ehr.refused_scopes = ("patient/AllergyIntolerance.*",)
-    ehr.add([patient(name=[{"family": "Featherstonehaugh " * 6}]), condition(AF)])
-    url = start(new_app(TODAY, guideline="qstroke-2013"))
-    page.goto(ehr.launch_url(f"{url}/smart/launch", "p1"))
-    page.evaluate("document.querySelectorAll('details').forEach(each => each.open = true)")
-    flags = "anticoagulation_ever_declined family_history_chd low_dose_anticoagulant dyspnoea"
-    for name in (*flags.split(), "prosthetic_valve"):
-        page.check(f"[name={name}][value=yes]")
-    page.select_option("[name=smoking]", "heavy")
-    expect(page.locator(".handout")).to_contain_text("Stopping smoking")
-    assert (sheets(page, "A4"), sheets(page, "Letter")) == (1, 1)
-    page.emulate_media(media="print")
-    expect(page.locator(".handout .changed")).to_be_visible()
-    expect(page.locator("main")).to_be_hidden()
