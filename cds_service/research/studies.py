@@ -73,7 +73,7 @@ ADULTS = Study(
 COPD = Study(
     "copd",
     "Undiagnosed COPD",
-    "People aged 40 to 79 without COPD. Followed to a new diagnosis, or an FEV1/FVC under 0.70.",
+    "People aged 40 to 79 without COPD. Followed to a new diagnosis, or to airflow obstruction.",
     "copd",
     ("targetcopd", "haroon_2015"),
     (
