@@ -55,7 +55,9 @@ def explain(assessment: Assessment, advice: Advice) -> Summary:
         return replace(summary, basis=_BY_SYMPTOMS, factors=(*present, also))
     if ground in _BASES or not result.ends:
         return summary
-    second = f"{result_text(_SECOND, results[_SECOND.id])} (cut-point {haroon_2015.CUT_POINT:g})"
+    second = (
+        f"{result_text(_SECOND, results[_SECOND.id])} points (cut-point {haroon_2015.CUT_POINT:g})"
+    )
     raised = ground in (Ground.OVER_CUT_POINT, Ground.TEST_MAY_BE_UNREAD)
     return replace(
         summary,
