@@ -10,7 +10,6 @@ from fhir_mapping.predictors import PREDICTORS
 from fhir_mapping.values import Value
 from scores.model import Result, Score
 
-COPD_CEILING_PERCENT = 30
 _ONE_IN_100_FROM = 0.95
 _CHOICES = {
     "ex": "ex-smoker",

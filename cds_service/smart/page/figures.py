@@ -10,7 +10,6 @@ from cds_service.advice.explanation import factor_text
 from cds_service.advice.stroke_prevention.comparison import qstroke_curve
 from cds_service.advice.stroke_prevention.outlook import Risk, outlook_of
 from cds_service.advice.wording import (
-    COPD_CEILING_PERCENT,
     figure,
     in_100,
     result_text,
@@ -138,7 +137,7 @@ def meter(assessment: Assessment) -> Meter | None:
     if not assessment.copd.applies or result.ends is None:
         return None
     outcome = copd.Outcome.CASE_FIND if result.ends[0] >= cut_point else copd.Outcome.LOW_RISK
-    top = max(COPD_CEILING_PERCENT, cut_point)
+    top = max(copd.SCORE.ceiling_percent or 0, cut_point)
 
     def x(percent: float) -> float:
         return round(100 * min(percent / top, 1), 2)

@@ -128,7 +128,7 @@ def test_unread_diagnoses_are_a_412_only_if_they_could_hide_who_is_in_scope(call
     assert call(hook_request(*AT_RISK), diagnoses=value) == ["verify-record"]
     assert "Could not read the diagnoses" in call.reply.text
     assert call(hook_request(*LIKELY_COPD, service=COPD), COPD, diagnoses=value) == 412
-    assert call(hook_request(patient(80), service=COPD), COPD, diagnoses=value) == []
+    assert call(hook_request(patient(34), service=COPD), COPD, diagnoses=value) == []
 
 
 @pytest.mark.parametrize("value", [MISSING, None, FAILED, patient(id="p2")])

@@ -54,6 +54,15 @@ def vasc_without_sex(row, resources):
     return (age >= 65) + (age >= 75) + sum(n for n, said in ITEMS if any(w in words for w in said))
 
 
+def cardioverted(resources, day):
+    """Within 4 weeks, which calls for a review at any score."""
+    return any(
+        (day - date.fromisoformat(each["performedPeriod"]["start"][:10])).days <= 28
+        for each in resources
+        if each["resourceType"] == "Procedure" and "cardioversion" in each["code"]["text"].lower()
+    )
+
+
 def test_every_synthea_patient_gets_a_valid_reply_and_the_card_that_is_due(post):
     folder = RECORDS / "synthea"
     expected, found = {}, {}
@@ -74,7 +83,7 @@ def test_every_synthea_patient_gets_a_valid_reply_and_the_card_that_is_due(post)
             assert REVIEWS.isdisjoint(stroke), row["file"]
             untreated = [each for each in resources if "warfarin" not in str(each).lower()]
             found[row["file"]] = post("af-anticoagulation", hook_request(*untreated), day)
-            points = min(vasc_without_sex(row, resources), 2)
+            points = 2 if cardioverted(resources, day) else min(vasc_without_sex(row, resources), 2)
             expected[row["file"]] = [[], ["consider-review"], ["recommend-review"]][points]
     assert len(found) > 20
     assert found == expected
