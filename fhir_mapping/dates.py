@@ -19,6 +19,7 @@ _WRITTEN_DATES = {
     **dict.fromkeys(("%B %Y", "%b %Y", "%m/%Y"), len("2019-03")),
 }
 """Each way to write a date, with how much of an ISO date it gives."""
+_HL7_TIMESTAMP = re.compile(r"(\d{4})(\d\d)(\d\d)(?:\d{4}[-+.\d]*)?", re.ASCII)
 _from_iso = datetime.fromisoformat
 NEVER = "9999"
 _PLACEHOLDER_YEARS = (1, int(NEVER))
@@ -60,6 +61,8 @@ def date_in_words(text: str | None) -> When | None:
         return None
     if when := parse_when(text):
         return when
+    if stamp := _HL7_TIMESTAMP.fullmatch(text.strip()):
+        return _span("-".join(stamp.groups()))
     readings = set()
     for pattern, length in _WRITTEN_DATES.items():
         with suppress(ValueError):

@@ -53,6 +53,9 @@ SUBCLASSES = {
 UNIDENTIFIED = "unidentified_medicine"
 """The concept of a medicine with neither a readable name nor a standard code."""
 
+AS_ORDERED = "given_as_ordered"
+"""The concept of a dose that only its order identifies, until the two are in one record."""
+
 _NAMES = {
     "drug_lmwh": "low-molecular-weight heparin",
     "drug_apalutamide_enzalutamide": "apalutamide or enzalutamide",

@@ -7,7 +7,8 @@ from typing import Any
 
 from msgspec.structs import replace
 
-from fhir_mapping.facts.linking import linked, needs_linking, visits_by_id
+from fhir_mapping.drugs import AS_ORDERED
+from fhir_mapping.facts.linking import doses_as_ordered, linked, needs_linking, visits_by_id
 from fhir_mapping.facts.model import (
     Diagnosis,
     Fact,
@@ -66,6 +67,9 @@ class Record:
         for fact in chain(by_type[Diagnosis], by_type[Measurement], by_type[Medicine]):
             for concept in fact.concepts:
                 facts[concept].append(fact)
+        for dose in doses_as_ordered(by_type[Medicine]) if facts.pop(AS_ORDERED, None) else ():
+            for concept in dose.concepts:
+                facts[concept].append(dose)
         people: set[Person] = set(by_type[Person])
         gaps: set[Gap] = set(by_type[Gap])
         if any(item.unread_in is not None for item in by_type[Unmatched]):

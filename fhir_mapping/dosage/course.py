@@ -12,17 +12,23 @@ from fhir_mapping.dosage.text import ISO_MOMENT
 
 _DAYS = {"h": 1 / 24, "d": 1, "day": 1, "wk": 7, "week": 7, "mo": 30, "month": 30}
 _DAYS |= {"a": 365, "year": 365}
+# British prescribers write 5/7 for five days, 6/52 for six weeks and 3/12 for three months.
+_WRITTEN_DAYS = {unit: _DAYS[unit] for unit in ("d", "day", "wk", "week", "month", "year")}
+_WRITTEN_DAYS |= {"/7": 1, "/52": 7, "/12": 30}
 _LONGEST_DAYS = 36_500
 _FOR = re.compile(
-    rf"(?:\bfor(?: the next| a total of)?|\bx) ?({NUMBER}) ?(day|week|month|year)s?\b"
+    rf"(?:\bfor(?: the next| a total of)?|\bx) ?({NUMBER}) ?({'|'.join(_WRITTEN_DAYS)})s?\b"
 )
+_COURSE_OF = re.compile(rf"({NUMBER})[ -](day|week|month) course\b")
+_DOSES = re.compile(r"(?:\bfor|\bx) ?(\d+) doses\b")
 # "For 7 days, then…" and "hold for 2 days before surgery" do not say when the medicine ends.
 _GOES_ON = re.compile(
     r"\b(?:then(?! stop)|thereafter|followed|after(?:wards| that| which)|continue|initial\w*|first"
     r"|hold|omit|withhold|stop(?= for| taking)|(?:in|de)crease|reduce|repeat|review"
     r"|load\w*|start with|(?:each|every|a|per) (?:week|month|cycle))\b"
 )
-_START, _END = (re.compile(rf"\b{word}: ({ISO_MOMENT})") for word in ("start", "end"))
+_START = re.compile(rf"\bstart: ({ISO_MOMENT})")
+_END = re.compile(rf"\bend: ({ISO_MOMENT})")
 
 
 class Course(msgspec.Struct, frozen=True):
@@ -65,7 +71,7 @@ def _course(dosage: Dosage) -> Course:
     if repeat and repeat.bounds_period:
         starts = parse_when(repeat.bounds_period.start) or starts
         ends = parse_when(repeat.bounds_period.end) or ends
-    days = _timed_days(dosage) or _written_days(text)
+    days = _timed_days(dosage) or _written_days(text, dosage)
     return Course(starts, ends, days if days and 0 < days <= _LONGEST_DAYS else None)
 
 
@@ -87,11 +93,17 @@ def _timed_days(dosage: Dosage) -> float | None:
     if repeat.period and repeat.period_unit in _DAYS:
         periods = repeat.count / (repeat.frequency or 1)
         return periods * repeat.period * _DAYS[repeat.period_unit]
+    return _days_to_take(repeat.count, dosage)
+
+
+def _days_to_take(doses: float, dosage: Dosage) -> float | None:
     per_day = claims_of(dosage).per_day
-    return repeat.count / min(per_day) if len(per_day) == 1 and min(per_day) else None
+    return doses / min(per_day) if len(per_day) == 1 and min(per_day) else None
 
 
-def _written_days(text: str) -> float | None:
+def _written_days(text: str, dosage: Dosage) -> float | None:
     text = normalised(text)
-    lengths = {float(number) * _DAYS[unit] for number, unit in _FOR.findall(text)}
+    written = _FOR.findall(text) + _COURSE_OF.findall(text)
+    lengths: set[float | None] = {float(number) * _WRITTEN_DAYS[unit] for number, unit in written}
+    lengths = lengths or {_days_to_take(float(doses), dosage) for doses in _DOSES.findall(text)}
     return lengths.pop() if len(lengths) == 1 and not _GOES_ON.search(text) else None

@@ -61,6 +61,9 @@ def heparin_intensity(
     """
     if dose.topical or (dose.flush and concept == "drug_heparin" and dose.relative is None):
         return "prophylaxis"
+    has_amount = dose.each_units or dose.each_mg or dose.relative
+    if not has_amount and any("prophyla" in name.lower() for name in product_names):
+        return "prophylaxis"
     if dose.unread:
         return "unclear"
     if concept == "drug_fondaparinux":

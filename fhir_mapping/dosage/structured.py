@@ -1,5 +1,6 @@
 """FHIR's Dosage, R4 or STU3, as claims."""
 
+import re
 from collections.abc import Iterator
 
 import msgspec
@@ -20,6 +21,10 @@ _TOPICAL_ROUTES = {"6064005", "54485002", "10547007"}  # SNOMED CT: topical, oph
 _TOPICAL_WORDS = {"topical", "cutaneous", "ophthalmic", "ocular", "otic", "auricular"}
 _TOPICAL_WORDS |= {"eye", "eyes", "ear", "ears", "scalp", "vaginal", "top", "tp"}
 _UNITS = {"item", "ml", "mg", "mcg", "g", "units", "mg/kg", "units/kg", "units/h", "units/kg/h"}
+# A pharmacy system may fill the text with what it stocks: "5000 Units / mL- 1mL Vial".
+_CONTAINER = re.compile(
+    r"(?:[\d.,/() -]|units?|mg|ml){1,60}(?:premix )?(?:vial|syringe|bag|ampule|ampoule)", re.I
+)
 
 
 class _Element(msgspec.Struct, rename="camel", gc=False):
@@ -127,7 +132,8 @@ def _claims(dosage: Dosage) -> Iterator[Claims]:
         yield UNREAD
     if dosage.as_needed_boolean or dosage.as_needed_codeable_concept:
         yield Claims(says=Says.AS_NEEDED)
-    texts = [dosage.text, dosage.patient_instruction]
+    names_a_container = dosage.dose_and_rate and _CONTAINER.fullmatch(dosage.text or "")
+    texts = [None if names_a_container else dosage.text, dosage.patient_instruction]
     for instruction in dosage.additional_instruction or ():
         texts += instruction.words()
     if dosage.timing and (code := dosage.timing.code):

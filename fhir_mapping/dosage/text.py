@@ -34,7 +34,7 @@ _NOISE = re.compile(
             rf"\b(?:start|end): {ISO_MOMENT}",  # MEDITECH
             r"(?:#|\b(?:disp(?:ense)?|qty|quantity|supply)\b)[-: ]*\d+(?: ?item)?",
             r"\b\d+ refills?\b|\b(?:refills?[: ]+|r-)\d+",
-            r"(?:\bfor|\bx) ?\d+ (?:days?|weeks?|months?|years?)\b",
+            r"(?:\bfor|\bx) ?\d+(?: (?:days?|weeks?|months?|years?|doses)| ?d|/(?:7|52|12))\b",
             r"\bdo not (?:crush|chew|open|break)(?:(?:,|,? or) (?:crush|chew|open|break|split))*",
             r"\bdo not stop(?: taking)?(?: this medicine)?(?= unless| without| except|\.|$)",
             r"\b(?:unless otherwise directed|until finished|until discontinued)\b",

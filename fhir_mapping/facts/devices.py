@@ -15,12 +15,16 @@ _NOT_IN_PLACE = ("inactive", "entered-in-error")
 
 # A Device is usually named in a maker's or a stores catalogue's words, with no code that we list.
 _VALVE = re.compile(r"\b(valve|bioprosthesis)\b")
-_OF_THE_HEART = re.compile(r"\b(heart|cardiac|aortic|mitral|tricuspid|pulmonary|pulmonic)\b")
+_OF_THE_HEART = re.compile(
+    r"\b(heart|cardiac|aortic|mitral|tricuspid|pulmonary|pulmonic|(mechanical|tissue) valve)\b"
+)
 _NOT_AN_IMPLANT = re.compile(
-    r"\b(sizer|holder|tester|catheter|sheath|guidewire|delivery|balloon(?!.expand)|pump)\b"
+    r"\b(sizer|holder|tester|catheter|sheath|guidewire|delivery|balloon(?!.expand)|pump|shunt)\b"
 )
 _NOT_A_NEW_VALVE = re.compile(r"\b(annuloplasty|ring|band|repair|endobronchial)\b|clip\b")
-_MECHANICAL = re.compile(r"\b(mechanical|metallic|bi-?leaflet|tilting.dis[ck]|caged.ball|on-x)\b")
+_MECHANICAL = re.compile(
+    r"\b(mech(anical)?|metallic|bi-?leaflet|tilting.dis[ck]|caged.ball|on-x)\b"
+)
 _TISSUE = re.compile(
     r"\b(bioprosthe|biologic|tissue|porcine|bovine|pericardial|(xeno|homo|allo)graft|transcath)"
 )

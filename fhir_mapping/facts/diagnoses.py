@@ -1,7 +1,10 @@
 """Conditions, and Procedures that were done."""
 
 import re
+from contextlib import suppress
 from typing import Literal
+
+from msgspec import Raw, json
 
 from fhir_mapping.dates import date_in_words, parse_when
 from fhir_mapping.facts.certainty import EXCLUDED, PAST, SUSPECTED, DiagnosisCode, certainty_of
@@ -22,7 +25,9 @@ from fhir_mapping.facts.codes import (
 from fhir_mapping.facts.history import allergy_concepts
 from fhir_mapping.facts.model import IN_WORDS, Diagnosis, RecordItem, Unmatched
 from fhir_mapping.facts.notices import unreadable_date
+from fhir_mapping.facts.refusals import read_refused_therapy
 from fhir_mapping.facts.unmatched import diagnosis_in_words, unmatched_diagnosis
+from fhir_mapping.json_errors import NOT_JSON
 from fhir_mapping.resources import (
     NO_CODE,
     NO_PERIOD,
@@ -30,6 +35,7 @@ from fhir_mapping.resources import (
     Clinical,
     CodeableConcept,
     Dates,
+    Element,
     Period,
     Quantity,
     Status,
@@ -43,7 +49,16 @@ _SEVERITY_CODES = {"255604002": "mild", "6736007": "moderate", "24484000": "seve
 _SEVERITY = re.compile(r"\b(mild|moderate|severe)\b")
 
 
+class _DateExtension(Element, frozen=True):
+    url: str = ""
+    value_date_time: str | None = None
+
+
+_decode_extensions = json.Decoder(list[_DateExtension]).decode
+
+
 class Condition(Clinical, frozen=True):
+    extension: Raw = Raw()
     clinical_status: Status = None
     verification_status: Status = None
     category: tuple[CodeableConcept, ...] | CodeableConcept = ()
@@ -61,7 +76,17 @@ class Condition(Clinical, frozen=True):
 
     def dates(self) -> Dates:
         onset = self.onset_date_time or self.onset_period.start
-        return self.recorded_date or self.asserted_date, onset
+        return self.written(), onset
+
+    def written(self) -> str | None:
+        """When it was recorded. US Core may give STU3's `assertedDate` as an extension."""
+        if (given := self.recorded_date or self.asserted_date) or not self.extension:
+            return given
+        with suppress(*NOT_JSON):
+            for extension in _decode_extensions(self.extension):
+                if extension.url.endswith("/condition-assertedDate"):
+                    return extension.value_date_time
+        return None
 
 
 def read_condition(found: Condition, terminology: Terminology, out: list[RecordItem]) -> None:
@@ -84,7 +109,7 @@ def read_condition(found: Condition, terminology: Terminology, out: list[RecordI
     reference = reference_to(found)
 
     onset = found.onset_date_time or found.onset_period.start or found.onset_period.end
-    written = found.recorded_date or found.asserted_date
+    written = found.written()
     began, recorded = parse_when(onset), parse_when(written)
     if (onset and not began) or (written and not recorded):
         out.append(unreadable_date(reference, CONDITIONS))
@@ -99,7 +124,6 @@ def read_condition(found: Condition, terminology: Terminology, out: list[RecordI
     doubt = verification if verification in POSSIBLE else "suspected" if letter == SUSPECTED else ""
     if doubt:
         concepts -= {IN_WORDS}
-    categories = category_codes(found.category)
     out.append(
         Diagnosis(
             concepts,
@@ -110,16 +134,19 @@ def read_condition(found: Condition, terminology: Terminology, out: list[RecordI
             status=doubt or (clinical if clinical in OVER else None),
             certain=not doubt and IN_WORDS not in concepts,
             by_name=not by_code,
-            category="problem"
-            if "problem-list-item" in categories
-            else "encounter"
-            if "encounter-diagnosis" in categories
-            else None,
+            category=_category(found),
             abated=parse_when(found.abatement_date_time),
             encounter=None if began else _encounter_id(found),
             vague_onset=vague_onset,
         )
     )
+
+
+def _category(found: Condition) -> Literal["problem", "encounter"] | None:
+    categories = category_codes(found.category)
+    if "problem-list-item" in categories:
+        return "problem"
+    return "encounter" if "encounter-diagnosis" in categories else None
 
 
 def _vague_onset(found: Condition) -> Literal["age", "words"] | None:
@@ -145,6 +172,7 @@ def _graded(concepts: frozenset[str], found: Condition) -> frozenset[str]:
 
 class Procedure(Clinical, frozen=True):
     status: str | None = None
+    status_reason: CodeableConcept | None = None
     not_done: bool = False
     code: CodeableConcept = NO_CODE
     performed_date_time: str | None = None
@@ -158,6 +186,10 @@ class Procedure(Clinical, frozen=True):
 
 
 def read_procedure(found: Procedure, terminology: Terminology, out: list[RecordItem]) -> None:
+    if found.status_reason and status_of(found.status) == "not-done":
+        when = parse_when(found.dates()[1])
+        read_refused_therapy(found, found.code, (found.status_reason,), when, terminology, out)
+        return
     by_code = coded(found.code, terminology)
     concepts = by_code or diagnosis_by_name(found.code, terminology)
     if not concepts and not has_standard_coding(found.code, terminology):

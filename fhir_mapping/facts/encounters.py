@@ -3,7 +3,7 @@
 import re
 from functools import lru_cache
 
-from msgspec import field
+from msgspec import Raw, field
 
 from fhir_mapping.facts.codes import id_in, status_of
 from fhir_mapping.facts.model import RecordItem, Setting, Visit
@@ -20,12 +20,16 @@ from fhir_mapping.resources import (
 )
 from fhir_mapping.terminology import Terminology
 
+_LONGEST_TYPE = 600
 _DID_NOT_HAPPEN = ("planned", "cancelled", "entered-in-error")
 # HL7 v3 ActEncounterCode, and the words that vendors put beside codes of their own.
 _SETTINGS: dict[Setting, re.Pattern[str]] = {
     "inpatient": re.compile(r"(imp|acute|nonac|obsenc|ss) |.*\binpatient"),
     "emergency": re.compile(r"emer |.*\bemergency"),
-    "clinic": re.compile(r"(amb|hh|vr) |.*\b(outpatient|ambulatory|office|appointment|virtual)"),
+    "clinic": re.compile(
+        r"(amb|hh|vr) |.*\b(outpatient|ambulatory|office|appointment|virtual|clinic\b|follow.up"
+        r"|tele(phone|medicine|health)|home visit|gp surgery|surgery consultation)"
+    ),
 }
 
 
@@ -40,6 +44,7 @@ class Hospitalization(Element, frozen=True):
 class Encounter(Clinical, frozen=True):
     status: str | None = None
     class_: Coding | tuple[CodeableConcept, ...] | str | None = field(name="class", default=None)
+    type: Raw = Raw()
     period: Period = NO_PERIOD
     hospitalization: Hospitalization | None = None
     diagnosis: tuple[EncounterDiagnosis, ...] = ()
@@ -55,7 +60,7 @@ def read_encounter(found: Encounter, _: Terminology, out: list[RecordItem]) -> N
     if not (found.id and found.took_place()):
         return
     start, end = found.period.start, found.period.end
-    setting = _setting(found.class_)
+    setting = _setting(found.class_) or _setting_of_type(found.type)
     # Some hospitals class a whole stay by how it began: as an emergency, or as planned surgery.
     if found.hospitalization and start and end and end[:10] > start[:10]:
         setting = "inpatient"
@@ -73,6 +78,12 @@ def _setting(given: Coding | tuple[CodeableConcept, ...] | str | None) -> Settin
     if isinstance(given, Coding):
         return _setting_named(f"{given.code} {given.display}"[:80])
     return _setting_named(f"{given} "[:80])
+
+
+def _setting_of_type(raw: Raw) -> Setting | None:
+    """Epic's class may be the same for every Encounter, and GP Connect gives none."""
+    text = bytes(raw)[:_LONGEST_TYPE].decode(errors="ignore")
+    return _setting_named(" ".join(text.split()))
 
 
 @lru_cache(maxsize=256)

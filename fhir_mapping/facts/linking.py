@@ -1,11 +1,12 @@
-"""What one patient's diagnoses gain from the rest of their record, in any order of input."""
+"""What one patient's entries gain from the rest of their record, in any order of input."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 
 from msgspec.structs import replace
 
 from fhir_mapping.dates import When, parse_when
-from fhir_mapping.facts.model import Diagnosis, RecordItem, Visit
+from fhir_mapping.drugs import AS_ORDERED
+from fhir_mapping.facts.model import IN_WORDS, Diagnosis, Medicine, RecordItem, Visit
 
 PAST_EVENT = "past_event"
 """The concept of an entry that tells of an event without being dated as the event."""
@@ -104,10 +105,28 @@ def _without_known_reasons(diagnoses: list[Diagnosis]) -> list[Diagnosis]:
     def is_known(reason: Diagnosis) -> bool:
         return all(
             concept in known_from and (not reason.when or known_from[concept] <= reason.when.last)
-            for concept in reason.concepts - {PAST_EVENT}
+            for concept in reason.concepts - {PAST_EVENT, IN_WORDS}
         )
 
     return [fact for fact in diagnoses if fact.origin != "reason" or not is_known(fact)]
+
+
+def doses_as_ordered(medicines: list[Medicine]) -> Iterator[Medicine]:
+    """Each dose that only its order identifies, as a dose of that order's drug.
+
+    Orders for drugs that no rule asks about are not kept, so their doses are left out too.
+    """
+    orders = {each.reference: each for each in sorted(medicines, key=lambda each: each.names)}
+    for dose in medicines:
+        order = AS_ORDERED in dose.concepts and orders.get(f"MedicationRequest/{dose.based_on[0]}")
+        if order:
+            yield replace(
+                dose,
+                concepts=order.concepts,
+                label=order.label,
+                names=order.names,
+                ingredient=order.ingredient,
+            )
 
 
 def turns_on_encounters(items: Iterable[RecordItem], since: int) -> bool:

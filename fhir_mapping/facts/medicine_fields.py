@@ -42,6 +42,7 @@ class DispenseRequest(Element, frozen=True):
     quantity: Quantity | None = None
     expected_supply_duration: Quantity | None = None
     number_of_repeats_allowed: int | None = None
+    modifier_extension: Modifiers = ()
 
 
 class MedicationUse(Clinical, frozen=True):
@@ -98,6 +99,7 @@ class MedicationDispense(MedicationUse, frozen=True):
 
 class MedicationAdministration(MedicationUse, frozen=True):
     not_given: bool = False
+    request: Reference | None = None
     effective_date_time: str | None = None
     effective_period: Period = NO_PERIOD
     dosage: Raw = Raw()

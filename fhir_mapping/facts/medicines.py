@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from typing import Any
 
 from fhir_mapping.dates import NEVER, parse_when
-from fhir_mapping.drugs import HEPARINS
+from fhir_mapping.drugs import AS_ORDERED, HEPARINS, ORAL_ANTICOAGULANTS, UNIDENTIFIED
 from fhir_mapping.facts.codes import (
     category_codes,
     id_in,
@@ -54,6 +54,7 @@ def read_request(found: MedicationRequest, terminology: Terminology, out: list[R
         return
     if found.do_not_perform:
         read_refusal(found, found.status_reason, terminology, out)
+        _read_prohibition(found, terminology, out)
         return
     # Home medicines are `plan` at Oracle, and a reported `proposal` at MEDITECH.
     reported = found.reported_boolean or found.reported_reference is not None
@@ -73,6 +74,8 @@ def read_request(found: MedicationRequest, terminology: Terminology, out: list[R
         readable = (days or (quantity or 0) > 0) and (when or starts)
         if not readable and "inpatient" not in category_codes(found.category):
             status = "unknown"
+    if supply.modifier_extension and status in ("active", "completed"):
+        status = "unknown"
     fields = {
         "when": when,
         "status": _STATUSES.get(status, "unknown"),
@@ -88,6 +91,16 @@ def read_request(found: MedicationRequest, terminology: Terminology, out: list[R
     for_home = refills or reported or _is_to_take_home(days, quantity)
     encounter = None if for_home else found.encounter or found.context
     _add(found, product, fields, dated, period.end, encounter, terminology, out)
+
+
+def _read_prohibition(
+    found: MedicationRequest, terminology: Terminology, out: list[RecordItem]
+) -> None:
+    """A standing order not to give an anticoagulant contradicts an older order to give it."""
+    product = named_product(found, terminology)
+    if status_of(found.status) == "active" and product.concepts.intersection(ORAL_ANTICOAGULANTS):
+        fields = {"when": parse_when(found.authored_on), "status": "not-taken", "dosage": b""}
+        _add(found, product, fields, found.authored_on, None, None, terminology, out)
 
 
 def read_statement(
@@ -150,6 +163,10 @@ def read_administration(
         return
     if not (product := _product(found, terminology, out)):
         return
+    # A ward may record doses by its formulary code alone. The order then says which drug it is.
+    order = _ids(found.request or ())
+    if order and UNIDENTIFIED in product.concepts and not found.medication_reference:
+        product = Product(frozenset({AS_ORDERED}), ())
     period = found.effective_period
     dated = found.effective_date_time or period.start or period.end
     fields = {
@@ -157,6 +174,7 @@ def read_administration(
         "status": "completed",
         "kind": "administration",
         "dosage": bytes(found.dosage),
+        "based_on": order,
     }
     _add(found, product, fields, dated, period.end, found.context, terminology, out)
 

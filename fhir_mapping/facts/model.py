@@ -235,6 +235,8 @@ class Unmatched(Item, frozen=True, omit_defaults=True):
     """Its code system, if the code cannot be read."""
     sources: frozenset[str] = frozenset()
     """The searches that it could then belong to."""
+    is_plain_english: bool = False
+    """Whether an unread diagnosis has a name that we could have recognised."""
 
 
 RecordItem = Unmatched | Diagnosis | Measurement | Medicine | Person | Gap | Entries | Visit

@@ -1,8 +1,10 @@
 """The ways that a record says it is not whole."""
 
+from msgspec.structs import replace
+
 from fhir_mapping.facts.codes import status_of
 from fhir_mapping.facts.entry_dates import Read
-from fhir_mapping.facts.model import Entries, Gap, RecordItem, Unmatched
+from fhir_mapping.facts.model import Entries, Gap, Medicine, RecordItem, Unmatched
 from fhir_mapping.resources import (
     NO_CODE,
     Base,
@@ -24,6 +26,11 @@ _NO_INFORMATION = ("no-problem-info", "no-medication-info", "1287211007")
 _SECTIONS = {"11450-4": CONDITIONS, "10160-0": MEDICINES}
 _WITHHELD = "The EHR may have withheld (suppressed) some {}."
 _WARNED = "The EHR warned that its {} may be incomplete."
+# Whether these are taken decides no treatment status and no safety warning.
+_BACKGROUND_DRUGS = frozenset(
+    f"drug_{name}"
+    for name in ("antihypertensive", "hypertension_only", "diabetes_only", "ppi", "h2_blocker")
+)
 _GP_CONNECT_WARNINGS = {
     "confidential-items": "Some items were withheld as confidential.",
     "data-in-transit": "The record is still being transferred from another practice.",
@@ -68,14 +75,19 @@ def _says_nothing(item: RecordItem) -> bool:
     return isinstance(item, Entries) or (isinstance(item, Unmatched) and not item.unread_in)
 
 
+def _is_a_background_drug(item: RecordItem) -> bool:
+    return isinstance(item, Medicine) and bool(item.concepts) and item.concepts <= _BACKGROUND_DRUGS
+
+
 def read_modified(
     read: Read, found: Clinical, terminology: Terminology, out: list[RecordItem]
 ) -> None:
     """Leaves a gap in place of its facts. One that is about nothing we use is no loss."""
     would_give: list[RecordItem] = []
     read(found, terminology, would_give)
-    if not all(map(_says_nothing, would_give)):
-        out.append(modified(found))
+    if lost := [item for item in would_give if not _says_nothing(item)]:
+        gap = modified(found)
+        out.append(replace(gap, kind="caveat") if all(map(_is_a_background_drug, lost)) else gap)
 
 
 def _codes(issue: Issue) -> list[str | None]:

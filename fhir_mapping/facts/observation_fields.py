@@ -7,6 +7,7 @@ from fhir_mapping.resources import (
     CodeableConcept,
     Dates,
     Element,
+    Modifiers,
     Period,
     Quantity,
     Range,
@@ -20,6 +21,7 @@ class Component(Element, frozen=True):
     value_string: str | None = None
     value_integer: int | None = None
     value_range: Range | None = None
+    modifier_extension: Modifiers = ()
 
 
 class Observation(Clinical, frozen=True):

@@ -10,7 +10,7 @@ from fhir_mapping.facts.entry_dates import Read
 from fhir_mapping.facts.measurements import read_dipstick, read_value
 from fhir_mapping.facts.model import IN_WORDS, Diagnosis, Measurement, RecordItem, Unmatched
 from fhir_mapping.facts.named_results import result_by_name, searches_with_unit_of
-from fhir_mapping.facts.notices import unreadable_date
+from fhir_mapping.facts.notices import modified, unreadable_date
 from fhir_mapping.facts.observation_fields import Component, Observation
 from fhir_mapping.facts.units import LOOK_BACK_MONTHS, MEASURES, measure_among
 from fhir_mapping.facts.unmatched import diagnosis_in_words, readable_code, unread
@@ -53,10 +53,12 @@ def observation_reader(as_of: date | None) -> Read:
         elif not concepts:
             _read_unmatched(found, found, too_old, terminology, out)
         for component in found.component:
-            if concepts := coded(component.code, terminology):
-                _read_result(found, component, concepts, too_old, terminology, out)
-            else:
+            if not (concepts := coded(component.code, terminology)):
                 _read_unmatched(found, component, too_old, terminology, out)
+            elif component.modifier_extension:
+                out.append(modified(found))
+            else:
+                _read_result(found, component, concepts, too_old, terminology, out)
 
     return read
 

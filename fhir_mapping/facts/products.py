@@ -44,7 +44,7 @@ def product_of(
     first_code = ""
     for code in codes:
         concepts |= coded(code, terminology)
-        names += names_of(code)
+        names += names_of(code) or _codes_that_are_names(code, terminology)
         for coding in code.coding:
             first_code = first_code or coding.code or ""
             if coding.code and terminology.identifies_medicine(coding.system, coding.code):
@@ -69,6 +69,16 @@ def product_of(
         ingredient = next(_drug_words(listed_names + names, terminology), first_code)
     by_name = by_name and bool(drugs)
     return Product(drugs, tuple(dict.fromkeys(names)), by_name, strength_mg, ingredient)
+
+
+def _codes_that_are_names(code: CodeableConcept, terminology: Terminology) -> list[str]:
+    """Some hospitals put the drug's name where its code should be, and give no display."""
+    return [
+        name
+        for coding in code.coding
+        if (name := coding.code)
+        if (coding.system or "").endswith("name") or terminology.medicine_named(name)
+    ]
 
 
 def _drug_words(names: list[str], terminology: Terminology) -> Iterator[str]:

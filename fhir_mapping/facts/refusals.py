@@ -5,7 +5,15 @@ from collections.abc import Iterable, Sequence
 
 from fhir_mapping.dates import When, parse_when
 from fhir_mapping.drugs import ORAL_ANTICOAGULANTS
-from fhir_mapping.facts.codes import coded, diagnosis_by_name, label_of, reference_to, shortened
+from fhir_mapping.facts.codes import (
+    NONE,
+    coded,
+    diagnosis_by_name,
+    label_of,
+    names_of,
+    reference_to,
+    shortened,
+)
 from fhir_mapping.facts.medicine_fields import MedicationUse
 from fhir_mapping.facts.model import Diagnosis, RecordItem
 from fhir_mapping.facts.products import named_product
@@ -14,6 +22,7 @@ from fhir_mapping.terminology import Terminology
 
 _REASONS = frozenset({"reason_refused", "reason_contraindicated", "anticoagulation_declined"})
 _ONE_DRUG, _EVERY_DRUG = "anticoagulant_problem", "anticoagulation_declined"
+_THERAPY = re.compile(r"\b(therapy|treatment)\b", re.IGNORECASE)
 _ANY_ANTICOAGULANT = re.compile(
     r"(?:oral )?anticoagula(?:nts?|tion)(?: (?:therapy|treatment|medications?|agents?|drugs?))?"
     r"(?: \(.*\))?|medicinal product acting as anticoagulant agent(?: \(product\))?",
@@ -33,14 +42,30 @@ def read_refusal(
     product, code = named_product(found, terminology), found.medication_codeable_concept
     reasons = (*_each(status_reason), *_each(found.reason_code))
     written, happened = found.dates()
-    concept = refused_concept(code, product.names, product.concepts)
-    if concept and (reason := first_refusal(reasons, terminology)):
+    concept = _refused_concept(code, product.names, product.concepts)
+    if concept and (reason := _first_refusal(reasons, terminology)):
         when = parse_when(written or happened)
-        out.append(refusal(found, concept, product.names, reason, when))
+        out.append(_refusal(found, concept, product.names, reason, when))
     return concept == _EVERY_DRUG
 
 
-def refused_concept(
+def read_refused_therapy(
+    found: Clinical,
+    code: CodeableConcept,
+    reasons: Iterable[CodeableConcept],
+    when: When | None,
+    terminology: Terminology,
+    out: list[RecordItem],
+) -> None:
+    """Reads anticoagulation that was not done. Refusing a test or a visit refuses no drug."""
+    names = names_of(code)
+    drugs = [terminology.medicine_named(name) for name in names if _THERAPY.search(name)]
+    concept = _refused_concept(code, names, NONE.union(*drugs))
+    if concept and (reason := _first_refusal(reasons, terminology)):
+        out.append(_refusal(found, concept, names, reason, when))
+
+
+def _refused_concept(
     code: CodeableConcept, names: Sequence[str], drugs: frozenset[str]
 ) -> str | None:
     """Refusing one drug is only a problem with that drug, since another may suit."""
@@ -51,7 +76,7 @@ def refused_concept(
     return _EVERY_DRUG if is_coded or is_named else None
 
 
-def first_refusal(reasons: Iterable[CodeableConcept], terminology: Terminology) -> str | None:
+def _first_refusal(reasons: Iterable[CodeableConcept], terminology: Terminology) -> str | None:
     """The words of the first reason that is a refusal or a contraindication."""
     for reason in reasons:
         if _REASONS & (coded(reason, terminology) | diagnosis_by_name(reason, terminology)):
@@ -59,7 +84,7 @@ def first_refusal(reasons: Iterable[CodeableConcept], terminology: Terminology) 
     return None
 
 
-def refusal(
+def _refusal(
     found: Clinical, concept: str, names: Sequence[str], reason: str, when: When | None
 ) -> Diagnosis:
     label = shortened(f"{names[0] if names else 'Anticoagulant'} not given: {reason}")

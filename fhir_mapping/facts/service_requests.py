@@ -5,7 +5,6 @@ from typing import NamedTuple
 
 from fhir_mapping.dates import When, parse_when
 from fhir_mapping.facts.codes import (
-    NONE,
     coded,
     diagnosis_by_name,
     label_of,
@@ -15,7 +14,7 @@ from fhir_mapping.facts.codes import (
 )
 from fhir_mapping.facts.model import Diagnosis, RecordItem
 from fhir_mapping.facts.reasons import read_reasons
-from fhir_mapping.facts.refusals import first_refusal, refusal, refused_concept
+from fhir_mapping.facts.refusals import read_refused_therapy
 from fhir_mapping.resources import (
     NO_CODE,
     NO_PERIOD,
@@ -65,8 +64,10 @@ PENDING = {
     "respiratory_review_ordered": Pending("Respiratory review", (), r"(respiratory|copd) review"),
 }
 _PATTERNS = {name: re.compile(each.names, re.IGNORECASE) for name, each in PENDING.items()}
-_THERAPY = re.compile(r"\b(therapy|treatment)\b", re.IGNORECASE)
-_COMFORT_CARE = re.compile(r"comfort (care|measures)( only)?", re.IGNORECASE)
+# As a code status it may follow "DNR" and be followed by its abbreviation.
+_COMFORT_CARE = re.compile(
+    r"(code status\W+)?((dnr|dni|dnar)\W+)*comfort (care|measures)( only)?( \(\w+\))?", re.I
+)
 _PALLIATIVE = frozenset({"palliative_care"})
 _NOT_YET_DONE = ("draft", "active")  # a card's suggestion, once accepted, may stay a draft
 _IN_FORCE = ("active", "completed")
@@ -105,7 +106,9 @@ def read_service_request(
     in_force = status in _IN_FORCE and status_of(found.intent) not in _NOT_ORDERS
     if found.do_not_perform:
         if in_force:
-            _read_refusal(found, terminology, out)
+            read_refused_therapy(
+                found, found.code, found.reason_code, found.ordered(), terminology, out
+            )
         return
     code = found.code
     concepts = coded(code, terminology) or diagnosis_by_name(code, terminology)
@@ -129,12 +132,3 @@ def _pending(code: CodeableConcept, concepts: frozenset[str]) -> frozenset[str]:
         or not codes.isdisjoint(each.panels)
         or any(map(_PATTERNS[name].search, names))
     )
-
-
-def _read_refusal(found: ServiceRequest, terminology: Terminology, out: list[RecordItem]) -> None:
-    """An order not to anticoagulate. Refusing a test or a clinic visit refuses no drug."""
-    names = names_of(found.code)
-    drugs = [terminology.medicine_named(name) for name in names if _THERAPY.search(name)]
-    concept = refused_concept(found.code, names, NONE.union(*drugs))
-    if concept and (reason := first_refusal(found.reason_code, terminology)):
-        out.append(refusal(found, concept, names, reason, found.ordered()))

@@ -1,8 +1,11 @@
 """Entries whose codes are in no map. Some are none of our concepts, and some cannot be read."""
 
+import re
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from typing import TypeGuard
+
+from msgspec.structs import replace
 
 from fhir_mapping.facts.codes import NONE, names_of, shortened
 from fhir_mapping.facts.model import (
@@ -23,6 +26,12 @@ _CURE = 'The site can map the codes that "riskcards terminology audit" lists, in
 _NO_PROBLEM_LIST = Gap("unread", CONDITIONS, "The record says that it has no problem list.")
 _NO_KNOWN_PROBLEMS = "no-known-problems"  # from the International Patient Summary
 _NO_CODE_SYSTEMS = ("data-absent-reason", "NullFlavor", "absent-unknown")
+# What converters write where a diagnosis had no name, or where it was withheld.
+_NOT_A_NAME = re.compile(
+    r"\W*(unk|(asked,? but |temporarily )?unknown|null|masked|redacted|other|no information"
+    r"|not available|problem|transfer.degraded record entry( \(.*)?)?\W*",
+    re.IGNORECASE,
+)
 
 
 def says_nothing(coding: Coding) -> bool:
@@ -64,14 +73,15 @@ def unmatched_diagnosis(code: CodeableConcept, terminology: Terminology) -> Unma
     if any(coding.code == _NO_KNOWN_PROBLEMS for coding in code.coding):
         return Unmatched("diagnoses", _NO_KNOWN_PROBLEMS)
     codings = [coding for coding in code.coding if not says_nothing(coding)]
-    name = next(filter(str.strip, names_of(code)), None)
+    name = next((n for n in names_of(code) if not _NOT_A_NAME.fullmatch(shortened(n))), None)
     if name is None:
         fault = f"a code in {_system_of(codings[0])} that cannot be read" if codings else "no code"
         cure = _CURE if codings else "Correct it in the EHR."
         return Gap("skipped", CONDITIONS, f"A diagnosis has no name, and {fault}. {cure}")
     if not codings or any(terminology.knows_system(coding.system) for coding in codings):
         return Unmatched("diagnoses", shortened(name))
-    return unread("diagnoses", code, CONDITIONS)
+    lost = unread("diagnoses", code, CONDITIONS)
+    return replace(lost, is_plain_english=terminology.is_plain_english(name))
 
 
 def unread(kind: UnmatchedKind, code: CodeableConcept, sources: frozenset[str]) -> Unmatched:
@@ -89,7 +99,8 @@ def _system_of(coding: Coding) -> str:
 def mostly_unread(items: Sequence[RecordItem]) -> Iterator[Gap]:
     """A gap for the diagnoses, and one for the results, if over half of their codes are unread.
 
-    Each code counts once, so that neither repeats nor a monitor's readings decide.
+    Each code counts once, so that neither repeats nor a monitor's readings decide. One local code
+    with a name that can be read does not show how the record is coded.
     """
     unmatched = {item for item in items if type(item) is Unmatched}
     matched: dict[UnmatchedKind, set[object]] = {
@@ -99,7 +110,8 @@ def mostly_unread(items: Sequence[RecordItem]) -> Iterator[Gap]:
     for kind, read in matched.items():
         of_kind = [each for each in unmatched if each.kind == kind]
         lost = [each for each in of_kind if each.unread_in]
-        if 2 * len(lost) > len(of_kind) + len(read):
+        is_a_stray = len(lost) == 1 and lost[0].is_plain_english
+        if not is_a_stray and 2 * len(lost) > len(of_kind) + len(read):
             systems = Counter(each.unread_in or "" for each in lost)
             commonest = max(sorted(systems), key=systems.__getitem__)
             text = f"Most {kind} have no code that can be read. They are in {commonest}. {_CURE}"

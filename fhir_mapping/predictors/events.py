@@ -69,6 +69,10 @@ def _vague_onset(fact: Fact) -> str | None:
     return fact.vague_onset if isinstance(fact, Diagnosis) else None
 
 
+def _had_ended_before(fact: Fact, day: int) -> bool:
+    return isinstance(fact, Diagnosis) and fact.abated is not None and fact.abated.last < day
+
+
 def _of_unknown_date(events: tuple[Fact, ...], since: int) -> list[Fact]:
     """The entries that cannot be placed before or after a day.
 
@@ -76,14 +80,15 @@ def _of_unknown_date(events: tuple[Fact, ...], since: int) -> list[Fact]:
     such as "last week". So is a "history of" entry that is undated or was written since that day,
     unless another entry dates the event or shows that it is older.
     """
+    unended = [fact for fact in events if not _had_ended_before(fact, since)]
     acute = [
         fact
-        for fact in events
+        for fact in unended
         if (not fact.when and PAST_EVENT not in fact.concepts)
         or (_vague_onset(fact) == "words" and may_be_since(fact.when, since))
     ]
     is_placed = any(happened_on(fact) or (fact.when and fact.when.last < since) for fact in events)
-    return acute if is_placed else list(events)
+    return acute if is_placed else unended
 
 
 def _undated_intracranial_bleed(chart: Timeline) -> Value:

@@ -1,15 +1,24 @@
 """The listed codes that a record's code stands for, when it is more detailed than the maps."""
 
 import re
+from functools import lru_cache
 
-from fhir_mapping.terminology.systems import URIS, code_key
+from fhir_mapping.terminology.systems import NATIONAL_ICD10, URIS, code_key
 
-NATIONAL_ICD10, NATIONAL_ATC = "icd-10-national", "atc-national"
-
-# FHIR names an edition by a suffix, as in icd-10-gm and icd-10-am. CIM-10 is the French name.
-# ICD-10-CM and the procedure systems are not editions in this sense.
-_ICD10_EDITION = re.compile(r"(?:^|/)(?:icd-?10-?(?!cm$)(?:[a-z]{2}|national)|cim-?10(?:-fr)?)$")
-_ATC_EDITION = re.compile(r"(?:^|/)atc(?:-[a-z]{2}|-national)?$")
+# How a URI ends when it is a publisher's or a hospital's own name for a system. The first wins.
+_ENDINGS = (
+    (r"icd-?10-?pcs|procedures?[-/]icd-?10", "icd10pcs"),
+    # Without its dot, an ICD-9 procedure code looks like a diagnosis.
+    (r"procedures?[-/]icd-?9(?:-?cm)?", None),
+    (r"icd-?9(?:-?cm)?", "icd9cm"),
+    (r"icd-?10-?cm", "icd10cm"),
+    (r"icd-?10|icd/release/10", "icd10"),
+    # FHIR names an edition by a suffix, as in icd-10-gm and icd-10-am. CIM-10 is the French name.
+    (r"icd-?10-?(?:[a-z]{2}|national)|cim-?10(?:-fr)?", NATIONAL_ICD10),
+    (r"atc(?:-[a-z]{2})?", "atc"),
+    (r"ndc", "ndc"),
+)
+_NAMED = [(re.compile(rf"(?:^|[/:-])(?:{ending})$"), system) for ending, system in _ENDINGS]
 _WHO_PART = re.compile(r"\b([A-Z]\d\d)(?:\.?(\d))?")
 
 _TERM = re.compile(r"\|[^|]*\||\s|^\s*(?:===|<<<)")
@@ -24,23 +33,20 @@ _CONTEXT_ATTRIBUTES = (
 )
 
 
-def national_edition(system: str) -> str | None:
-    """Which kind of national edition a system is, or None. Takes the system's key."""
+@lru_cache(maxsize=256)
+def system_named_in(system: str) -> str | None:
+    """The standard system or national edition that an unlisted URI names. Takes its key."""
     if system in URIS:
         return None
-    if _ICD10_EDITION.search(system):
-        return NATIONAL_ICD10
-    return NATIONAL_ATC if _ATC_EDITION.search(system) else None
+    return next((named for ending, named in _NAMED if ending.search(system)), None)
 
 
 def equivalents(system: str, code: str) -> list[tuple[str, str]]:
     """The systems and codes that hold of whoever has this code. Most stand only for themselves."""
-    edition = national_edition(system)
-    if edition == NATIONAL_ICD10:
+    system = system_named_in(system) or system
+    if system == NATIONAL_ICD10:
         # Editions add their own fifth characters, and a dagger code may bring its asterisk code.
         return [("icd10", "".join(parts)) for parts in _WHO_PART.findall(code.upper())]
-    if edition == NATIONAL_ATC:
-        return [("atc", code)]
     if system == "snomed" and not code.isdigit():
         return [(system, focus) for focus in _focus_concepts(code)]
     if system == "ndc":

@@ -9,15 +9,13 @@ from operator import itemgetter
 from pathlib import Path
 from typing import Any, NamedTuple, TypeVar
 
-from fhir_mapping.terminology.equivalents import (
-    equivalents,
-    national_edition,
-)
+from fhir_mapping.terminology.equivalents import equivalents, system_named_in
 from fhir_mapping.terminology.mentions import Mentions
 from fhir_mapping.terminology.names import Phrases, medicines_in, name_key, words
 from fhir_mapping.terminology.systems import (
     HIERARCHICAL,
     NAME,
+    NATIONAL_ICD10,
     URIS,
     code_key,
     is_medicine_code,
@@ -80,6 +78,8 @@ class Terminology:
         """The concepts, other than drugs, that have the whole of this text as a name."""
         self.diagnosis_mentioned = _by_text(lambda text: self._mentions.find(text))
         """The diagnoses named within this text, with no negation, doubt or relative beside them."""
+        self.is_plain_english = _by_text(self._is_plain_english)
+        """Whether most of this text's words occur in the maps' names, which are English."""
         self.medicine_named = _by_text(lambda text: medicines_in(text, self._medicine_names))
         """The drugs whose ingredient or brand is a word of this text, unless applied locally."""
 
@@ -90,7 +90,7 @@ class Terminology:
         @lru_cache(maxsize=_MOST_REMEMBERED)
         def remembered(uri: str | None, code: str) -> _Value:
             system = self._system(uri or "")
-            return find(system if system in known else national_edition(system) or "", code)
+            return find(system if system in known else system_named_in(system) or "", code)
 
         return remembered
 
@@ -105,12 +105,13 @@ class Terminology:
     def knows_system(self, system: str | None) -> bool:
         """Whether any map, ours or the site's, has codes of this system."""
         name = _table_name(self._system(system or ""))
-        return name in self._listed or name in self._unlisted or bool(national_edition(name))
+        return name in self._listed or name in self._unlisted or bool(system_named_in(name))
 
     def is_classification(self, system: str | None) -> bool:
         """Whether it is ICD or the like, whose categories the maps list whole."""
         name = self._system(system or "")
-        return name in HIERARCHICAL or national_edition(name) is not None
+        name = system_named_in(name) or name
+        return name in HIERARCHICAL or name == NATIONAL_ICD10
 
     def display(self, system: str | None, code: str) -> str | None:
         """The listed name of a code, or of the nearest category. WHO's systems have none."""
@@ -154,13 +155,14 @@ class Terminology:
         return self._aliases.get(key, key)
 
     def _find(self, system: str, code: str) -> frozenset[str]:
+        others = (self._as_listed(*each) for each in equivalents(system, code))
+        return self._as_listed(system, code) or _NONE.union(*others)
+
+    def _as_listed(self, system: str, code: str) -> frozenset[str]:
         found = self._in_table(system, code)
-        if system != "icd10":
-            others = (self._in_table(*each) for each in equivalents(system, code))
-            return found or _NONE.union(*others)
         # Oracle sends ICD-10-CM under WHO's URI. WHO's own codes stop at four characters, and
         # the maps list no shorter ICD-10-CM code that means something else to WHO.
-        if not found or len(code_key(system, code)) > 4:
+        if system == "icd10" and (not found or len(code_key(system, code)) > 4):
             return self._in_table("icd10cm", code) or found
         return found
 
@@ -200,6 +202,14 @@ class Terminology:
             for key in (name_key(entry.code) for entry in entries if entry.system == NAME):
                 names[key] = names.get(key, _NONE) - {concept}
         return names
+
+    def _is_plain_english(self, text: str) -> bool:
+        known = [word in self._vocabulary for word in words(name_key(text))]
+        return 2 * sum(known) > len(known)
+
+    @cached_property
+    def _vocabulary(self) -> frozenset[str]:
+        return frozenset(words(" ".join(self._whole_names)))
 
     @cached_property
     def _mentions(self) -> Mentions:

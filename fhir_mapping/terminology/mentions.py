@@ -37,6 +37,10 @@ _DOUBTS = _words(
 _NEW_SUBJECT = _words("but with due despite because on in has for")
 _GOES_ON = _NEGATIONS | _DOUBTS | _words("evidence longer")
 """After one of these, "for" and "in" start no new subject: "negative for", "not in AF"."""
+_LOOKING = _words("look looking monitor monitored monitoring check checked observe watch")
+"""Followed by "for", these are doubts. "Holter monitor: AF" is none."""
+_FINDING = _words("showed shows showing revealed detected")
+"""These end a doubt, as in "screening detected AF", unless they are negated."""
 _PREFIXES = _words("non pre")
 """These dismiss only the name that they are joined to."""
 
@@ -50,11 +54,14 @@ _RELATIVES = _words(
 _AFTERWARDS = _RELATIVES | _words(
     "? excluded ruled unlikely absent negative denied suspected possible probable unconfirmed"
     " risk screen screening prevention prophylaxis precautions education advice leaflet carrier"
-    " like mimic vaccine vaccination test assessment workup planned recommended declined vs versus"
+    " like mimic vaccine vaccination test assessment workup vs versus"
     " score scale questionnaire evaluation candidate"
 )
+_OF_A_PROCEDURE = _words("planned recommended declined")
+"""These dismiss it too, unless they have an object: "AF - declined warfarin"."""
 _NOT_SO = _words(
     "detected found confirmed present seen excluded ruled diagnosed proven done documented evidence"
+    " observed identified noted recorded demonstrated captured shown"
 )
 _FILLERS = _words(", is was has been in of the his her patient's now")
 
@@ -119,7 +126,9 @@ class Mentions:
                 elif word == ",":
                     # "No stroke, TIA or embolism" goes on. "Not treated, AF since May" does not.
                     dismissing = dismissing and (in_a_list or is_a_list)
-                elif word in _NEW_SUBJECT and not (word in ("for", "in") and before in _GOES_ON):
+                elif word == "for" and before in _LOOKING:
+                    dismissing = True
+                elif _starts_a_new_subject(word, before):
                     dismissing = False
             read_to, in_a_list = end, dismissing
             prefixed = start > 0 and tokens[start - 1] in _PREFIXES
@@ -129,11 +138,20 @@ class Mentions:
                 yield tokens[start:end], concepts
 
 
+def _starts_a_new_subject(word: str, before: str) -> bool:
+    """Whether a negation or doubt earlier in the sentence stops applying at this word."""
+    if word in _FINDING:
+        return before not in _NEGATIONS
+    return word in _NEW_SUBJECT and not (word in ("for", "in") and before in _GOES_ON)
+
+
 def _dismissed_by(following: _Words) -> bool:
     """Whether the words after a name deny it. "AF, not on warfarin" denies something else."""
     first, second, *_ = (*(word for word in following if word not in _FILLERS), "", "")
     if first in ("not", "no", "none", "never"):
         return not second or second in _NOT_SO
+    if first in _OF_A_PROCEDURE:
+        return not second.isalpha() or second in ("by", "for", "on", "but", "today")
     # In "AF, possible stroke" the word belongs to what comes next.
     starts_a_clause = following[:1] == (",",) and bool(second) and second != "out"
     return first in _AFTERWARDS and not starts_a_clause

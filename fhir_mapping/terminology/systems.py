@@ -6,6 +6,9 @@ from collections.abc import Callable
 NAME = "name"
 """The pseudo-system of map rows that hold a name in place of a code."""
 
+NATIONAL_ICD10 = "icd-10-national"
+"""Stands for any national edition of ICD-10 other than ICD-10-CM."""
+
 _HL7_OID = "2.16.840.1.113883."
 
 # The canonical URI comes first.
@@ -175,7 +178,8 @@ _PLACEHOLDERS = {
 def is_placeholder(system: str, code: str) -> bool:
     """Whether it stands where a code should be, for things that have nothing in common."""
     generic = system in ("snomed", "dmd") and code_key(system, code) in _PLACEHOLDERS
-    return generic or code_fault(system, code) is not None
+    is_loinc_part = system == "loinc" and code_key(system, code).startswith("LP")
+    return generic or is_loinc_part or code_fault(system, code) is not None
 
 
 def is_standard_code(system: str, code: str) -> bool:

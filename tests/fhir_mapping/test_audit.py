@@ -54,8 +54,8 @@ def audit(tmp_path):
     [
         (condition({"text": "AFib"}), ("name-only", "name", "AFib", "", "atrial_fibrillation")),
         (
-            condition({"text": "Atrial fibrilation, new"}),
-            ("unmapped", "name", "Atrial fibrilation, new", "", "atrial_fibrillation"),
+            condition({"text": "Atrial fibrillaton, new"}),
+            ("unmapped", "name", "Atrial fibrillaton, new", "", "atrial_fibrillation"),
         ),
         (order({"text": "Warfrin"}), ("unmapped", "name", "Warfrin", "", "drug_warfarin")),
         (order(code(LOCAL, "7")), ("unidentified-medicine", LOCAL, "7", "", "")),

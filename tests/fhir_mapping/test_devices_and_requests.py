@@ -15,6 +15,7 @@ from tests.records import (
     condition,
     medicine,
     predictor,
+    procedure,
     resource,
 )
 
@@ -44,6 +45,8 @@ def request(code, on=10, status="active", intent="order", **fields):
     [
         (device("Mechanical mitral valve prosthesis"), "mechanical_valve"),
         (device("Aortic bi-leaflet heart valve with sewing ring"), "mechanical_valve"),
+        (device("VALVE AORTIC MECH 23MM"), "mechanical_valve"),
+        (device("Mechanical valve prosthesis"), "mechanical_valve"),
         (device("705991002"), "mechanical_valve"),
         (device(None, deviceName=[{"name": "On-X aortic valve 23mm"}]), "mechanical_valve"),
         (device("Aortic transcatheter heart valve bioprosthesis"), "tissue_valve"),
@@ -73,6 +76,8 @@ def test_which_implant_a_device_is(found, implant):
     [
         (request(COMFORT), True),
         (request("Comfort measures only"), True),
+        (request("Code status: DNR - Comfort Measures Only (CMO)"), True),
+        (request("Code status: DNR"), False),
         (request(COMFORT, on=400), False),
         (request(COMFORT, status="revoked"), False),
         (request(COMFORT, status="draft"), False),
@@ -131,6 +136,9 @@ def test_which_test_is_pending(order, pending):
 def test_an_order_not_to_anticoagulate_needs_a_reason(code, reason, forbidden, declined):
     order = request(code, doNotPerform=forbidden, reasonCode=[concept(reason)])
     assert predictor("anticoagulation_declined", order).value is declined
+    status = "not-done" if forbidden else "completed"
+    not_done = procedure(code, ago(10), status=status, statusReason=concept(reason))
+    assert predictor("anticoagulation_declined", not_done).value is declined
 
 
 def test_a_tests_reason_is_only_possible_since_it_may_be_ruling_it_out():

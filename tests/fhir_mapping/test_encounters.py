@@ -29,6 +29,7 @@ from tests.records import (
 )
 
 BLEED, STENT = "74474003", "36969009"
+ASSERTED = "http://hl7.org/fhir/StructureDefinition/condition-assertedDate"
 
 
 def encounter(name, start, end=None, kind="IMP", status="finished", **fields):
@@ -144,6 +145,20 @@ def test_an_overnight_admission_is_a_stay_whatever_its_class():
     assert (visits["e"].setting, visits["d"].setting) == ("inpatient", "clinic")
 
 
+@pytest.mark.parametrize(
+    ("kind", "named", "setting"),
+    [
+        ("13", "Office Visit", "clinic"),
+        (None, "GP Surgery", "clinic"),
+        ("13", "Hospital Encounter", None),
+        ("IMP", "Follow-up", "inpatient"),
+    ],
+)
+def test_the_type_gives_the_setting_when_the_class_does_not(kind, named, setting):
+    visit = encounter("e", ago(3), kind=kind, type=[{"text": named}])
+    assert record_of(visit).visits["e"].setting == setting
+
+
 def test_a_record_made_again_from_its_items_is_the_same():
     visits = (encounter("a", ago(400), ago(395)), encounter("b", ago(3), kind="AMB"))
     record = record_of(during("a", STROKE), during("b", STROKE), *visits)
@@ -173,6 +188,7 @@ def test_encounters_are_needed_only_when_they_could_change_a_date(diagnosis, nee
         ("May 18, 2026", "2026-05-18"),
         ("18/05/2026", "2026-05-18"),
         ("05/18/2026", "2026-05-18"),
+        ("20260518103000-0500", "2026-05-18"),
         ("May 2026", "2026-05"),
         ("2026", "2026"),
         ("04/05/2026", None),
@@ -195,6 +211,10 @@ def test_an_onset_in_words_is_a_date_if_it_can_be_only_one(words, read_as):
         ({"onsetString": "last week", "recordedDate": ago(400)}, False),
         ({"onsetAge": {"value": 50, "code": "a"}}, False),
         ({"recordedDate": ago(400)}, False),
+        ({"abatementDateTime": ago(400)}, False),
+        ({"abatementDateTime": ago(4)}, True),
+        ({"extension": [{"url": ASSERTED, "valueDateTime": ago(400)}]}, False),
+        ({"extension": [{"url": "http://example.org/seen", "valueDateTime": ago(400)}]}, True),
     ],
 )
 def test_an_event_with_no_date_anywhere_is_of_unknown_date(code, flag, fields, unknown):

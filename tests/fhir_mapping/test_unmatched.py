@@ -51,6 +51,11 @@ def local(code, display):
         (concept("Z13.6", ICD10CM, RATE_CONTROLLED) | {"text": RATE_CONTROLLED}, False),
         ({"text": "No evidence of atrial fibrillation"}, False),
         ({"text": "Tennis elbow"}, False),
+        ({"text": "Atrial fibrillation - declined warfarin"}, True),
+        ({"text": "Screening detected atrial fibrillation"}, True),
+        ({"text": "Holter monitor: atrial fibrillation"}, True),
+        ({"text": "Monitor for atrial fibrillation"}, False),
+        ({"text": "Atrial fibrillation was not observed"}, False),
     ],
 )
 def test_words_make_a_diagnosis_possible_and_never_count(code, possible):
@@ -83,6 +88,8 @@ def test_a_possible_part_leaves_what_is_built_on_it_open():
         (concept("49436005"), SNOMED),  # fails its check digit
         (concept(f"{AF}:408729009=410516002"), SNOMED),
         (concept_of("data-absent-reason", "unknown"), "no code"),
+        (concept("masked", "http://hl7.org/fhir/data-absent-reason", "Masked"), "no code"),
+        (concept("196411000000103", SNOMED, "Transfer-degraded record entry"), SNOMED),
     ],
 )
 def test_one_diagnosis_with_no_readable_code_or_name_leaves_them_incomplete(code, named):
@@ -101,6 +108,7 @@ def test_one_diagnosis_with_no_readable_code_or_name_leaves_them_incomplete(code
         [condition(concept("no-known-problems", "http://hl7.org/fhir/uv/ips/absent-unknown"))],
         [condition(concept("K78", LOCAL), verificationStatus="entered-in-error")],
         [condition(local("L15", "Kniepijn")), SORE_THROAT],
+        [condition(local("7", "Low back pain"))],
         [*(condition(local("L15", "Kniepijn")) for _ in range(3)), condition(AF)],
     ],
 )
@@ -117,6 +125,14 @@ def test_diagnoses_mostly_in_another_system_are_incomplete_and_the_gap_names_the
     assert LOCAL in gap.text
     assert "code_files" in gap.text
     assert Chart(record, TODAY)["atrial_fibrillation"].value is None
+
+
+@pytest.mark.parametrize(
+    "entries",
+    [DUTCH[:1], [condition(local("7", "Low back pain")), condition(local("8", "Chest pain"))]],
+)
+def test_only_a_single_local_code_with_an_english_name_is_let_pass(entries):
+    assert LOCAL in record_of(*entries).gaps[0].text
 
 
 def test_mapping_that_system_cures_it(tmp_path):
@@ -218,3 +234,32 @@ def test_the_answer_to_a_history_question_is_a_past_diagnosis():
 
 def test_smoking_is_read_under_the_general_tobacco_question():
     assert predictor("current_smoker", answer(concept("365980008"), "449868002")).value is True
+
+
+@pytest.mark.parametrize(
+    ("reason", "counts", "possible"),
+    [
+        (concept("I48.91", ICD10CM) | {"text": "Stroke prevention in AF"}, True, False),
+        (concept("I48.91", ICD10CM) | {"text": "Atrial fibrillation prophylaxis"}, False, False),
+        ({"text": RATE_CONTROLLED}, False, True),
+        ({"text": "Palpitations, no atrial fibrillation"}, False, False),
+    ],
+)
+def test_the_words_of_an_orders_reason_are_read_as_a_conditions_are(reason, counts, possible):
+    found = predictor("atrial_fibrillation", medicine("metoprolol 50 mg", reasonCode=[reason]))
+    assert (found.value, bool(found.options)) == (counts, possible)
+
+
+MODIFIED = {"modifierExtension": [{"url": "http://example.org/reversed"}]}
+
+
+@pytest.mark.parametrize(("drug", "taking"), [("apixaban 5 mg", None), ("ramipril 5 mg", False)])
+def test_a_modifier_leaves_treatment_unknown_only_if_the_drug_could_matter(drug, taking):
+    assert predictor("anticoagulant", medicine(drug, **MODIFIED)).value is taking
+    assert predictor("anticoagulant", medicine(drug, dispenseRequest=MODIFIED)).value is taking
+
+
+@pytest.mark.parametrize(("code", "gaps"), [("8480-6", 1), ("8867-4", 0)])
+def test_a_modifier_on_a_component_that_we_use_is_a_gap(code, gaps):
+    part = {"code": concept(code, LOINC), "valueQuantity": {"value": 190, "code": "mm[Hg]"}}
+    assert len(record_of(observation("85354-9", component=[part | MODIFIED])).gaps) == gaps

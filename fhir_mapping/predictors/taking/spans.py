@@ -13,7 +13,7 @@ from fhir_mapping.dates import When
 from fhir_mapping.drugs import ANTI_INFECTIVES, ANTICOAGULANTS, HEPARINS, ORAL_ANTICOAGULANTS
 from fhir_mapping.facts.model import Medicine
 from fhir_mapping.predictors.taking.directions import course_of, dose_of, supply_days
-from fhir_mapping.predictors.taking.stays import discharged, in_hospital
+from fhir_mapping.predictors.taking.stays import discharged, in_hospital, is_finished_within
 from fhir_mapping.timeline import Timeline
 
 GRACE_DAYS = 30
@@ -25,6 +25,8 @@ SHORTEST_ANTICOAGULANT_SUPPLY_DAYS = 7
 LAST_FILL_DAYS = 90
 """How long a supply of unknown size may last."""
 HOSPITAL_COURSE_DAYS = 30
+BRIEF_ORDER_DAYS = 21
+"""A prescription is seldom valid for so short a time, so such a period is that of the dosing."""
 STARTS_SOON_DAYS = 7
 YEAR_DAYS = 365
 PAXLOVID_DAYS = 5
@@ -118,9 +120,21 @@ def _dated_end(span: Span) -> When | None:
     medicine = span.medicine
     if medicine.kind == "dispense":
         return None
-    finished_plan = medicine.kind == "plan" and medicine.status in ("stopped", "completed")
-    own = medicine.ends if medicine.kind == "statement" or span.hospital or finished_plan else None
+    own = medicine.ends if span.hospital or _has_a_period_of_dosing(medicine) else None
     return min(filter(None, (course_of(medicine).ends, own)), default=None)
+
+
+def _has_a_period_of_dosing(medicine: Medicine) -> bool:
+    """True of a statement, a finished plan, and a short finished order with nothing to dispense."""
+    if medicine.kind == "statement":
+        return True
+    if medicine.status not in ("stopped", "completed"):
+        return False
+    if medicine.kind == "plan":
+        return True
+    is_anticoagulant = not medicine.concepts.isdisjoint(ANTICOAGULANTS)
+    longest = LAST_FILL_DAYS if is_anticoagulant else BRIEF_ORDER_DAYS
+    return is_finished_within(medicine, longest) and not course_of(medicine).days
 
 
 def _last_day_of_dosing(chart: Timeline, span: Span, start: When | None) -> int | None:
@@ -210,7 +224,8 @@ def _to(last: int) -> str:
 def _until(chart: Timeline, span: Span, grace_days: int) -> Span:
     if (span.last or 0) + grace_days >= chart.today:
         return span
-    return span.saying(Says.OVER, f"ran out on {day_text(span.last or 0)}" * span.is_supply or None)
+    remark = f"ran out on {day_text(span.last or 0)}" if span.is_supply else None
+    return span.saying(Says.OVER, remark)
 
 
 def _is_a_course(medicine: Medicine, days: float) -> bool:
@@ -264,6 +279,10 @@ def _active(chart: Timeline, span: Span, start: When | None) -> Span:
             span.last = filled_until
             return _with_an_end(chart, span)
     if not medicine.ends:
+        is_counted = start and days and medicine.kind == "order" and medicine.refills is not None
+        long_gone = is_counted and filled_until + YEAR_DAYS < chart.today
+        if long_gone and not medicine.concepts.isdisjoint(ANTICOAGULANTS):
+            return span.saying(Says.MAYBE, f"but its last fill ran out on {day_text(filled_until)}")
         return span
     last_fill = medicine.ends.last + max(LAST_FILL_DAYS, math.ceil(days) + GRACE_DAYS)
     if max(last_fill, filled_until + GRACE_DAYS if days else 0) >= chart.today:
@@ -290,6 +309,12 @@ def _unended(chart: Timeline, span: Span) -> Span:
         dated = max(span.noted, medicine.ends.last if medicine.ends else 0)
         recent = not span.noted or dated >= chart.months_ago(12)
         return span.saying(Says.MAYBE if recent else Says.OVER)
-    if medicine.kind == "order" and not medicine.ends and _may_have_ended_later(chart, span):
+    if medicine.kind != "order" or medicine.ends:
+        return span.saying(Says.OVER)
+    may_be_filled = medicine.starts or medicine.refills
+    longest = min(LAST_FILL_DAYS * (1 + (medicine.refills or 0)), YEAR_DAYS) + GRACE_DAYS
+    if may_be_filled and chart.today - span.first <= longest:
+        return span.saying(Says.MAYBE, UNKNOWN_LENGTH)
+    if _may_have_ended_later(chart, span):
         return span.saying(Says.MAYBE, "completed since, on a date that is not recorded")
     return span.saying(Says.OVER)

@@ -36,6 +36,13 @@ def _is_ward_order(medicine: Medicine) -> bool:
 
     Hospitals put an order's start and stop in `validityPeriod`, and may send no Encounter.
     """
+    ends = medicine.ends
+    is_timed = ends is not None and ends.start == ends.end
+    return is_timed and is_finished_within(medicine, LONGEST_STAY_DAYS)
+
+
+def is_finished_within(medicine: Medicine, days: int) -> bool:
+    """Whether it is a finished order with nothing to dispense, and a period no longer than this."""
     starts, ends = medicine.starts, medicine.ends
     return bool(
         starts
@@ -43,6 +50,5 @@ def _is_ward_order(medicine: Medicine) -> bool:
         and medicine.kind == "order"
         and medicine.status != "active"
         and not (medicine.supply_days or medicine.quantity or medicine.refills)
-        and ends.start == ends.end
-        and ends.last - starts.first <= LONGEST_STAY_DAYS
+        and ends.last - starts.first <= days
     )

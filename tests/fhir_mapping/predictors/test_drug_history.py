@@ -12,6 +12,7 @@ from tests.medicine_entries import (
     dispense,
     given,
     lasting,
+    period,
     stated,
     stay,
     supply,
@@ -46,6 +47,10 @@ def order(days_ago, status="active", code=APIXABAN, **fields):
     return medicine(code, status, ago(days_ago), **fields)
 
 
+def valid(start, end):
+    return {"dispenseRequest": {"validityPeriod": period(start, end)}}
+
+
 def stopped(began, ended, code=APIXABAN, **fields):
     return order(began, "stopped", code, **bounded(began, ended), **fields)
 
@@ -60,6 +65,8 @@ def stopped(began, ended, code=APIXABAN, **fields):
         ([order(2000), order(900, "stopped")], STOPPED),
         ([order(900), order(2000, "stopped")], TAKING),
         ([order(200), stated("not-taken", 10)], DOUBT),
+        ([order(200), order(10, doNotPerform=True)], DOUBT),
+        ([order(200, doNotPerform=True), order(10)], TAKING),
         ([order(200), stated("stopped", 200, 10)], DOUBT),
         ([order(5), stated("not-taken", 10)], TAKING),
         ([order(200), stated("not-taken", 10), dispense(3)], TAKING),
@@ -119,6 +126,15 @@ def test_stopping_one_member_of_a_class_does_not_stop_another(ended, state):
         (order(60, **lasting(30)), LAPSED),
         (order(60, **lasting(30), **supply(refills=2)), TAKING),
         (order(60, sig=f"{TWICE} for 10 days"), LAPSED),
+        (order(60, sig=f"{TWICE} x10d"), LAPSED),
+        (order(60, sig=f"{TWICE} for 2/52"), LAPSED),
+        (order(60, sig=f"{TWICE} for 3/12"), TAKING),
+        (order(60, sig=f"{TWICE} for 20 doses"), LAPSED),
+        (order(60, sig=f"{TWICE} for 180 doses"), TAKING),
+        (order(60, sig=f"{TWICE}, 10 day course"), LAPSED),
+        (order(395, **supply(30, refills=0)), TAKING),
+        (order(396, **supply(30, refills=0)), DOUBT),
+        (order(900, **supply(30)), TAKING),
         (order(60, sig=f"2 tablets twice daily for 7 days, then {TWICE}"), TAKING),
         (order(300, **bounded(300, 200), **supply(valid_until=-30)), LAPSED),
         (order(300, **supply(valid_until=90)), TAKING),
@@ -198,6 +214,9 @@ def test_only_systemic_forms_are_on_the_timeline(drug, name, fields, state):
         (stated("completed", 2000, basedOn=[PLAN]), LAPSED),  # GP Connect's acute course
         (statement(APIXABAN, "completed", effectiveDateTime=ago(90)), LAPSED),
         (order(500, "completed", **bounded(500, None)), DOUBT),
+        (order(20, "completed", **valid(20, None)), DOUBT),
+        (order(500, "completed", **valid(500, None)), LAPSED),
+        (order(200, "completed", **supply(refills=11)), DOUBT),
     ],
 )
 def test_a_finished_or_unknown_entry_with_an_open_period_is_a_sign_of_treatment(entry, state):
@@ -240,6 +259,9 @@ IN_STAY = {"encounter": {"reference": "Encounter/stay"}}
         ([ward_order(3, -2, "unknown")], TAKING),
         ([ward_order(3, 1)], LAPSED),
         ([ward_order(-1, -2)], NEVER),
+        ([order(3, "completed", **valid(3, -20))], TAKING),
+        ([order(3, "stopped", **valid(3, -20))], TAKING),
+        ([order(100, "stopped", **valid(100, -60))], STOPPED),
         ([stopped(300, -60)], TAKING),
         ([order(300, "stopped", **supply(30, valid_until=-60))], STOPPED),
         ([order(9, "stopped", **INPATIENT), given(1)], TAKING),

@@ -18,6 +18,9 @@ GERMAN = "http://fhir.de/CodeSystem/bfarm/icd-10-gm"
         ("http://fhir.de/CodeSystem/dimdi/icd-10-gm|2020", "I63.4", "stroke_ischaemic"),
         ("http://hl7.org/fhir/sid/icd-10-am", "I4890", "atrial_fibrillation"),
         ("http://hl7.org/fhir/sid/icd-10-nl", "I50.0", "heart_failure"),
+        ("http://terminology.hl7.org/CodeSystem/icd10CM", "I48.91", "atrial_fibrillation"),
+        ("https://smt.esante.gouv.fr/terminologie-cim-10", "I48.0", "atrial_fibrillation"),
+        ("http://example.org/diagnosis-icd9", "42731", "atrial_fibrillation"),
         ("http://fhir.de/CodeSystem/bfarm/atc", "B01AF02", "drug_apixaban"),
         (URIS["snomed"], "230690007:272741003=7771000", "stroke_ischaemic"),
         (URIS["snomed"], "=== 38341003 |HT: x| + 49436004 |AF|", "atrial_fibrillation"),
@@ -33,6 +36,7 @@ def test_a_more_detailed_code_has_the_concepts_of_the_listed_one(system, code, c
     [
         (GERMAN, "D68.61"),  # The fifth character is not ICD-10-CM's.
         ("http://example.org/icpc", "I48"),
+        ("http://example.org/procedure-icd9", "4101"),  # a marrow transplant, not 410.1
         (URIS["snomed"], "49436004:408729009=410516002"),  # known absent
         (URIS["snomed"], "49436004 : 408732007 |Subject relationship context| = 72705000"),
         (URIS["snomed"], "22253000:42752001=49436004"),  # pain due to AF: only the focus counts
