@@ -1,6 +1,7 @@
 """The inputs as form fields, each with where its value comes from."""
 
 from dataclasses import dataclass
+from typing import NamedTuple
 
 from cds_service.advice import Assessment
 from cds_service.advice.anticoagulant_safety.trial import DRUGS
@@ -19,6 +20,17 @@ MOST_EVIDENCE = 2
 _UNSURE = (Basis.ASSUMED, Basis.UNKNOWN)
 
 
+class Source(NamedTuple):
+    """A sentence on where a value comes from, and the resource that it cites, if any."""
+
+    text: str
+    reference: str = ""
+
+    @property
+    def resource_type(self) -> str:
+        return self.reference.partition("/")[0]
+
+
 @dataclass(frozen=True)
 class Field:
     name: str
@@ -35,8 +47,7 @@ class Field:
     units: list[str]
     mark: str
     """edited, assumed, unknown or nothing."""
-    sources: list[tuple[str, str]]
-    """Each is a sentence and the reference that it cites, if any."""
+    sources: list[Source]
     present: bool
     error: str | None
     can_undo: bool
@@ -100,7 +111,7 @@ def _regimen_field(state: State, name: str) -> Field:
         unit="mg",
         units=[],
         mark="edited" if is_edited else "",
-        sources=[(about, "")] if about else [],
+        sources=[Source(about)] if about else [],
         present=False,
         error=error,
         can_undo=is_edited or bool(error),
@@ -120,7 +131,7 @@ def _field(state: State, name: str) -> Field:
     typed = state.typed.values.get(name) if predictor.kind == "number" and (edit or error) else None
     if edit:
         follows = f". Follows from {lower_first(label(edit.follows))}" if edit.follows else ""
-        sources = [(_sentence(edit.was(state.recorded.chart) + follows), "")]
+        sources = [Source(_sentence(edit.was(state.recorded.chart) + follows))]
     else:
         sources = _sources(state.recorded, name, value)
     options = {choice: choice_label(choice) for choice in predictor.choices}
@@ -169,28 +180,28 @@ def _sentence(text: str) -> str:
     return text[:1].upper() + text[1:]
 
 
-def _cite(prefix: str, facts: tuple[Fact, ...]) -> list[tuple[str, str]]:
-    lines = [(prefix + cited(fact), fact.reference) for fact in facts[:MOST_EVIDENCE]]
+def _cite(prefix: str, facts: tuple[Fact, ...]) -> list[Source]:
+    lines = [Source(prefix + cited(fact), fact.reference) for fact in facts[:MOST_EVIDENCE]]
     more = len(facts) - MOST_EVIDENCE
-    return lines + [(f"And {more:,} earlier", "")] * (more > 0)
+    return lines + [Source(f"And {more:,} earlier")] * (more > 0)
 
 
-def _sources(recorded: Assessment, name: str, value: Value) -> list[tuple[str, str]]:
+def _sources(recorded: Assessment, name: str, value: Value) -> list[Source]:
     lines = _cite("From " * (value.basis is Basis.DERIVED), value.evidence)
     if not lines or value.basis in _UNSURE:
         lines.append(_without_evidence(recorded, name, value))
     return lines + _cite("Not counted: ", value.set_aside)
 
 
-def _without_evidence(recorded: Assessment, name: str, value: Value) -> tuple[str, str]:
+def _without_evidence(recorded: Assessment, name: str, value: Value) -> Source:
     person = recorded.chart.record.person
     if value.basis is Basis.ASSUMED:
-        return f"Taken as {lower_first(shown(name, value))}", ""
+        return Source(f"Taken as {lower_first(shown(name, value))}")
     if value.basis is Basis.UNKNOWN:
-        return "Could not be established from the record", ""
+        return Source("Could not be established from the record")
     if value.basis is Basis.ABSENT:
-        return "Not in the record", ""
+        return Source("Not in the record")
     if value.basis is Basis.RECORDED and person and name in ("age", "female", "deceased"):
         born = f"Born {person.born.text}" if name == "age" and person.born else "As registered"
-        return born, f"Patient/{person.id}"
-    return "From the patient’s area" if name == "townsend" else "From other inputs", ""
+        return Source(born, f"Patient/{person.id}")
+    return Source("From the patient’s area" if name == "townsend" else "From other inputs")

@@ -131,6 +131,10 @@ class Meter:
     drivers: list[tuple[str, str]]
     """Each factor, with the risk of someone who never had it."""
 
+    @property
+    def over_cut(self) -> float:
+        return 100 - self.cut
+
 
 def meter(assessment: Assessment) -> Meter | None:
     result, cut_point = assessment.scores[copd.SCORE.id], assessment.site.copd_cut_point

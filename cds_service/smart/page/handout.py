@@ -14,6 +14,7 @@ from fhir_mapping.dates import When
 
 MOST_FINDINGS = MOST_CHANGES = 3
 _PROVISO = "If the changed details are right:"
+_UNNAMED_FINDING = "Your clinician has something to check."
 _OWN_SECTIONS = ("anticoagulation", "anticoagulant_safety", "copd")
 
 
@@ -99,9 +100,10 @@ def _treatment(state: State) -> str:
 
 def _findings(state: State) -> list[str]:
     """The record's own findings stay, even when an edit removes them."""
-    found = [*state.assessment.anticoagulant_safety.findings, *state.hidden_findings]
-    found.sort(key=lambda finding: urgency_rank(finding.indicator))
-    sentences = [FINDINGS.get(each.id, "Your clinician has something to check.") for each in found]
+    found = [(each, "") for each in state.assessment.anticoagulant_safety.findings]
+    found += [(each, "Without the changes: ") for each in state.hidden_findings]
+    found.sort(key=lambda pair: urgency_rank(pair[0].indicator))
+    sentences = [lead + FINDINGS.get(each.id, _UNNAMED_FINDING) for each, lead in found]
     rest = "Your clinician will go through the rest."
     return _at_most([*dict.fromkeys(sentences)], MOST_FINDINGS, rest)
 

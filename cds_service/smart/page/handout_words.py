@@ -15,8 +15,8 @@ STROKE_OUTCOMES = {
 }
 
 LUNG_OUTCOMES = {
-    "case-find": "You may have a raised chance of COPD. This is not a diagnosis. Tell us about any "
-    f"{TELL_US}: if you have one, a breathing test is the next step.",
+    "case-find": "It is worth checking whether you have COPD. This is not a diagnosis. "
+    f"Tell us about any {TELL_US}: with any of those, a breathing test comes next.",
     "obstruction-undiagnosed": "A breathing test showed narrowed airways. This can mean COPD. Your "
     "clinician will go through the result, and may repeat the test.",
     "recently-tested": "You have had a breathing test in the last 3 years. Tell us about any new "

@@ -12,7 +12,7 @@ from cds_service.advice.stroke_prevention.risk import AT_ANY_SCORE
 from cds_service.smart.page import handout_words
 from cds_service.smart.page.handout import plain_date
 from fhir_mapping.dates import parse_when
-from tests.clinical import ASPIRIN, GOOD_KIDNEYS, ON_APIXABAN, inr, platelets
+from tests.clinical import ASPIRIN, GOOD_KIDNEYS, ON_APIXABAN, fev1_fvc, inr, platelets
 from tests.launching import DEMO_PATIENTS, Visit, part, words
 from tests.records import AF, DIABETES, TODAY, condition, medicine, patient
 
@@ -66,6 +66,18 @@ def test_routine_monitoring_is_no_alarm(visit):
     assert "Keep taking" in text and "routine checks" in text and "need a check" not in text
 
 
+def test_the_records_finding_is_not_put_down_to_a_drug_that_is_tried(ehr, url):
+    opened = Visit(ehr, url, *ehr.add(DEMO_PATIENTS["af-mechanical-valve"]))
+    text = sheet(opened.edit(drug="warfarin")["html"])
+    assert "urgent check" in text and "Without the changes: This anticoagulant does not" in text
+
+
+def test_obstruction_beyond_the_scores_ages_has_a_next_step_and_no_number(visit):
+    html = visit(fev1_fvc(55, post=True), age=84).page.text
+    assert "narrowed airways" in sheet(html) and "chance of having COPD" not in sheet(html)
+    assert "Next step." in part(html, "<main", "</main>") and "Next step:" in html
+
+
 def pages(page, paper):
     return len(re.findall(rb"/Type /Page\b", page.pdf(format=paper)))
 
@@ -88,18 +100,22 @@ def test_each_kind_of_handout_is_one_page(name, page, show):
     assert_fits_with_room_to_spare(page)
 
 
-def test_the_fullest_handout_is_one_page(page, ehr, new_app, start):
+@pytest.mark.parametrize("with_lungs", [True, False])
+def test_the_fullest_handout_is_one_page(with_lungs, page, ehr, new_app, start):
     ehr.refused_scopes = ("patient/AllergyIntolerance.*",)
     who = patient(name=[{"family": "Featherstonehaugh " * 6}])
     ehr.add([who, condition(AF), ON_APIXABAN, medicine(ASPIRIN), platelets(160)])
     url = start(new_app(TODAY, guideline="qstroke-2013"))
     page.goto(ehr.launch_url(f"{url}/smart/launch", "p1"))
     page.evaluate("document.querySelectorAll('details').forEach(each => each.open = true)")
-    flags = "anticoagulation_ever_declined family_history_chd antiphospholipid_syndrome dyspnoea"
+    flags = "anticoagulation_ever_declined family_history_chd antiphospholipid_syndrome frailty"
     for name in (*flags.split(), "prosthetic_valve"):
         page.check(f"[name={name}][value=yes]")
-    page.select_option("[name=smoking]", "heavy")
-    for text in ("Stopping smoking", "go through the rest", "have a major bleed", "and 4 more"):
+    if with_lungs:
+        page.check("[name=dyspnoea][value=yes]")
+        page.select_option("[name=smoking]", "heavy")
+        expect(page.locator(".handout")).to_contain_text("Stopping smoking")
+    for text in ("go through the rest", "have a major bleed", " more."):
         expect(page.locator(".handout")).to_contain_text(text)
     assert_fits_with_room_to_spare(page)
     expect(page.locator(".handout .changed")).to_be_visible()
