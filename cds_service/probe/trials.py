@@ -100,8 +100,8 @@ def _honours_a_count_of_one(query: Query, asker: Asker) -> bool:
 
 
 def _is_within(query: Query, answer: Answer) -> bool:
-    """A day's leeway allows for the server's time zone, and `could_hold` gives it."""
-    return query.could_hold(when.last for when in dates_of(answer.found))
+    """A day's leeway allows for the server's time zone, and `could_find` gives it."""
+    return all(query.could_find(when.last) for when in dates_of(answer.found))
 
 
 def _are_asked_for(query: Query, answer: Answer, asker: Asker) -> list[bool]:

@@ -45,7 +45,7 @@ _NAMED_AS = {
 }
 # HAPI ends its complaint with a list of the parameters that it does take.
 _LIST_OF_VALID = re.compile(r"\b(valid|allowed|supported) (search )?param\w*( for| are|:)", re.I)
-_OFTEN_LACKING = frozenset({Feature.SORT, Feature.INCLUDE, Feature.COMBO_CODE})
+_OFTEN_LACKING = (Feature.COMBO_CODE, Feature.SORT, Feature.INCLUDE)
 
 _lacking: TTLCache[tuple[str, str], Features] = TTLCache(_MOST_REMEMBERED, REMEMBERED_SECONDS)
 _lock = threading.Lock()
@@ -78,11 +78,11 @@ def next_guess(used: Features, tried: Collection[Features]) -> Features | None:
 
     The likeliest come first, and as little as possible is given up.
     """
-    often = used & _OFTEN_LACKING
+    often = used.intersection(_OFTEN_LACKING)
     demands = used & {Feature.NO_INTENT, Feature.NO_CATEGORY}
     guesses = [
         demands,
-        *(frozenset({feature}) for feature in Feature if feature in often),
+        *(frozenset({feature}) for feature in _OFTEN_LACKING if feature in used),
         often,
         often | demands,
         *(frozenset({feature}) for feature in Feature if feature in used),

@@ -16,7 +16,7 @@ from fhir_mapping.sources.templates import CONDITION_CATEGORIES, EVERY_INTENT, L
 from fhir_mapping.terminology import Terminology
 
 FIRST_PAGE = 100
-"""Enough for most searches, and soon sent, so that what follows from it starts early."""
+"""For results, where the newest are usually enough, and a smaller page comes sooner."""
 FULL_PAGE = 200
 """The most that Oracle sends."""
 
@@ -74,7 +74,9 @@ class Query:
     before: int | None = None
     """With `since`, days as ordinals."""
     newest_first: bool = False
-    count: int = FIRST_PAGE
+    count: int = FULL_PAGE
+    essential: Feature | None = None
+    """A feature without which it is not worth asking, as another query already finds the same."""
     patient: str | None = None
     """The id to search under, if not the patient's own."""
 
@@ -82,10 +84,10 @@ class Query:
     def resource_type(self) -> str:
         return SEARCHES[self.search].resource_type
 
-    def could_hold(self, days: Iterable[int]) -> bool:
-        """Whether these dates are all within its bounds, in some time zone."""
+    def could_find(self, day: int) -> bool:
+        """Whether a resource with this date could match, in some time zone."""
         first, last = (self.since or 0) - 1, self.before or date.max.toordinal()
-        return all(first <= day <= last for day in days)
+        return self.missing != "date" and first <= day <= last
 
     def features(self) -> Features:
         """What it uses of a server that lacks nothing."""
@@ -145,7 +147,7 @@ class Query:
         return [url + each for each in packed(tokens, LONGEST_TEMPLATE - len(url))]
 
 
-UNDATED_RESULTS = Query("vitals", missing="date", count=20)
+UNDATED_RESULTS = Query("vitals", missing="date", count=20, essential=Feature.MISSING)
 """Of every kind. Its pages are small, as a lenient server fills them with any result."""
 
 
@@ -184,19 +186,18 @@ def first_queries(searches: Iterable[str], as_of: date) -> list[Query]:
     queries = []
     for search in sorted(set(searches) - OLDER_MEDICINES):
         if search in OBSERVATIONS:
-            queries.append(Query(search, concepts=concepts_in(search), newest_first=True))
+            concepts = concepts_in(search)
+            queries.append(Query(search, concepts=concepts, newest_first=True, count=FIRST_PAGE))
         elif search == "medicationRequests":
             queries += [Query(search, CURRENT), Query(search, ENDED, newest_first=True)]
         elif search in ("dispenses", "serviceRequests"):
             queries.append(Query(search, newest_first=True))
         elif search == "administrations":
             today = as_of.toordinal()
-            queries.append(
-                Query(search, since=today - RECENT_DOSES_DAYS, before=today + 2, count=FULL_PAGE)
-            )
+            queries.append(Query(search, since=today - RECENT_DOSES_DAYS, before=today + 2))
         elif search in CODED_OBSERVATIONS:
             # Their codes run to thousands, so ask for whatever is not a number.
-            queries.append(Query(search, missing="value-quantity", count=FULL_PAGE))
+            queries.append(Query(search, missing="value-quantity"))
         else:
             queries.append(Query(search))
     return queries

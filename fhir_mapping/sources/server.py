@@ -8,6 +8,7 @@ from collections.abc import Callable
 from datetime import date
 
 from fhir_mapping.chart import Chart
+from fhir_mapping.client.limits import Feature
 from fhir_mapping.client.rest import FhirClient
 from fhir_mapping.client.transport import TIMED_OUT
 from fhir_mapping.drugs import ANTICOAGULANTS
@@ -30,6 +31,7 @@ from fhir_mapping.sources.gather import RecordBuilder
 from fhir_mapping.sources.live.medications import MedicationReads, unresolved
 from fhir_mapping.sources.live.merged import MergedRecords
 from fhir_mapping.sources.live.miscoded import EXPECTED, MiscodedResults
+from fhir_mapping.sources.live.pages import Pages
 from fhir_mapping.sources.live.requester import Requester
 from fhir_mapping.sources.live.results import ResultSearch
 from fhir_mapping.sources.live.searches import (
@@ -39,8 +41,7 @@ from fhir_mapping.sources.live.searches import (
     encounters_that_matter,
     older_medicines,
 )
-from fhir_mapping.sources.live.undated import UndatedResults
-from fhir_mapping.sources.plan import Source
+from fhir_mapping.sources.plan import UNDATED_RESULTS, Source
 
 _FIRST = PATIENT | CONDITIONS | CODED_OBSERVATIONS | MEDICINES
 _FOR_ANTICOAGULATION = frozenset({"dispenses", "administrations", "devices"}) | OLDER_MEDICINES
@@ -75,7 +76,7 @@ class Fetcher:
         self._miscoded = MiscodedResults(self._requester)
         self._merged = MergedRecords(self._requester)
         self._checks_doses = False
-        self._undated: UndatedResults | None = None
+        self._undated: Pages | None = None
         self._begun: dict[str, ListSearch | ResultSearch] = {}
         self._replies_seen: dict[str, int] = {}
         self._over: set[str] = set()
@@ -208,12 +209,20 @@ class Fetcher:
         return waiting or any(follow_ups)
 
     def _awaits_undated_results(self) -> bool:
-        """They are asked for as soon as the record looks long, but awaited only if it proves so."""
+        """A sort or a date bound passes over results that have no `effective` date.
+
+        They are asked for as soon as the record looks long, but awaited only if it proves so.
+        """
+        if Feature.MISSING in self._requester.lacking("Observation"):
+            return False
         searches = [each for each in self._begun.values() if isinstance(each, ResultSearch)]
         is_skipping = any(each.skips_results for each in searches)
         if not self._undated and (is_skipping or (searches and self._requester.looks_long)):
-            self._undated = UndatedResults(self._requester)
-        return is_skipping and self._undated is not None and self._undated.advance()
+            self._undated = Pages(self._requester, UNDATED_RESULTS)
+        if not (is_skipping and self._undated):
+            return False
+        self._undated.ask_for_more()
+        return self._undated.is_waiting
 
     def _finish(self, search: str) -> None:
         self._over.add(search)

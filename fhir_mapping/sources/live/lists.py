@@ -7,11 +7,8 @@ from fhir_mapping.bundles import Bundle
 from fhir_mapping.client.limits import Feature
 from fhir_mapping.sources.live.pages import Pages
 from fhir_mapping.sources.live.requester import Requester
-from fhir_mapping.sources.live.slices import MOST_SLICES, read_back_to, slices_of
-from fhir_mapping.sources.plan import FULL_PAGE, Query
-
-_OVERLAP = 20
-"""Resources of one day come in no set order, so the two ends may not meet exactly."""
+from fhir_mapping.sources.live.slices import MOST_SLICES, moment_of, read_back_to, slices_of
+from fhir_mapping.sources.plan import Query
 
 
 class WholeList:
@@ -45,26 +42,35 @@ class WholeList:
         unfinished = [end for end in self.ends if not end.is_whole]
         return self.is_whole or read_back_to([*unfinished, *self._slices]) <= moment
 
-    def advance(self) -> bool:
-        """Asks for the next pages. Returns whether any is awaited."""
+    def advance(self, back_to: float = -inf) -> bool:
+        """Asks for the next pages, of what is dated since then. Returns whether any is awaited."""
         if self.is_whole:
             return False
-        for pages in (*self.ends, *self._slices):
+        for pages in (*self.ends, *self._slices_since(back_to)):
             if pages.has_more and pages not in self._sliced:
                 self._slice(pages)
         first = self.ends[0]
         alone = len(self.ends) == 1 and not self._slices
         if alone and first.has_more and not first.ends_with_next_page:
             self._start_far_end(first)
-        every = [*self.ends, *self._slices]
-        for pages in every:
-            if pages not in self._sliced:
-                pages.ask_for_more()
-        if not any(pages.is_waiting for pages in every):
-            # The slices have failed, or fall short of the total, so page through after all.
-            for end in self.ends:
-                end.ask_for_more()
-        return any(pages.is_waiting for pages in every)
+        # The ends carry on beside their slices, which not every server can answer.
+        uncut = [pages for pages in self._slices_since(back_to) if pages not in self._sliced]
+        reading = [*self._distinct_ends(), *uncut]
+        for pages in reading:
+            pages.ask_for_more()
+        return any(pages.is_waiting for pages in reading)
+
+    def _slices_since(self, moment: float) -> list[Pages]:
+        return [p for p in self._slices if not p.query.before or moment_of(p.query.before) > moment]
+
+    def _distinct_ends(self) -> list[Pages]:
+        """A server that ignores `_sort` starts both at one end, and then the longer will do."""
+        starts = {
+            end.matches[0].id if end.matches and not end.failure else None for end in self.ends
+        }
+        if len(starts) == 1 and None not in starts:
+            return [max(self.ends, key=lambda end: (end.page_size, len(end.matches)))]
+        return self.ends
 
     def _slice(self, pages: Pages) -> None:
         queries = slices_of(pages, self._requester)
@@ -73,15 +79,11 @@ class WholeList:
             self._slices += [Pages(self._requester, query) for query in queries]
 
     def _start_far_end(self, first: Pages) -> None:
-        far_end = replace(first.query, newest_first=not first.query.newest_first, count=FULL_PAGE)
+        far_end = replace(first.query, newest_first=not first.query.newest_first)
         features = far_end.features() | first.query.features()
         can_sort = Feature.SORT in features - self._requester.lacking(far_end.resource_type)
         if first.query.newest_first and first.reached == inf:
             can_sort = False
-        if can_sort and first.total:
-            # The first query's next page is on its way too, so the two need only meet.
-            between = first.total - len(first.matches) - first.page_size
-            far_end = replace(far_end, count=min(between + _OVERLAP, FULL_PAGE))
-        # Without a sort it helps only by having larger pages than the prefetch.
-        if can_sort or first.is_prefetched:
+        # Only a total can show that the ends have met. A prefetch has smaller pages than ours.
+        if (can_sort and first.total) or first.is_prefetched:
             self.ends.append(Pages(self._requester, far_end))

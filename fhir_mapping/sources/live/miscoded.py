@@ -9,7 +9,7 @@ from fhir_mapping.facts.units import measure_among
 from fhir_mapping.predictors.measurements import DOSING_MONTHS
 from fhir_mapping.sources.live.pages import Pages
 from fhir_mapping.sources.live.requester import Requester
-from fhir_mapping.sources.plan import FULL_PAGE, Query
+from fhir_mapping.sources.plan import Query
 
 EXPECTED = {
     "kidney": frozenset({"obs_creatinine", "obs_egfr"}),
@@ -38,7 +38,7 @@ class MiscodedResults:
         self._considered.add(search)
         recent = (m for m in self._measurements() if m.when and m.when.last >= self._since)
         if all(EXPECTED[search].isdisjoint(result.concepts) for result in recent):
-            query = Query(search, since=self._since, newest_first=True, count=FULL_PAGE)
+            query = Query(search, since=self._since, newest_first=True)
             self._pages = Pages(self._requester, query)
 
     def advance(self) -> bool:

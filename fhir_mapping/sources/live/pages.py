@@ -11,8 +11,9 @@ from fhir_mapping.client.rest import Page
 from fhir_mapping.dates import When, parse_when
 from fhir_mapping.decoding import decode
 from fhir_mapping.resources import Clinical
+from fhir_mapping.searches import OPTIONAL_TYPES
 from fhir_mapping.sources.live.requester import Requester
-from fhir_mapping.sources.plan import UNDATED_RESULTS, Query
+from fhir_mapping.sources.plan import Query
 from fhir_mapping.sources.replies import (
     SHORT_OF_TOTAL,
     as_bundle,
@@ -178,6 +179,8 @@ class Pages:
                 self._count(chain, reply)
             if not chain.next_url and len(chain.matches) < (chain.total or 0):
                 fault = fault or SHORT_OF_TOTAL
+            if chain.next_url and self._lacks_its_essential(chain):
+                fault = fault or "the server ignores part of the search"
         if (page.failure or fault) and not self.failure:
             self.failure, self.status = page.failure or fault, page.status
 
@@ -188,19 +191,34 @@ class Pages:
             chain.total = bundle.total
         chain.pages += 1
 
+    def _lacks_its_essential(self, chain: _Chain) -> bool:
+        """A server that ignores a bound sends the whole list again, for each query that has one."""
+        essential, kind = self.query.essential, self.query.resource_type
+        if essential and chain.pages == 1:
+            days = [when.first for when in map(sort_date, chain.matches) if when]
+            # A few may be periods, which began before the bounds and ran on into them.
+            if sum(map(self.query.could_find, days)) < len(days) / 2:
+                self._requester.remember(kind, frozenset({essential}))
+        return essential in self._requester.lacking(kind)
+
     def _reword(self, page: Page) -> bool:
         """Chooses what to leave out after a refusal. False if there is nothing more to try."""
         if page.status not in (*_REFUSALS, 403):
             return False
-        if self.query is UNDATED_RESULTS:
-            # Without its `:missing`, this query would fetch every result.
-            self._requester.remember(self.query.resource_type, frozenset({Feature.MISSING}))
+        kind = self.query.resource_type
+        if self.query.essential:
+            self._requester.remember(kind, frozenset({self.query.essential}))
             return False
         if feature := limits.blamed(self.used, page.complaint):
             self._blamed |= {feature}
             return True
+        if page.status not in _REFUSALS:
+            return False
+        if kind in OPTIONAL_TYPES:
+            # It is likelier that the type is not offered, which the plainest query shows at once.
+            self._requester.remember(kind, self.used)
+            return bool(self.used)
         first_used = self.used.union(*self._guesses[-1:])
-        if page.status in _REFUSALS and (guess := limits.next_guess(first_used, self._guesses)):
+        if guess := limits.next_guess(first_used, self._guesses):
             self._guesses.append(guess)
-            return True
-        return False
+        return bool(guess)

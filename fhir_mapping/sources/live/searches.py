@@ -3,6 +3,7 @@
 from collections.abc import Callable
 from dataclasses import dataclass
 from datetime import date
+from math import inf
 
 from fhir_mapping.client.transport import TIMED_OUT, UNREACHABLE
 from fhir_mapping.dates import months_before
@@ -18,7 +19,6 @@ from fhir_mapping.sources.live.requester import Requester
 from fhir_mapping.sources.live.slices import moment_of
 from fhir_mapping.sources.plan import (
     CURRENT,
-    FULL_PAGE,
     RECENT_MEDICINES_MONTHS,
     RECENT_REQUESTS_MONTHS,
     Query,
@@ -38,6 +38,10 @@ class Part:
     since: Callable[[], float] | None = None
     """Gives the moment back to which it must be read. Unset, it must be read whole."""
 
+    def advance(self) -> bool:
+        """Asks for whatever is needed next. Returns whether any page is awaited."""
+        return not self.is_enough and self.found.advance(self.since() if self.since else -inf)
+
     @property
     def is_enough(self) -> bool:
         return self.found.is_read_back_to(self.since()) if self.since else self.found.is_whole
@@ -52,7 +56,7 @@ class ListSearch:
 
     def advance(self) -> bool:
         """Asks for whatever is needed next. Returns whether any page is awaited."""
-        waiting = [part.found.advance() for part in self.parts if not part.is_enough]
+        waiting = [part.advance() for part in self.parts]
         return any(waiting)
 
     def shortfall(self) -> str | None:
@@ -160,5 +164,5 @@ class EncounterSearch(ListSearch):
 
     def ask_for(self, ids: set[str]) -> None:
         self.asked |= ids
-        query = Query("encounters", ids=tuple(sorted(ids)), count=FULL_PAGE)
+        query = Query("encounters", ids=tuple(sorted(ids)))
         self.parts.append(Part(WholeList(self._requester, query)))

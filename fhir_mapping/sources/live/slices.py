@@ -11,7 +11,7 @@ from fhir_mapping.sources.live.pages import Pages, sort_date
 from fhir_mapping.sources.live.requester import Requester
 from fhir_mapping.sources.plan import FULL_PAGE, Query
 
-MOST_SLICES = 48
+MOST_SLICES = 96
 """Our limit for one search."""
 _MOST_AT_ONCE = 12
 _FILL = 0.75
@@ -41,7 +41,7 @@ def slices_of(pages: Pages, requester: Requester) -> list[Query]:
     if not (can_bound and page and remaining > page) or pages.is_prefetched:
         return []
     days = sorted(when.first for when in map(sort_date, matches) if when)
-    if len(days) < len(matches) or not query.could_hold(days):
+    if len(days) < len(matches) or not all(map(query.could_find, days)):
         return []  # a bound would miss some of them, or the server ignores bounds
     before, is_sorted = query.before, pages.reached < inf
     if is_sorted:
@@ -62,7 +62,8 @@ def slices_of(pages: Pages, requester: Requester) -> list[Query]:
     bounds = [before, *(cut for cut in cuts if cut > (query.since or 1)), query.since]
     if len(bounds) == 2:
         return []
-    return [replace(query, before=b, since=s, count=FULL_PAGE) for b, s in pairwise(bounds)]
+    query = replace(query, count=FULL_PAGE, essential=Feature.DATE)
+    return [replace(query, before=before, since=since) for before, since in pairwise(bounds)]
 
 
 def read_back_to(queries: Iterable[Pages]) -> float:

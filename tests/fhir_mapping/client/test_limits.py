@@ -24,5 +24,5 @@ def test_guesses_give_up_little_at_first_and_come_to_an_end():
     tried = []
     while guess := next_guess(USED, tried):
         tried.append(guess)
-    assert tried[:3] == [{Feature.SORT}, {Feature.COMBO_CODE}, {Feature.SORT, Feature.COMBO_CODE}]
+    assert tried[:3] == [{Feature.COMBO_CODE}, {Feature.SORT}, {Feature.SORT, Feature.COMBO_CODE}]
     assert tried[-1] == USED
