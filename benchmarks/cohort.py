@@ -23,7 +23,17 @@ import msgspec
 
 from benchmarks.generate import AS_OF
 
-RESULTS = ("anticoagulation.csv", "copd.csv", "safety.csv", "scores.csv", "report.html")
+RESULTS = (
+    "anticoagulation.csv",
+    "copd.csv",
+    "safety.csv",
+    "scores.csv",
+    "report.html",
+    "register.csv",
+    "af-case-finding.csv",
+    "measures.csv",
+    "measure-patients.csv",
+)
 COMMAND = Path(sys.executable).with_name("riskcards")
 # The codes are the generator's own, which flatters the SQL: real lists have thousands.
 SQL = """

@@ -1,6 +1,6 @@
 """How a topic is declared. Every surface loops over the topics, and knows none by name."""
 
-from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import TYPE_CHECKING, Any, NamedTuple
@@ -9,7 +9,7 @@ from cds_service.advice.checking import findings_of, none_apply, run_rules
 from cds_service.advice.model import Advice, Finding, Order, Summary
 from cds_service.advice.rule import Case, Rule
 from cds_service.advice.scoring import predictors_of
-from fhir_mapping.facts.model import Gap
+from cds_service.advice.worklist import Worklist
 from fhir_mapping.needs import searches_for
 from fhir_mapping.sources.drafts import Drafts
 from scores.catalogue import BY_ID
@@ -54,22 +54,6 @@ class OrderCheck:
     """Gives one piece of advice for each card, or one with no findings if none is due."""
 
 
-class Row(NamedTuple):
-    rank: Sequence[Any]
-    """What the list is sorted by, lowest first."""
-    cells: Sequence[str]
-
-
-@dataclass(frozen=True)
-class Worklist:
-    """A topic's list of patients. The columns that say who the patient is are added to it."""
-
-    file: str
-    columns: tuple[str, ...]
-    rows: Callable[["Assessment", Advice, Collection[Gap]], Iterable[Row]]
-    """Is also given the gaps that everybody's record has."""
-
-
 @dataclass(frozen=True, eq=False)
 class Topic:
     id: str
@@ -94,6 +78,8 @@ class Topic:
     card: CardTopic | None = None
     order_check: OrderCheck | None = None
     worklist: Worklist | None = None
+    register: Worklist | None = None
+    """A list of everybody whom it covers, whether or not anything is wrong."""
     json_fields: Callable[["Assessment"], Mapping[str, Any]] | None = None
     """Gives its own fields of the JSON."""
     disagreements: Callable[["Assessment"], Mapping[str, list[str]]] | None = None

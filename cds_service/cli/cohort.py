@@ -1,6 +1,7 @@
 """riskcards cohort"""
 
 import os
+from contextlib import AbstractContextManager, nullcontext
 from datetime import date
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any, Literal
@@ -8,8 +9,10 @@ from typing import TYPE_CHECKING, Annotated, Any, Literal
 import typer
 
 from cds_service.cli.options import AsOf, Config, Guideline, fail, site_from
+from cds_service.settings import SILENCE_DAYS, has_settings, load_settings
 
 if TYPE_CHECKING:
+    from cds_service.cohort.memory.cards import SharedStore
     from cds_service.cohort.running import Finished
     from cds_service.cohort.server import Server
     from fhir_mapping.client.bulk import BackendCredentials
@@ -19,6 +22,10 @@ SECRET_VARIABLE = "FHIR_CLIENT_SECRET"
 
 def _for_a_server(text: str, *names: str, **more: Any) -> Any:
     return typer.Option(*names, help=text, rich_help_panel="With a FHIR server", **more)
+
+
+def _for_the_store(text: str, *names: str, **more: Any) -> Any:
+    return typer.Option(*names, help=text, rich_help_panel="With the service's store", **more)
 
 
 def cohort(
@@ -46,8 +53,23 @@ def cohort(
     ] = False,
     accept_counts: Annotated[
         bool,
-        typer.Option("--accept-counts", help="Accept a sharp fall in the resources read."),
+        typer.Option("--accept-counts", help="Accept that what is missing has really gone."),
     ] = False,
+    site_name: Annotated[
+        str, typer.Option("--name", metavar="TEXT", help="The site's or network's, for the report.")
+    ] = "",
+    store: Annotated[
+        bool, _for_the_store("Share decisions between the lists and the cards.", "--store")
+    ] = False,
+    issuer: Annotated[
+        list[str] | None, _for_the_store("The iss of the EHR's hook calls.", metavar="[NAME=]ISS")
+    ] = None,
+    tenant: Annotated[
+        list[str] | None, _for_the_store("Their tenant.", metavar="[NAME=]ID")
+    ] = None,
+    fhir_server: Annotated[
+        list[str] | None, _for_the_store("Their fhirServer.", metavar="[NAME=]URL")
+    ] = None,
     group: Annotated[str | None, _for_a_server("Export this Group.", metavar="ID")] = None,
     system: Annotated[bool, _for_a_server("Export at the system level.", "--system")] = False,
     client_id: Annotated[
@@ -86,8 +108,10 @@ def cohort(
     from cds_service.advice import present_moment
     from cds_service.cohort import running
     from cds_service.cohort.names import folder_name, is_server, named_sources
+    from cds_service.cohort.programme import Choices
     from cds_service.cohort.workers import CohortError
     from fhir_mapping.client.bases import is_allowed
+    from fhir_mapping.text import printable
 
     try:
         named = named_sources(sources)
@@ -106,7 +130,16 @@ def cohort(
     for name, place in named.items():
         if name not in bases and not (place and Path(place).exists()):
             fail(f"no such file or folder: {place}", 2)
+    if not store and (issuer or tenant or fhir_server):
+        fail("--issuer, --tenant and --fhir-server need --store.", 2)
     site = site_from(config, guideline)
+    settings = load_settings(config) if store or has_settings(config) else None
+    own_days = settings.silence_days if settings else {}
+    linked: AbstractContextManager[SharedStore | None] = nullcontext()
+    if store and settings:
+        from cds_service.cli.store_link import link
+
+        site, own_days, linked = link(settings, guideline, named, issuer, tenant, fhir_server)
     if not all(is_allowed(base, site.fhir_bases) for base in bases.values()):
         fail("that server is not allowed. List its base under fhir_bases in the settings.", 2)
     places: dict[str, Path | Server] = {name: Path(place) for name, place in named.items()}
@@ -129,11 +162,14 @@ def cohort(
                 say=_say,
             )
     day = as_of or date.today()
-    job = running.Job(
-        site, out, day, present_moment(day), workers, scheduler, risk_assessments, accept_counts
-    )
+    if len(sources) == 1 and sources[0] not in named.values():
+        site_name = site_name or next(iter(named))
     try:
-        finished = running.run(job, places)
+        with linked as shared:
+            choices = Choices(SILENCE_DAYS | own_days, printable(site_name), accept_counts, shared)
+            now = present_moment(day)
+            job = running.Job(site, out, day, now, choices, workers, scheduler, risk_assessments)
+            finished = running.run(job, places)
     except CohortError as error:
         fail(str(error))
     except OSError as error:
@@ -167,8 +203,9 @@ def _credentials(
 
 
 def _show(finished: "Finished", out: Path) -> None:
+    from cds_service.cohort.columns import LISTS, RESOLVED
     from cds_service.cohort.outputs import REPORT
-    from cds_service.cohort.worklists import WORKLISTS
+    from cds_service.cohort.workbook.files import WORKBOOK
     from fhir_mapping.sources.earlier_results import RUN
 
     census = finished.written.census
@@ -176,8 +213,9 @@ def _show(finished: "Finished", out: Path) -> None:
         f"Patients: {census['patients',]:,}. Living adults: {census['adults',]:,}. "
         f"With AF: {census['af',]:,}."
     )
-    for worklist in WORKLISTS:
+    for worklist in (*LISTS.values(), RESOLVED):
         typer.echo(f"{census['rows', worklist.file]:>9,} on {out / worklist.file}")
+    typer.echo(f"Workbook: {out / WORKBOOK}")
     typer.echo(f"Report: {out / REPORT}")
     for message in (*finished.warnings, *finished.first_problems):
         _say(message)

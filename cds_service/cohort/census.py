@@ -10,6 +10,7 @@ from cds_service.advice.scope import not_a_living_adult
 from cds_service.advice.stroke_prevention.decision import Outcome
 from cds_service.advice.stroke_prevention.outlook import outlook_of
 from cds_service.advice.stroke_prevention.risk import Standing, Tier, standing, standing_of
+from cds_service.cohort.unread import unread_in
 from fhir_mapping.values import Basis
 
 Census = Counter[tuple[Any, ...]]
@@ -40,6 +41,8 @@ def count(assessment: Assessment, census: Census) -> None:
     chart = assessment.chart
     census["patients",] += 1
     census["with caveats",] += any(gap.kind == "caveat" for gap in chart.record.gaps)
+    census["read in part",] += bool(chart.record.incomplete)
+    census.update(("unread", *each) for each in unread_in(chart))
     for topic in assessment.topics:
         census[topic, str(assessment.advice(topic).outcome)] += 1
     if not_a_living_adult(chart):
@@ -51,11 +54,13 @@ def count(assessment: Assessment, census: Census) -> None:
     for group in groups:
         census[group,] += 1
         census[group, "aged", band] += 1
+        census[group, "af unknown", band] += chart["atrial_fibrillation"].value is None
         for name in RECORDED[group]:
             if chart[name].basis in (Basis.RECORDED, Basis.DERIVED):
                 census[group, "recorded", name] += 1
         if not chart.record.incomplete:
             census[group, "read in full"] += 1
+    census.update(("finding", name) for name in {each.id for each in assessment.findings})
     if chart["atrial_fibrillation"].value is None:
         census["af unknown",] += 1
     if risk:
@@ -67,12 +72,12 @@ def count(assessment: Assessment, census: Census) -> None:
 
 def _count_care(assessment: Assessment, risk: Standing, census: Census) -> None:
     chart, outcome = assessment.chart, assessment.anticoagulation.outcome
-    care = _CARE.get(outcome, "untreated")
+    is_in_doubt = chart["anticoagulant"].value is None or chart["treatment_elsewhere"].value
+    care = _CARE.get(outcome, "unclear" if is_in_doubt else "untreated")
     tier = risk.lowest if risk.lowest is risk.highest else None
     census["care", "tier", tier, care] += 1
     points = assessment.scores["cha2ds2_vasc"].value
     census["care", "points", points and min(int(points), TOP_POINTS), care] += 1
-    census.update(("finding", name) for name in {each.id for each in assessment.findings})
     if outcome not in UNTREATED:
         return
     if chart["antiplatelet"].value:

@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 from itertools import pairwise, product
+from math import floor
 from typing import Any
 
 from cds_service.advice.guidelines import GUIDELINES
@@ -15,6 +16,8 @@ FEW = 7
 """Counts up to this are withheld, zero too, since "nobody" would say something of everybody."""
 NEAREST = 5
 """The rest are rounded to this, so that a withheld count cannot be found by subtraction."""
+MOST_POINTS_OFF = 5
+MOST_CAUSES = 8
 CARE = {
     "treated": "Treated",
     "exception": "Exception",
@@ -34,8 +37,32 @@ def shown(count: int) -> int | None:
     return None if count <= FEW else round(count / NEAREST) * NEAREST
 
 
-def percent(part: int | None, whole: int | None) -> float | None:
-    return 100 * part / whole if part and whole else None
+class Share(float):
+    """A percentage, with the words that claim no more for it than the rounded counts allow."""
+
+    text: str
+
+
+def percent(part: int | None, whole: int | None) -> Share | None:
+    """Return None if rounding the counts could have moved it by more than `MOST_POINTS_OFF`.
+
+    That is judged from the rounded counts, so that withholding it gives nothing away.
+    """
+    if not part or not whole:
+        return None
+    share, slack = Share(100 * part / whole), NEAREST // 2
+    lowest = 100 * (part - slack) / (whole + slack)
+    highest = min(100 * (part + slack) / (whole - slack), 100)
+    error = max(share - lowest, highest - share)
+    if error > MOST_POINTS_OFF:
+        return None
+    if highest == 100 or share >= 99.5:
+        share.text = f"≥{min(floor(lowest), 99)}%"
+    elif share < 0.1:
+        share.text = "<0.1%"
+    else:
+        share.text = f"{share:.{1 if share < 10 and error < 1 else 0}f}%"
+    return share
 
 
 @dataclass(frozen=True)
@@ -44,7 +71,7 @@ class Row:
     total: int | None
     parts: tuple[int | None, ...]
 
-    def percent(self, part: int = 0) -> float | None:
+    def percent(self, part: int = 0) -> Share | None:
         return percent(self.parts[part], self.total)
 
 
@@ -74,28 +101,54 @@ class Figures:
         events = (count * each / people / MILLIONTHS if count else None for each in millionths)
         return Expected(label, count, tuple(events))
 
-    def prevalence(self) -> list[Row]:
-        starts = counted.AGE_BANDS
-        labels = [f"{a}–{b - 1}" for a, b in pairwise(starts)]
-        return [
-            Row(label, self.count("adults", "aged", start), (self.count("af", "aged", start),))
-            for start, label in zip(starts, [*labels, f"{starts[-1]} and over"], strict=True)
+    def unread(self) -> list[tuple[int | None, str, str]]:
+        """Return the number of people, the cause and the cure, commonest first."""
+        found = [
+            (shown(n), key[1], key[2]) for key, n in self._census.items() if key[0] == "unread"
         ]
+        return sorted(found, key=lambda each: (-(each[0] or 0), each[1:]))
+
+    def prevalence(self) -> list[Row]:
+        """Adults whose diagnoses could not be read are left out of the denominators."""
+        starts = counted.AGE_BANDS
+        labels = [*(f"{a}–{b - 1}" for a, b in pairwise(starts)), f"{starts[-1]} and over"]
+        bands: dict[int | None, str] = dict(zip(starts, labels, strict=True))
+        if self._census["adults", "aged", None]:
+            bands[None] = "Age unknown"
+        return [
+            Row(label, self._known_adults(band), (self.count("af", "aged", band),))
+            for band, label in bands.items()
+        ]
+
+    def _known_adults(self, band: int | None) -> int | None:
+        return shown(
+            self._census["adults", "aged", band] - self._census["adults", "af unknown", band]
+        )
+
+    def af_share(self) -> Share | None:
+        return percent(
+            self.count("af"), shown(self._census["adults",] - self._census["af unknown",])
+        )
+
+    def is_any(self, *key: Any) -> bool:
+        return bool(self._census[key])
 
     def care_by_tier(self) -> list[Row]:
         rows = [
             self._row(label, [("care", "tier", tier, care) for care in CARE])
             for tier, label in _TIERS.items()
         ]
-        return rows if rows[-1].total else rows[:-1]
+        is_any_uncertain = any(self._census["care", "tier", None, care] for care in CARE)
+        return rows if is_any_uncertain else rows[:-1]
 
     def care_by_points(self) -> list[Row]:
+        labels: dict[int | None, str] = {n: str(n) for n in range(counted.TOP_POINTS)}
+        labels[counted.TOP_POINTS] = f"{counted.TOP_POINTS} or more"
+        if any(self._census["care", "points", None, care] for care in CARE):
+            labels[None] = "Score unknown"
         return [
-            self._row(
-                f"{points}{' or more' * (points == counted.TOP_POINTS)}",
-                [("care", "points", points, care) for care in CARE],
-            )
-            for points in range(counted.TOP_POINTS + 1)
+            self._row(label, [("care", "points", points, care) for care in CARE])
+            for points, label in labels.items()
         ]
 
     def untreated(self) -> Row:
@@ -128,7 +181,9 @@ class Figures:
         ]
 
     def findings(self) -> list[tuple[str, int]]:
-        return [(name, n) for name in RULES if (n := self.count("finding", name))]
+        return [
+            (rule.title, n) for name, rule in RULES.items() if (n := self.count("finding", name))
+        ]
 
     def copd(self, cut_point: float) -> Expected:
         flagged, cases = (self._census[name, cut_point] for name in ("copd flagged", "copd cases"))

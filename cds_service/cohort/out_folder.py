@@ -9,7 +9,7 @@ import os
 import signal
 import sys
 import threading
-from collections.abc import Collection, Iterable, Iterator, Mapping
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping
 from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 
@@ -83,14 +83,19 @@ def check_free(out: Path, names: Iterable[str], ours: Collection[str] | None = N
 
 
 def replace_results(
-    out: Path, contents: Mapping[str, Iterable[bytes]], progress: Progress = quietly
+    out: Path,
+    contents: Mapping[str, Iterable[bytes]],
+    progress: Progress = quietly,
+    when_ready: Callable[[], None] = lambda: None,
 ) -> None:
     """Replace the last run's files. `contents` ends with a run.json that lists them all.
 
     The earlier run.json goes first and the new one comes last, so that two runs never mix.
+    `when_ready` is called once all are written, and before any is replaced.
     """
     with _staged(out, contents, progress) as staging:
         check_free(out, contents)
+        when_ready()
         earlier = own_files(out)
         _write(staging / _MOVING, [f"{name}\n".encode() for name in {*earlier, *contents}])
         (staging / _MOVING).replace(out / _MOVING)

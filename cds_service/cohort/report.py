@@ -1,5 +1,7 @@
 """report.html: one page that needs no other file, and that names nobody."""
 
+from collections.abc import Sequence
+from dataclasses import dataclass
 from datetime import date
 from importlib.metadata import version
 
@@ -11,36 +13,60 @@ from cds_service.advice.stroke_prevention.outlook import (
     TREATED_RELATIVE_RISK_RANGE,
 )
 from cds_service.cohort import figures
+from cds_service.cohort.cells import Cell, Cells, Day
 from cds_service.cohort.census import Census, cut_points
+from cds_service.cohort.columns import TABLES
+from cds_service.cohort.funnel import funnel_of
+from cds_service.cohort.measures import ANTICOAGULATED, MEASURES
 from cds_service.cohort.pages import templates
+from cds_service.cohort.pipeline import Cohort
+from cds_service.cohort.trends import Trends
+from cds_service.cohort.workbook.files import WORKBOOK
+from fhir_mapping.dates import parse_when
 from scores.catalogue import BY_ID
 
-_FINDINGS = {
-    "doac-with-mechanical-valve": "DOAC with a mechanical valve",
-    "recent-bleed": "Recent major bleed",
-    "severe-thrombocytopenia": "Very low platelets",
-    "duplicate-anticoagulant": "Two anticoagulants",
-    "anticoagulant-in-pregnancy": "Pregnancy",
-    "anticoagulant-allergy": "Allergy to the drug",
-    "doac-with-mitral-stenosis": "DOAC with mitral stenosis",
-    "confirm-valve-type": "DOAC with a valve of unknown type",
-    "kidney-contraindication": "Kidney function outside the label",
-    "interaction-contraindication": "Interacting drug",
-    "dose-too-high": "Dose above the label's",
-    "dose-too-low": "Dose below the label's",
-    "antiplatelet-or-nsaid": "Antiplatelet or NSAID as well",
-    "unstable-inr": "Unstable INR",
-    "kidney-test-due": "Kidney test due",
-    "treatment-unconfirmed": "No recent sign of treatment",
-}
+
+@dataclass(frozen=True)
+class Heading:
+    """What a report or workbook is of."""
+
+    name: str
+    as_of: date
+    exported: list[str]
+    """The days on which the sources were exported, as far as their manifests say."""
+
+    @classmethod
+    def of(cls, cohort: Cohort, as_of: date, name: str, practices: Sequence[str]) -> "Heading":
+        whose = f"{len(practices):,} practices" if len(practices) > 1 else "".join(practices)
+        times = (parse_when(source.exported) for source in cohort.sources.values())
+        return cls(name or whose, as_of, sorted({when.text if when else "" for when in times}))
+
+    @property
+    def export_text(self) -> str:
+        days = [day for day in self.exported if day]
+        if not days:
+            return "on a date that no manifest gives"
+        span = f"on {days[0]}" if len(days) == 1 else f"from {days[0]} to {days[-1]}"
+        return span + ", where a manifest says" * (len(days) < len(self.exported))
+
+    def rows(self, is_complete: bool) -> list[tuple[str, Cell]]:
+        doubt = "Incomplete: people may be missing from the lists. See report.html."
+        return [
+            ("Site", self.name),
+            ("As of", Day(self.as_of)),
+            ("Exported", self.export_text),
+            ("Run", "Complete" if is_complete else doubt),
+        ]
 
 
 def _count(value: int | None) -> str:
     return f"≤{figures.FEW}" if value is None else f"{value:,}"
 
 
-def _percent(value: float | None, places: int = 0) -> str:
-    return "–" if value is None else f"{value:.{places}f}%"
+def _percent(value: float | None) -> str:
+    if value is None:
+        return "–"
+    return value.text if isinstance(value, figures.Share) else f"{value:.0f}%"
 
 
 def _events(value: float | None) -> str:
@@ -49,17 +75,32 @@ def _events(value: float | None) -> str:
     return "<0.1" if value < 0.05 else f"{value:,.{1 if value < 10 else 0}f}"
 
 
-def page(census: Census, site: Site, as_of: date, problems: list[str], skipped: int) -> str:
+def page(
+    census: Census,
+    site: Site,
+    heading: Heading,
+    measures: Sequence[Cells],
+    problems: list[str],
+    skipped: int,
+) -> str:
     """Of what was `skipped` it gives only the number, since a file's name may be a patient's."""
     environment = templates("cds_service.cohort")
     environment.filters |= {"people": _count, "percent": _percent, "events": _events}
+    as_of = heading.as_of
     return environment.get_template("report.html").render(
         figures=figures.Figures(census),
         share=figures.percent,
         care=figures.CARE,
         few=figures.FEW,
         nearest=figures.NEAREST,
-        finding_names=_FINDINGS,
+        most_off=figures.MOST_POINTS_OFF,
+        most_causes=figures.MOST_CAUSES,
+        heading=heading,
+        measures=MEASURES.values(),
+        main_measure=ANTICOAGULATED,
+        trends=Trends(measures, f"{as_of:%Y-%m}"),
+        funnel_of=funnel_of,
+        files=(WORKBOOK, *(table.file for table in TABLES.values())),
         scores=BY_ID,
         guideline=GUIDELINES[site.guideline],
         cut_point=site.copd_cut_point,

@@ -10,14 +10,18 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from cds_service.advice.site import Site
-from cds_service.cohort.assessing import RISK_ASSESSMENTS
+from cds_service.cohort.assessing import RISK_ASSESSMENTS, Assessing
 from cds_service.cohort.baselines import compare_counts
+from cds_service.cohort.memory.file import remembered
+from cds_service.cohort.memory.model import Programme
 from cds_service.cohort.out_folder import check_free, claimed, locked, own_files
 from cds_service.cohort.outputs import FILES, Written, write_outputs
 from cds_service.cohort.pipeline import Cohort, open_cohort
+from cds_service.cohort.programme import Choices, earlier_names
 from cds_service.cohort.progress import shown_progress
 from cds_service.cohort.shares import size_of
 from cds_service.cohort.source import Source
+from cds_service.cohort.workbook.files import check_readable
 from cds_service.cohort.workers import CohortError, start_workers
 from fhir_mapping.text import printable
 
@@ -36,11 +40,10 @@ class Job:
     as_of: date
     now: float | None
     """As for `assess`. It is taken with the date, since a run may go past midnight."""
+    choices: Choices
     workers: int | None = None
     scheduler: str | None = None
     risk_assessments: bool = False
-    accept_counts: bool = False
-    """Whether to take the counts of resources as right, however far they have fallen."""
 
 
 @dataclass(frozen=True)
@@ -55,7 +58,7 @@ def run(job: Job, places: Mapping[str, "Path | Server"]) -> Finished:
     servers = {name: place for name, place in places.items() if not isinstance(place, Path)}
     with (
         start_workers(job.workers, job.scheduler) as workers,
-        _claimed(job),
+        _claimed(job) as earlier,
         _downloaded(job, servers) as exports,
         shown_progress() as progress,
         open_cohort("", job.site, workers, job.out, progress, job.as_of) as cohort,
@@ -68,21 +71,35 @@ def run(job: Job, places: Mapping[str, "Path | Server"]) -> Finished:
                 place.read_into(cohort, name, exports[name])
             inputs.append(_described(cohort.sources[name], place, exports.get(name)))
         _refuse_to_replace_lists_with_nobody(job, cohort)
-        baselines = compare_counts(cohort.sources, job.out, job.accept_counts)
+        baselines = compare_counts(cohort.sources, job.out, job.choices.accept_counts)
         described = inputs[0] if len(inputs) == 1 else {"sources": inputs}
         notes = {"inputs": described, "baselines": baselines}
-        written = write_outputs(cohort, job.out, job.as_of, job.now, job.risk_assessments, notes)
+        assessing = Assessing(
+            job.as_of,
+            job.now,
+            job.risk_assessments,
+            cohort.folder,
+            job.out.absolute(),
+            earlier_names([*places], earlier),
+            with_cards=job.choices.store is not None,
+        )
+        written = write_outputs(cohort, assessing, job.choices, notes)
         first = [str(problem) for problem in islice(cohort.problems(), MOST_PROBLEMS_SHOWN)]
         warnings = [f"Note: {text}." for export in exports.values() for text in export.warnings]
-        return Finished(written, first, [*warnings, *_warnings(cohort, written)])
+        return Finished(
+            written, [*written.missing, *first], [*warnings, *_warnings(cohort, written)]
+        )
 
 
 @contextmanager
-def _claimed(job: Job) -> Iterator[None]:
+def _claimed(job: Job) -> Iterator[Programme]:
     """Refuse a folder with somebody else's files in the way now, rather than after hours."""
     with claimed(job.out):
         check_free(job.out, (f for f in FILES if job.risk_assessments or f != RISK_ASSESSMENTS))
-        yield
+        with remembered(job.out) as memory:
+            earlier = memory.programme()
+        check_readable(job.out, earlier)
+        yield earlier
 
 
 @contextmanager
@@ -135,6 +152,9 @@ def _refuse_to_replace_lists_with_nobody(job: Job, cohort: Cohort) -> None:
 
 
 def _warnings(cohort: Cohort, written: Written) -> Iterator[str]:
+    yield from written.warnings
+    if unread := written.census["read in part",]:
+        yield f"Note: {unread:,} record(s) could not be read in full. The report says why."
     if missing := cohort.unidentified_medications():
         yield (
             f"Note: {missing:,} referenced Medication(s) could not be found, so treatment is "

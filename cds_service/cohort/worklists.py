@@ -1,55 +1,156 @@
-"""Each topic's worklist as rows of cells, with the columns that say who the patient is."""
+"""What a worker sends back about one patient: their rows, and why any earlier row has gone."""
 
-from collections.abc import Collection, Iterator, Sequence
-from dataclasses import dataclass
+from collections.abc import Collection, Iterable, Iterator
+from datetime import date
 from typing import Any
 
-from cds_service.advice import TOPICS, Assessment
-from cds_service.advice.topic import Worklist
-from cds_service.cohort.cells import id_cell, joined_cell
-from cds_service.spreadsheet import text_cell
+from msgspec import Struct
+
+from cds_service.advice import Assessment
+from cds_service.advice.concerns import (
+    Grounds,
+    concerns_of,
+    finding_grounds,
+    outcome_grounds,
+    with_the_rest,
+)
+from cds_service.advice.scope import DIED
+from cds_service.advice.services import SERVICES
+from cds_service.cohort.cells import Cells, Day
+from cds_service.cohort.columns import BORN, GAPS, LISTS, PATIENT_ID
+from cds_service.cohort.measures import Measured
+from cds_service.cohort.members import Member
 from fhir_mapping.facts.model import Gap
 
-_WHO = ("Identifier", "Name", "Date of birth", "Age", "Sex", "Record status")
+RowKey = tuple[str, str]
+"""The name of a list, and the item that tells the row from the patient's others on it."""
+
 _SEXES = {True: "female", False: "male", None: "unknown"}
 
 
-@dataclass(frozen=True)
-class PatientList:
-    topic_id: str
-    worklist: Worklist
+class Listed(Struct, array_like=True):
+    """One of a patient's rows. Several lines share one if they are about the same item."""
 
-    @property
-    def file(self) -> str:
-        return self.worklist.file
+    rank: list[Any]
+    lines: list[Cells]
+    grounds: Grounds
 
-    @property
-    def columns(self) -> tuple[str, ...]:
-        return ("Rank", *_WHO, *self.worklist.columns, "Gaps in the record", "Patient id")
 
-    def rows(
-        self, assessment: Assessment, shared: Collection[Gap]
-    ) -> Iterator[tuple[list[Any], Sequence[str]]]:
-        """Gives what each row ranks by, and its cells but the rank.
+class Card(Struct, array_like=True):
+    """The card that opening the chart would raise."""
 
-        `shared` are the gaps that everybody's record has.
-        """
-        chart = assessment.chart
-        person, key = chart.record.person, chart.record.patient_id
-        if person and person.deceased:  # even after the as-of date: these people get letters
-            return
-        own_rows = self.worklist.rows(assessment, assessment.advice(self.topic_id), shared)
-        for number, (rank, cells) in enumerate(own_rows):
-            who = (
-                id_cell((person and person.identifier) or key),
-                text_cell((person and person.name) or ""),
-                person.born.text if person and person.born else "",
-                "" if chart["age"].value is None else str(chart["age"].value),
-                _SEXES[chart["female"].value],
-                "inactive" if person and person.inactive else "",
+    topic: str
+    outcome: str
+    grounds: Grounds
+    rows: list[RowKey]
+    """The rows that say what it says."""
+
+
+class Seen(Struct, array_like=True):
+    source: str
+    ids: list[str]
+    """The patient's own, and then those of records that were merged into theirs."""
+    practice: str
+    who: Cells
+    has_gaps: bool
+    rows: dict[RowKey, Listed]
+    gone: dict[RowKey, str | None]
+    """Why each remembered row is not among `rows`. None if the record could not tell."""
+    measured: list[Measured]
+    cards: list[Card]
+
+
+def ids_of(member: Member) -> list[str]:
+    person = member.record.person
+    return [*dict.fromkeys((member.record.patient_id, *(person.replaces if person else ())))]
+
+
+def rows_of(assessment: Assessment, shared: Collection[Gap]) -> dict[RowKey, Listed]:
+    """`shared` are the gaps that everybody's record has."""
+    found: dict[RowKey, Listed] = {}
+    if _has_died(assessment):
+        return found
+    for name, each in LISTS.items():
+        worklist = each.worklist
+        for row in worklist.rows(assessment, assessment.advice(each.topic.id), shared):
+            cells: Cells = {
+                column: Day(cell) if isinstance(cell, date) else cell
+                for column, cell in zip(worklist.columns, row.cells, strict=True)
+                if cell is not None and cell != ""
+            }
+            key = name, str(cells[worklist.item]) if worklist.item else ""
+            if same := found.get(key):
+                same.lines.append(cells)
+                factors = same.grounds.factors | row.grounds.factors
+                same.grounds = same.grounds._replace(factors=factors)
+            else:
+                found[key] = Listed([*row.rank], [cells], row.grounds)
+    return found
+
+
+def _has_died(assessment: Assessment) -> bool:
+    """A death after the as-of date counts too, since the people on a list get letters."""
+    person = assessment.chart.record.person
+    return bool(person and person.deceased)
+
+
+def why_gone(assessment: Assessment, keys: Iterable[RowKey]) -> dict[RowKey, str | None]:
+    return {key: _why_gone(assessment, *key) for key in keys}
+
+
+def _why_gone(assessment: Assessment, name: str, item: str) -> str | None:
+    if _has_died(assessment):
+        return DIED
+    if name not in LISTS:
+        return "This list is no longer made."
+    each = LISTS[name]
+    return each.worklist.why_not(assessment, assessment.advice(each.topic.id), item)
+
+
+def who_is(assessment: Assessment, member: Member) -> Cells:
+    chart, key = assessment.chart, member.record.patient_id
+    cells: Cells = {
+        "Identifier": key,
+        "Age": chart["age"].value,
+        "Sex": _SEXES[chart["female"].value],
+        "Clinician": member.clinician,
+        GAPS: " ".join(assessment.gaps()),
+        PATIENT_ID: key,
+    }
+    if person := member.record.person:
+        if born := person.born:
+            cells[BORN] = (
+                Day(date.fromordinal(born.first)) if born.first == born.last else born.text
             )
-            gaps = joined_cell(assessment.gaps())
-            yield [*rank, key, number], (*who, *map(text_cell, cells), gaps, id_cell(key))
+        cells |= {
+            "Identifier": person.identifier or key,
+            "Name": person.name,
+            "Record status": "inactive" if person.inactive else None,
+            "Phone": person.phone,
+            "Email": person.email,
+            "Address": person.address,
+        }
+    return {column: cell for column, cell in cells.items() if cell is not None and cell != ""}
 
 
-WORKLISTS = tuple(PatientList(t.id, t.worklist) for t in TOPICS.values() if t.worklist)
+def cards_of(assessment: Assessment) -> Iterator[Card]:
+    for service in SERVICES.values():
+        if service.checks_orders or not (concerns := concerns_of(assessment, service.topics)):
+            continue
+        first, *rest = concerns
+        advice, summary = assessment.advice(first.topic.id), assessment.summary(first.topic.id)
+        if first.findings:
+            own = finding_grounds(first.findings)
+        else:
+            assert summary
+            own = outcome_grounds(advice, summary)
+        rows = [
+            (concern.topic.worklist.file.removesuffix(".csv"), item)
+            for concern in concerns
+            if concern.topic.worklist
+            for item in [f.id for f in concern.findings if concern is first or not f.is_doubt]
+            or [""] * (not concern.findings)
+        ]
+        assert first.topic.card
+        grounds = with_the_rest(own, assessment, rest)
+        yield Card(first.topic.card.code, str(advice.outcome), grounds, rows)

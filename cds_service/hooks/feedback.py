@@ -15,7 +15,7 @@ from msgspec import Struct
 
 from cds_service.hooks.memory import late_uuid
 from cds_service.hooks.overrides import OVERRIDE_REASONS
-from cds_service.settings.schema import SILENCE_DAYS
+from cds_service.settings import SILENCE_DAYS
 from cds_service.store.database import StoreDown
 from cds_service.store.history import CardRow, FeedbackRow, History
 from cds_service.trust.clients import Caller

@@ -22,8 +22,8 @@ def remember(
     Raises `StoreDown`. The cards are then recorded later, each under a new uuid that says so.
     """
     now = int(time.time())
-    base = (reply.fhir_server or "").rstrip("/")
-    patient = keyring.pseudonym("patient", caller.issuer, caller.tenant, base, reply.patient_id)
+    base = reply.fhir_server or ""
+    patient = keyring.patient(caller.issuer, caller.tenant, base, reply.patient_id)
     # Users and factors are hashed with the patient, so that rows cannot be compared across charts.
     viewer = keyring.pseudonym("user", patient, reply.user_id) if reply.user_id else None
     rows = [
@@ -40,7 +40,7 @@ def remember(
             silenceable=_silenceable(alert),
             patient=patient,
             viewer=viewer,
-            factors=[keyring.pseudonym("factor", patient, f)[:8].hex() for f in alert.factors],
+            factors=keyring.factors(patient, alert.factors),
             suggestions=dict(alert.suggestion_kinds),
             guideline=caller.site.guideline,
             rules_version=RULES_VERSION,

@@ -14,6 +14,19 @@ if TYPE_CHECKING:
 
 PREFIX = "RISKCARDS_"
 
+# Our own choices: long for a considered decision, short for one that was put off.
+SILENCE_DAYS = {
+    "accepted": 30.0,
+    "action-completed": 90.0,
+    "patient-refuses": 180.0,
+    "patient-contraindication": 180.0,
+    "risk-benefit-ratio": 180.0,
+    "patient-ineligible": 365.0,
+    "limited-time": 1.0,
+    "inappropriate-recipient": 90.0,
+    "other": 7.0,
+}
+
 
 class SettingsError(Exception):
     """One or more mistakes, each naming its key, variable or file, and never a secret."""
@@ -30,9 +43,14 @@ def load_settings(path: Path | None) -> "Settings":
     return read(path)
 
 
+def has_settings(path: Path | None) -> bool:
+    """Whether there is a file or a variable to read."""
+    return path is not None or any(name.upper().startswith(PREFIX) for name in os.environ)
+
+
 def load_site(path: Path | None) -> "Site":
     """The top-level site settings, with the files that they name loaded."""
-    if path is None and not any(name.upper().startswith(PREFIX) for name in os.environ):
+    if not has_settings(path):
         from cds_service.advice.site import Site
 
         return Site()

@@ -8,6 +8,7 @@ from typing import Annotated, Literal, Self
 from platformdirs import user_data_path
 from pydantic import Field, SecretStr, ValidationInfo, field_validator, model_validator
 
+from cds_service.settings import SILENCE_DAYS
 from cds_service.settings.smart import SmartSettings
 from cds_service.settings.values import (
     BaseUrl,
@@ -22,19 +23,6 @@ from cds_service.settings.values import (
     one_of,
 )
 from fhir_mapping.client.limits import Feature
-
-# Our own choices: long for a considered decision, short for one that was put off.
-SILENCE_DAYS = {
-    "accepted": 30.0,
-    "action-completed": 90.0,
-    "patient-refuses": 180.0,
-    "patient-contraindication": 180.0,
-    "risk-benefit-ratio": 180.0,
-    "patient-ineligible": 365.0,
-    "limited-time": 1.0,
-    "inappropriate-recipient": 90.0,
-    "other": 7.0,
-}
 
 
 def _guidelines() -> Collection[str]:

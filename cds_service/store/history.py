@@ -3,14 +3,15 @@
 from collections.abc import Collection, Sequence
 from typing import Literal, NamedTuple
 
-from sqlalchemy import bindparam, select, update
+from sqlalchemy import Update, bindparam, select, update
 
 from cds_service.store.backlog import Backlog
 from cds_service.store.database import Database
 from cds_service.store.engines import insert_new
 from cds_service.store.tables import cards, feedback
 
-Fate = Literal["shown", "silenced", "silent-mode"]
+Fate = Literal["shown", "silenced", "silent-mode", "worklist"]
+"""The last is no card that was made, but a decision on a list that stands for an answer to one."""
 
 
 class CardRow(NamedTuple):
@@ -52,12 +53,37 @@ class Silence(NamedTuple):
     only_viewer: bytes | None
 
 
+class Answer(NamedTuple):
+    """A clinician's answer that still silences its card for everybody."""
+
+    card: str
+    patient: bytes
+    topic: str
+    rank: int
+    factors: list[str]
+    detail: str
+    given: int
+    silent_until: int
+
+
+_ANSWERS = (
+    select(
+        *(feedback.c.card, feedback.c.patient, cards.c.topic, cards.c.rank, cards.c.factors),
+        *(feedback.c.detail, feedback.c.given, feedback.c.silent_until),
+    )
+    .join(cards, cards.c.uuid == feedback.c.card)
+    .where(cards.c.fate == "shown", feedback.c.only_viewer.is_(None))
+)
 _SILENCES = (
     select(feedback.c.card, cards.c.topic, cards.c.rank, cards.c.factors, feedback.c.only_viewer)
     .join(cards, cards.c.uuid == feedback.c.card)
     .where(feedback.c.patient == bindparam("patient"), feedback.c.silent_until > bindparam("now"))
 )
 _SHOWN = select(cards).where(cards.c.uuid.in_(bindparam("uuids")), cards.c.fate == "shown")
+
+
+def _ending(card_uuids: Collection[str]) -> Update:
+    return update(feedback).where(feedback.c.card.in_(card_uuids)).values(silent_until=0)
 
 
 class History:
@@ -76,8 +102,7 @@ class History:
 
     def end_silences(self, card_uuids: Collection[str]) -> None:
         with self._database.quick() as connection:
-            ended = update(feedback).where(feedback.c.card.in_(card_uuids)).values(silent_until=0)
-            connection.execute(ended)
+            connection.execute(_ending(card_uuids))
 
     def add_cards(self, rows: Sequence[CardRow]) -> None:
         with self._database.quick() as connection:
@@ -94,6 +119,22 @@ class History:
         with self._database.durable() as connection:
             rows = connection.execute(query, {"uuids": list(uuids)})
             return {row.uuid: CardRow._make(row) for row in rows}
+
+    def answers(self, issuer: str, tenant: str, now: int) -> list[Answer]:
+        site = (cards.c.issuer == issuer, cards.c.tenant == tenant)
+        with self._database.durable() as connection:
+            rows = connection.execute(_ANSWERS.where(*site, feedback.c.silent_until > now))
+            return [Answer._make(row) for row in rows]
+
+    def add_decisions(
+        self, made: Sequence[CardRow], answers: Sequence[FeedbackRow], ended: Collection[str]
+    ) -> None:
+        """Begin the silences that decisions on a list call for, and end those that they replace."""
+        with self._database.durable() as connection:
+            connection.execute(_ending(ended))
+            if made:
+                connection.execute(self._add_cards, [row._asdict() for row in made])
+                connection.execute(self._add_feedback, [row._asdict() for row in answers])
 
     def add_feedback(self, rows: Sequence[FeedbackRow]) -> None:
         """On disk when this returns. Feedback that is already there is left as it is."""

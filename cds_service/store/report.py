@@ -51,7 +51,7 @@ def read_tallies(
 
 
 def _tallies(connection: Connection, issuer: str | None, tenant: str | None) -> list[Tally]:
-    chosen: list[ColumnElement[bool]] = []
+    chosen: list[ColumnElement[bool]] = [cards.c.fate != "worklist"]
     if issuer is not None:
         chosen.append(cards.c.issuer == issuer)
     if tenant is not None:

@@ -4,6 +4,7 @@ import hmac
 import os
 import secrets
 import tempfile
+from collections.abc import Iterable
 from contextlib import suppress
 from hashlib import blake2b
 from pathlib import Path
@@ -28,6 +29,12 @@ class Keyring:
     def pseudonym(self, *parts: str | bytes) -> bytes:
         """A keyed hash: without the secret, a guess at the parts cannot be tested."""
         return blake2b(msgspec.json.encode(parts), key=self._pseudonyms, digest_size=16).digest()
+
+    def patient(self, issuer: str, tenant: str, fhir_server: str, patient_id: str) -> bytes:
+        return self.pseudonym("patient", issuer, tenant, fhir_server.rstrip("/"), patient_id)
+
+    def factors(self, patient: bytes, factors: Iterable[str]) -> list[str]:
+        return [self.pseudonym("factor", patient, factor)[:8].hex() for factor in factors]
 
 
 def key_file(settings: Settings) -> Path | None:

@@ -1,7 +1,5 @@
 """The declaration of the topic."""
 
-from collections.abc import Collection, Iterator
-
 from cds_service.advice.anticoagulant_safety import (
     bleeding,
     combinations,
@@ -17,12 +15,12 @@ from cds_service.advice.anticoagulant_safety import (
 from cds_service.advice.anticoagulant_safety.alternatives import with_alternatives
 from cds_service.advice.anticoagulant_safety.options import DRUG_CHOICE_RULES
 from cds_service.advice.anticoagulant_safety.treatments import treatments_in
+from cds_service.advice.anticoagulant_safety.worklist import FINDINGS, REGISTER
 from cds_service.advice.assessment import Assessment
-from cds_service.advice.model import Advice, urgency_rank
+from cds_service.advice.model import Advice
 from cds_service.advice.orders import ANTICOAGULATION_REVIEW, CREATININE
 from cds_service.advice.scope import not_a_living_adult
-from cds_service.advice.topic import CardTopic, Listing, OrderCheck, Row, Topic, Worklist
-from fhir_mapping.facts.model import Gap
+from cds_service.advice.topic import CardTopic, Listing, OrderCheck, Topic
 
 # The rules that rule a drug out come before those on duplicates and doses, which read them.
 RULES = (
@@ -99,16 +97,6 @@ def _decide(assessment: Assessment) -> Advice:
     return Advice("treated", (), orders=(ANTICOAGULATION_REVIEW,))
 
 
-def _rows(assessment: Assessment, advice: Advice, shared: Collection[Gap]) -> Iterator[Row]:
-    """A row for each finding. A patient's rows stay together, ranked by the most pressing."""
-    for finding in advice.findings:
-        worst = advice.findings[0]
-        place = [check.id for check in advice.checks].index(worst.id)
-        urgency = finding.indicator or "routine"
-        cells = (finding.id, urgency, finding.headline, " | ".join(finding.details))
-        yield Row([urgency_rank(worst.indicator), place], cells)
-
-
 ANTICOAGULANT_SAFETY = Topic(
     "anticoagulant_safety",
     "Anticoagulant safety",
@@ -127,6 +115,7 @@ ANTICOAGULANT_SAFETY = Topic(
         ordering.needs_check,
         ordering.check_orders,
     ),
-    worklist=Worklist("safety.csv", ("Finding", "Urgency", "Reason", "Key factors"), _rows),
+    worklist=FINDINGS,
+    register=REGISTER,
     json_fields=lambda assessment: {"label": assessment.site.region},
 )

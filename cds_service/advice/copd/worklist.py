@@ -3,12 +3,13 @@
 from collections.abc import Collection, Iterator
 
 from cds_service.advice.assessment import Assessment
+from cds_service.advice.concerns import outcome_grounds
 from cds_service.advice.copd.decision import SCORE
 from cds_service.advice.copd.summary import explain
 from cds_service.advice.explanation import factors_in_a_cell
 from cds_service.advice.model import Advice, urgency_rank
-from cds_service.advice.topic import Row, Worklist
 from cds_service.advice.wording import result_text
+from cds_service.advice.worklist import Row, Worklist
 from fhir_mapping.facts.model import Gap
 
 
@@ -21,14 +22,19 @@ def _rows(assessment: Assessment, advice: Advice, shared: Collection[Gap]) -> It
     cells = (
         advice.outcome,
         f"{SCORE.name} {result_text(SCORE, result, cut_point=assessment.site.copd_cut_point)}",
+        round(result.ends[0], 1) if result.ends else None,
         advice.headline,
         " ".join(map(str, advice.cautions)),
         factors_in_a_cell(summary.factors),
         " ".join(filter(None, (*summary.doubts, assumed, SCORE.notice))),
     )
-    yield Row(rank, cells)
+    yield Row(rank, cells, outcome_grounds(advice, summary))
 
 
+_RISK = "Risk (%)"
 WORKLIST = Worklist(
-    "copd.csv", ("Outcome", "Score", "Reason", "Read first", "Key factors", "Notes"), _rows
+    "copd.csv",
+    ("Outcome", "Score", _RISK, "Reason", "Read first", "Key factors", "Notes"),
+    _rows,
+    added=(_RISK,),
 )

@@ -3,10 +3,12 @@
 from dataclasses import replace
 
 from cds_service.advice.anticoagulant_safety.treatments import ANTICOAGULATION
+from cds_service.advice.concerns import Grounds
 from cds_service.advice.model import Advice, Summary
 from cds_service.advice.rule import PASSED, WARNING, Message, Source, found, rule
-from cds_service.advice.topic import CardTopic, Listing, Row, Topic, Worklist
+from cds_service.advice.topic import CardTopic, Listing, Topic
 from cds_service.advice.topics import TOPICS
+from cds_service.advice.worklist import Row, Worklist
 
 SNORES = Message("{Subject} with sleep apnoea: a toy finding")
 
@@ -42,7 +44,9 @@ TOY = Topic(
     worklist=Worklist(
         "toy.csv",
         ("Reason",),
-        lambda assessment, advice, shared: [Row([0], [advice.headline])] * advice.applies,
+        lambda assessment, advice, shared: (
+            [Row([0], [advice.headline], Grounds(0, frozenset()))] * advice.applies
+        ),
     ),
 )
 

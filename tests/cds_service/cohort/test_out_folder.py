@@ -9,7 +9,7 @@ from tests.cds_service.cohort.people import TWO, with_af
 
 
 def contents(folder):
-    return {path.name: path.read_bytes() for path in folder.iterdir()}
+    return {path.name: path.read_bytes() for path in folder.iterdir() if path.is_file()}
 
 
 @pytest.mark.parametrize("name", ["copd.csv", "report.html", "run.json"])

@@ -31,7 +31,7 @@ def test_the_most_pressing_come_first_and_the_dead_not_at_all(cohort, export_of)
     )
     run = cohort(folder)
     rows = run.rows("anticoagulation")
-    assert [row["Patient id"] for row in rows] == ["valve", "four", "two", "consider", "held"]
+    assert [row["Patient id"] for row in rows] == ["valve", "four", "two", "held", "consider"]
     assert [row["Rank"] for row in rows] == list("12345")
     assert rows[1]["Score"] == "CHA2DS2-VASc 4"
     assert rows[1]["Key factors"].count("2020-03-02") == 3
@@ -106,7 +106,8 @@ def test_files_are_private_and_two_runs_never_mix(cohort, export_of):
     assert {stat.S_IMODE(path.stat().st_mode) for path in out.iterdir()} == {0o600}
     assert stat.S_IMODE(out.stat().st_mode) == 0o700
     assert cohort(folder, out=out).status == 0  # its own run.json is not taken for input
-    assert {path.name for path in out.iterdir()} == {*outputs.FILES} - {"RiskAssessment.ndjson"}
+    kept = {*outputs.FILES, "earlier", "riskcards-memory.db"} - {"RiskAssessment.ndjson"}
+    assert {path.name for path in out.iterdir()} == kept
 
 
 def test_a_failed_run_leaves_the_earlier_results(cohort, export_of, monkeypatch):
@@ -157,7 +158,8 @@ def test_the_report_names_no_patient_or_file(cohort, export_of):
     (folder / "Ada_Specimen.json").write_text("{")
     report = cohort(folder).report
     assert "One file or line could not be used" in report
-    assert not re.search("Specimen|id-4711|1956-01-15|<script|src=|href=", report)
+    assert not re.search("Specimen|id-4711|1956-01-15|<script|src=", report)
+    assert set(re.findall('href="(.*?)"', report)) <= {*outputs.FILES}
 
 
 @pytest.mark.parametrize(

@@ -10,7 +10,7 @@ from cds_service.advice import RULES_VERSION
 from cds_service.advice.site import Site
 from cds_service.hooks import feedback, memory
 from cds_service.hooks.overrides import OVERRIDE_REASONS
-from cds_service.settings.schema import SILENCE_DAYS
+from cds_service.settings import SILENCE_DAYS
 from cds_service.store import database, tables
 from fhir_mapping.client.signing import Signer
 from tests.service import AF, PUBLIC_URL, Ehr, accepted, app_with, overridden, signer, trusting
