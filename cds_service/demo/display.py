@@ -1,7 +1,6 @@
-"""Cards' Markdown, dates and hook calls, made ready for the demo's pages."""
+"""Cards' Markdown and hook calls, made ready for the demo's pages."""
 
 import json
-from datetime import date
 
 from markdown_it import MarkdownIt
 from markupsafe import Markup
@@ -16,15 +15,6 @@ _MARKDOWN = MarkdownIt("commonmark", {"html": False}).enable("table").disable("i
 
 def markdown(text: str) -> Markup:
     return Markup(_MARKDOWN.render(text))
-
-
-def day(value: date | str) -> str:
-    """Such as "9 Mar 2026". A year or a month alone stays as it is."""
-    if isinstance(value, str):
-        if len(value) < len("YYYY-MM-DD"):
-            return value
-        value = date.fromisoformat(value)
-    return f"{value.day} {value:%b %Y}"
 
 
 def redacted(request: Json) -> Json:

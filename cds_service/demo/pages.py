@@ -9,10 +9,16 @@ from flask.typing import ResponseReturnValue
 from werkzeug.exceptions import HTTPException, RequestEntityTooLarge
 
 from cds_service.advice import Assessment, assess, assess_live
-from cds_service.advice.services import SERVICES
 from cds_service.advice.site import Site
-from cds_service.demo import display, roster, uploads
-from cds_service.demo.summary import as_record, name_in, patient_alone, sections
+from cds_service.demo import checks, display, drafts, roster, uploads
+from cds_service.demo.drafts import Draft, DraftError
+from cds_service.demo.summary import (
+    ChartSummary,
+    as_record,
+    current_medicines,
+    name_in,
+    patient_alone,
+)
 from cds_service.demo.workstation import GUIDELINES, Shown, Workstation
 from cds_service.fire import FireError
 from cds_service.fire.ehr import Chart
@@ -24,6 +30,7 @@ _POLICY = (
 )
 _DEFAULT = next(iter(GUIDELINES))
 _ROOM_FOR_THE_FORM = 2**16
+LONGEST_COMMENT = 500
 
 
 def pages_blueprint(stations: Mapping[str, Workstation]) -> Blueprint:
@@ -36,8 +43,9 @@ def pages_blueprint(stations: Mapping[str, Workstation]) -> Blueprint:
     blueprint.add_url_rule("/patients/<patient_id>/app", view_func=open_app)
     blueprint.add_url_rule("/cards/<uuid>", view_func=answer, methods=["POST"])
     blueprint.add_url_rule("/cards/<uuid>/links/<int:index>", view_func=launch)
-    for function in (display.markdown, display.day, display.redacted, display.pretty):
+    for function in (display.markdown, display.redacted, display.pretty):
         blueprint.add_app_template_filter(function)
+    blueprint.add_app_template_global(lambda: LONGEST_COMMENT, "longest_comment")
 
     @blueprint.before_request
     def choose_station() -> None:
@@ -125,7 +133,7 @@ def upload() -> ResponseReturnValue:
     if not file:
         return home("Choose a file first."), 400
     try:
-        found = uploads.read_upload(file.read(), charts)
+        found = uploads.read_upload(file.read(), charts, file.filename or "")
     except uploads.UploadError as error:
         return home(f"{file.filename} was not opened. {error}"), 400
     charts.update({patient_id: Chart(records) for patient_id, records in found.items()})
@@ -136,41 +144,52 @@ def upload() -> ResponseReturnValue:
 
 def chart(patient_id: str) -> str:
     station, records = _station(), _chart(patient_id).records
-    draft = roster.DRAFTS.get(request.args.get("order", ""))
     record = as_record((entry.resource for entry in records), patient_id)
     assessment = assess_live(record, date.today(), Site(guideline=g.guideline))
+    current = current_medicines(assessment.chart)
+    try:
+        draft, problem = Draft.from_form(request.args, current), None
+    except DraftError as error:
+        draft, problem = None, str(error)
+    visit = station.visit(patient_id)
+    ordering = station.visit(patient_id, draft, draft.resource(current)) if draft else None
     return render_template(
         "demo/chart.html",
         person=_banner(assessment),
         today=assessment.chart.as_of,
-        sections=sections(records),
-        advice={
-            service.id: assessment.advice(service.topics[0].id) for service in SERVICES.values()
-        },
+        summary=ChartSummary(records, assessment.chart),
+        visit=visit,
+        missed=checks.missed_by_searches(visit, assessment),
+        checked=checks.checked(visit, assessment),
         gaps=assessment.gaps(),
-        titles={service["id"]: service["title"] for service in station.harness.services},
-        visit=station.visit(patient_id),
-        ordering=station.visit(patient_id, draft.resource()) if draft else None,
         draft=draft,
-        drafts=roster.DRAFTS,
+        draft_problem=problem,
+        ordering=ordering,
+        order_is_checked=ordering and checks.order_is_checked(ordering, assessment),
+        current=current,
+        form=drafts,
+        answers=list(station.answers[patient_id]),
+        titles={service["id"]: service["title"] for service in station.harness.services},
         guidelines=GUIDELINES,
         services_url=station.harness.url,
     )
 
 
 def answer(uuid: str) -> ResponseReturnValue:
-    shown = _shown(uuid)
+    shown, form = _shown(uuid), request.form
     suggestions = {each["uuid"]: each for each in shown.card.get("suggestions", ())}
     reasons = {each["code"]: each for each in shown.card.get("overrideReasons", ())}
-    if suggestion := suggestions.get(request.form.get("accept")):
+    comment = " ".join(form.get("comment", "").split())
+    if len(comment) > LONGEST_COMMENT:
+        abort(400, f"A comment can have up to {LONGEST_COMMENT} characters.")
+    if suggestion := suggestions.get(form.get("accept")):
         _station().accept(shown, suggestion)
-    elif reason := reasons.get(request.form.get("override")):
-        _station().override(shown, reason)
+    elif (reason := reasons.get(form.get("override"))) or form.get("override") == "other":
+        _station().override(shown, reason, comment)
     else:
         abort(400, "Choose one of the card's suggestions or reasons.")
-    order = request.form.get("order")
-    place = "order" if order else None
-    return redirect(url_for(".chart", patient_id=shown.patient_id, order=order, _anchor=place), 303)
+    place: Json = shown.draft.query | {"_anchor": "order"} if shown.draft else {}
+    return redirect(url_for(".chart", patient_id=shown.patient_id, **place), 303)
 
 
 def reset(patient_id: str) -> ResponseReturnValue:

@@ -1,7 +1,6 @@
-"""The demo's fictional patients, and the draft orders that can be tried on them."""
+"""The demo's fictional patients."""
 
 import re
-from dataclasses import dataclass
 from datetime import date
 from pathlib import Path
 
@@ -18,9 +17,14 @@ GROUPS = {
         "af-recent-bleed": "Warfarin stopped after a recent bleed",
         "af-treated-elsewhere": "No prescription, but INRs suggest warfarin",
     },
-    "Anticoagulant safety and COPD": {
+    "Anticoagulant safety": {
         "af-dose-too-high": "Apixaban at twice the dose on its label",
         "af-mechanical-valve": "Rivaroxaban with a mechanical valve",
+        "af-interaction": "Carbamazepine added to rivaroxaban",
+        "af-high-inr": "Warfarin, and an INR of 8.6",
+        "vte-loading-dose": "A loading dose six weeks after an embolism",
+    },
+    "Undiagnosed COPD": {
         "copd-case-find": "A breathless smoker with no spirometry",
         "copd-obstruction": "Obstructed spirometry, but no diagnosis",
     },
@@ -42,33 +46,3 @@ def demo_bundle(patient_id: str, today: date) -> Json:
 
     bundle: Json = parse(_DATE.sub(moved, (_FOLDER / f"{patient_id}.json").read_bytes()))
     return bundle
-
-
-@dataclass(frozen=True)
-class Draft:
-    rxnorm: str
-    product: str
-    directions: str
-
-    @property
-    def label(self) -> str:
-        return f"{self.product.removesuffix(' MG Oral Tablet').capitalize()} mg {self.directions}"
-
-    def resource(self) -> Json:
-        coding = {"system": "http://www.nlm.nih.gov/research/umls/rxnorm", "code": self.rxnorm}
-        return {
-            "resourceType": "MedicationRequest",
-            "id": "draft",
-            "medicationCodeableConcept": {"coding": [coding | {"display": self.product}]},
-            "dosageInstruction": [{"text": f"Take 1 tablet {self.directions}"}],
-        }
-
-
-DRAFTS = {
-    "apixaban-5": Draft("1364445", "apixaban 5 MG Oral Tablet", "twice daily"),
-    "apixaban-2.5": Draft("1364435", "apixaban 2.5 MG Oral Tablet", "twice daily"),
-    "rivaroxaban": Draft("1232086", "rivaroxaban 20 MG Oral Tablet", "once daily"),
-    "warfarin": Draft("855332", "warfarin sodium 5 MG Oral Tablet", "once daily"),
-    "clopidogrel": Draft("309362", "clopidogrel 75 MG Oral Tablet", "once daily"),
-    "naproxen": Draft("198014", "naproxen 500 MG Oral Tablet", "twice daily"),
-}

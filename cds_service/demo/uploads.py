@@ -10,11 +10,15 @@ import re
 import zlib
 from collections.abc import Container
 from io import BytesIO
+from pathlib import Path
 from uuid import uuid4
 
 from cds_service.fire.records import Entry, Json, Records, at, entries, parse
 from cds_service.web.guards import MAX_BODY_MB
+from fhir_mapping.json_errors import why_not_json
 from fhir_mapping.needs import RESOURCE_TYPES
+from fhir_mapping.sources.files import Document, is_ndjson
+from fhir_mapping.sources.wrong_formats import wrong_format
 
 LARGEST_MB = MAX_BODY_MB
 MOST_PATIENTS = 50
@@ -27,9 +31,9 @@ class UploadError(Exception):
     """Why the file was not opened, in a sentence or two."""
 
 
-def read_upload(data: bytes, taken: Container[str]) -> dict[str, Records]:
+def read_upload(data: bytes, taken: Container[str], name: str = "") -> dict[str, Records]:
     """Each patient's records, by id. An id that is `taken`, or is no FHIR id, is replaced."""
-    bundle = _bundle(data)
+    bundle = _bundle(data, Path(name))
     _check_whole(bundle)
     listed = list(entries(bundle))
     records = Records(listed)
@@ -49,7 +53,7 @@ def read_upload(data: bytes, taken: Container[str]) -> dict[str, Records]:
     return charts
 
 
-def _bundle(data: bytes) -> Json:
+def _bundle(data: bytes, path: Path) -> Json:
     if data.startswith(b"\x1f\x8b"):
         try:
             data = gzip.GzipFile(fileobj=BytesIO(data)).read(LARGEST_MB * 2**20 + 1)
@@ -59,15 +63,36 @@ def _bundle(data: bytes) -> Json:
         raise UploadError(TOO_LARGE)
     if not data.strip():
         raise UploadError("It is empty.")
-    try:
-        document = parse(data.removeprefix(codecs.BOM_UTF8))
-    except ValueError as error:
-        raise UploadError(
-            f"It is not one JSON document in UTF-8. The reader says: {error}."
-        ) from None
+    data = data.removeprefix(codecs.BOM_UTF8)
+    if is_ndjson(path):
+        return _bundle_of_lines(data, path)
+    document = _parsed(Document(path, None, data))
+    if isinstance(document, list) and (cause := wrong_format(data, ndjson=False)):
+        raise _unreadable(cause)
     if not isinstance(document, dict) or document.get("resourceType") != "Bundle":
         raise UploadError('It is JSON, but its "resourceType" is not "Bundle".')
     return document
+
+
+def _bundle_of_lines(data: bytes, path: Path) -> Json:
+    if cause := wrong_format(data, ndjson=True):
+        raise _unreadable(cause)
+    lines = ((number, line) for number, line in enumerate(BytesIO(data), 1) if line.strip())
+    listed = [{"resource": _parsed(Document(path, number, line))} for number, line in lines]
+    return {"resourceType": "Bundle", "entry": listed}
+
+
+def _parsed(document: Document) -> object:
+    try:
+        return parse(document.data)
+    except ValueError as error:
+        cause = document.why_unreadable(why_not_json(error))
+        raise _unreadable(f"line {document.line}: {cause}" if document.line else cause) from None
+
+
+def _unreadable(cause: str) -> UploadError:
+    """The cause is in the words that `riskcards assess` uses."""
+    return UploadError(f"{cause[0].upper()}{cause[1:]}.")
 
 
 def _check_whole(bundle: Json) -> None:

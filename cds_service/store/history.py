@@ -100,6 +100,14 @@ class History:
             rows = connection.execute(_SILENCES, {"patient": patient, "now": now})
             return [Silence._make(row) for row in rows]
 
+    def silences_begun_by(self, card_uuids: Collection[str], now: int) -> list[FeedbackRow]:
+        """The feedback on these cards whose silence still runs."""
+        columns = (feedback.c[name] for name in FeedbackRow._fields)
+        running = feedback.c.card.in_(card_uuids), feedback.c.silent_until > now
+        with self._database.quick() as connection:
+            rows = connection.execute(select(*columns).where(*running))
+            return [FeedbackRow._make(row) for row in rows]
+
     def end_silences(self, card_uuids: Collection[str]) -> None:
         with self._database.quick() as connection:
             connection.execute(_ending(card_uuids))

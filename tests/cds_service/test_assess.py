@@ -28,6 +28,8 @@ OUT = "not-applicable"
 DEMOS = {
     "af-consider": ("consider-review", "low-risk", []),
     "af-dose-too-high": ("treated", OUT, ["dose-too-high"]),
+    "af-high-inr": ("treated", "low-risk", ["inr-high", "unstable-inr"]),
+    "af-interaction": ("treated", "low-risk", ["interaction-avoid"]),
     "af-low-risk": ("low-risk", "low-risk", []),
     "af-mechanical-valve": ("treated", "low-risk", ["doac-with-mechanical-valve"]),
     "af-palliative": ("exception", OUT, []),
@@ -38,6 +40,7 @@ DEMOS = {
     "copd-case-find": (OUT, "case-find", []),
     "copd-obstruction": (OUT, "obstruction-undiagnosed", []),
     "copd-recently-tested": (OUT, "recently-tested", []),
+    "vte-loading-dose": (OUT, "low-risk", ["dose-too-high"]),
 }
 SCORE_IDS = {
     *("chads2", "cha2ds2_vasc", "cha2ds2_va", "atria", "qstroke", "framingham_af_stroke"),
@@ -78,7 +81,9 @@ def test_each_demo_patient_shows_its_outcome_and_the_cards_agree(path):
         for service in ("af-anticoagulation", "copd-case-finding")
         for card in cards_for(hook_request(*resources, service=service), service)
     ]
-    assert cards == [each["summary"] for each in (stroke, *findings, lungs) if "summary" in each]
+    leading = (stroke, *findings[:1], lungs)
+    summaries = [each["summary"] for each in leading if "summary" in each]
+    assert [card.removesuffix(" (+1 more)") for card in cards] == summaries
 
 
 def test_the_json_keeps_its_contract(saved):

@@ -7,18 +7,9 @@ from axe_playwright_python.sync_playwright import Axe
 from playwright.sync_api import expect
 
 from cds_service.demo.roster import demo_bundle
+from tests.cds_service.demo.clicks import choose, order, press
 
 SCRIPT = "<img src=x onerror=alert(1)><script>alert(1)</script>"
-
-
-def press(page, name):
-    page.get_by_role("button", name=name).click()
-
-
-def choose(page, name, content):
-    page.get_by_label("Choose a Bundle").set_input_files(
-        {"name": name, "mimeType": "application/octet-stream", "buffer": content}
-    )
 
 
 def open_app(page):
@@ -55,25 +46,40 @@ def test_card_to_override_to_silence_to_reset_by_keyboard(page, demo):
     expect(page.get_by_role("article")).to_contain_text("no anticoagulant found")
 
 
-def test_accepting_a_review_silences_the_card_and_accepting_a_test_does_not(page, demo):
-    page.goto(f"{demo.url}/patients/af-consider")
-    press(page, "Accept: Creatinine")
-    expect(page.get_by_role("article")).to_contain_text("Accepted: Creatinine.")
-    press(page, "Accept: Anticoagulation review")
-    expect(page.get_by_role("status")).to_contain_text("Silenced for 30 days")
-    expect(page.locator("#record")).to_contain_text("Anticoagulation review")
-
-
 def test_an_order_is_checked_and_never_silenced(page, demo):
     page.goto(f"{demo.url}/patients/af-well-treated?guideline=nice-ng196")
     expect(page.locator("#cards")).to_contain_text("On an anticoagulant: apixaban")
-    page.get_by_label("Draft order").select_option(label="Rivaroxaban 20 mg once daily")
-    press(page, "Check order")
+    order(page, "rivaroxaban", "20", "once daily")
     expect(page.locator("#order article")).to_contain_text("More than one anticoagulant")
     press(page, "Override")
     press(page, "Not now")
     expect(page.locator("#order article")).to_contain_text("an order check is never silenced")
     expect(page.locator("[aria-current]")).to_have_text("NICE")
+
+
+def test_a_switch_is_no_duplicate_and_its_dose_is_checked(page, demo):
+    page.goto(f"{demo.url}/patients/af-well-treated")
+    order(page, "Xarelto", "20 mg", "once daily", "apixaban 5 MG Oral Tablet")
+    expect(page.get_by_role("status")).to_contain_text("No card for Xarelto 20 mg once daily, in")
+    order(page, "Xarelto", "20", "twice daily")
+    expect(page.locator("#order h3")).to_contain_text("Rivaroxaban 20 mg twice daily is above")
+    expect(page.locator("#order")).not_to_contain_text("More than one anticoagulant")
+
+
+def test_a_drug_that_no_check_knows_is_not_passed_as_fine(page, demo):
+    page.goto(f"{demo.url}/patients/af-well-treated")
+    order(page, SCRIPT, "5", "daily")
+    expect(page.get_by_role("status")).to_contain_text(f"Not checked: {SCRIPT}")
+    expect(page.get_by_label("Drug", exact=True)).to_have_value(SCRIPT)
+
+
+def test_an_order_says_what_to_stop_and_notices_treatment_elsewhere(page, demo):
+    page.goto(f"{demo.url}/patients/af-mechanical-valve")
+    order(page, "warfarin", "5", "once daily")
+    expect(page.locator("#order article")).to_contain_text("stop rivaroxaban", ignore_case=True)
+    page.goto(f"{demo.url}/patients/af-treated-elsewhere")
+    order(page, "apixaban", "5", "twice daily")
+    expect(page.locator("#order article")).to_contain_text("INR 2.7")
 
 
 def test_an_upload_is_assessed_today_and_its_script_stays_text(page, demo):
@@ -83,9 +89,10 @@ def test_an_upload_is_assessed_today_and_its_script_stays_text(page, demo):
     page.goto(demo.url)
     choose(page, f"{SCRIPT[:27]}.json", b"<Bundle/>")
     expect(page.get_by_role("alert")).to_contain_text(f"{SCRIPT[:27]}.json was not opened")
+    expect(page.get_by_role("alert")).to_contain_text("It is XML or HTML, not JSON.")
     choose(page, "mine.json.gz", gzip.compress(json.dumps(bundle).encode()))
     expect(page.locator("h1")).to_have_text(SCRIPT)
-    expect(page.locator("#cards")).to_contain_text(f"as of today, {date.today():%-d %b %Y}")
+    expect(page.locator("#cards")).to_contain_text(f"as of today, {date.today()}")
     for part in ("article", "#record", "#calls"):
         expect(page.locator(part)).to_contain_text(SCRIPT)
     expect(page.locator("body :is(img, script)")).to_have_count(0)
@@ -142,7 +149,7 @@ def test_pages_pass_axe_and_fit(page, demo, width):
     choose(page, "empty.json", b"")
     expect(page.get_by_role("alert")).to_contain_text("It is empty")
     check()
-    page.goto(f"{demo.url}/patients/af-recent-bleed?order=apixaban-5")
+    page.goto(f"{demo.url}/patients/af-recent-bleed?drug=apixaban&dose=5&frequency=twice+daily")
     page.get_by_text("order-sign ·").click()
     check()
     page.get_by_role("button", name="Override").first.click()

@@ -65,10 +65,10 @@ def test_a_busy_port_is_named(own, tmp_path):
 def test_serve_has_none_of_the_demo(own):
     script = """
 import sys
-import cds_service.cli, cds_service.serving.server
+import cds_service.app, cds_service.cli, cds_service.serving.server
 from cds_service.settings.schema import Settings
 
-client = cds_service.serving.server.create_app(Settings()).test_client()
+client = cds_service.app.create_app(Settings()).test_client()
 paths = ["/healthz", "/patients/af-untreated", "/static/demo.css", "/acc-aha-2023/fhir/metadata"]
 print([client.get(path).status_code for path in paths])
 print([name for name in sys.modules if name.startswith("cds_service.demo")])

@@ -7,7 +7,8 @@ import pytest
 import requests
 
 from cds_service.demo.display import markdown
-from cds_service.demo.roster import DRAFTS, GROUPS, demo_bundle
+from cds_service.demo.drafts import DRUGS
+from cds_service.demo.roster import GROUPS, demo_bundle
 from cds_service.demo.uploads import LARGEST_MB
 
 
@@ -31,10 +32,22 @@ def test_the_app_opens_from_a_chart_with_no_card(demo):
     assert "<h1>Harold Example" in app and "ESC" in app
 
 
-def test_each_draft_order_is_recognised(demo):
-    # Edith takes too much apixaban, so only the lower dose passes.
-    passed = [d for d in DRAFTS if "No card for" in chart(demo, "af-dose-too-high", order=d)]
-    assert passed == ["apixaban-2.5"]
+@pytest.mark.parametrize("drug", DRUGS)
+def test_each_drug_that_the_form_offers_is_checked(demo, drug):
+    assert "<h3>Not checked" not in chart(demo, "af-well-treated", drug=drug)
+
+
+@pytest.mark.parametrize(
+    ("form", "words"),
+    [
+        ({"dose": "5"}, "Enter the drug"),
+        ({"drug": "x" * 201}, "up to 200 characters"),
+        ({"drug": "warfarin", "replaces": "MedicationRequest/gone"}, "not a current one"),
+    ],
+)
+def test_a_wrong_order_is_named_and_not_sent(demo, form, words):
+    text = requests.get(f"{demo.url}/patients/af-well-treated", form).text
+    assert words in text and "order-sign" not in text
 
 
 def test_the_guideline_is_the_services_own_setting(demo):

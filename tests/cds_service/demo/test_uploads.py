@@ -5,7 +5,6 @@ import json
 import pytest
 
 from cds_service.demo.roster import WRITTEN_FOR, demo_bundle
-from cds_service.demo.summary import Line, sections
 from cds_service.demo.uploads import LARGEST_MB, UploadError, read_upload
 
 PATIENT = {"resourceType": "Patient", "id": "p"}
@@ -46,8 +45,11 @@ def test_resources_need_no_ids_and_a_patient_id_need_not_suit_a_url():
 ERROR = {"resourceType": "OperationOutcome", "issue": [{"severity": "error"}]}
 REFUSED = {
     "is empty": b" \n",
-    "not one JSON document": bundle(PATIENT)[:-5],
-    "UTF-8": bundle(PATIENT).decode().encode("utf-16"),
+    "It is cut short": bundle(PATIENT)[:-5],
+    "XML or HTML": b"<Bundle/>",
+    "JSON array": json.dumps([PATIENT]).encode(),
+    "ZIP archive": b"PK\x03\x04",
+    "is UTF-16": bundle(PATIENT).decode().encode("utf-16"),
     "nested more than": b"[" * 5000 + b"]" * 5000,
     "cut short": gzip.compress(bundle(PATIENT))[:-12],
     "over the limit": gzip.compress(b" " * (LARGEST_MB * 2**20 + 1), 1),
@@ -68,22 +70,10 @@ def test_what_cannot_be_filed_whole_is_refused(cause):
         read_upload(REFUSED[cause], ())
 
 
-def test_the_chart_lists_the_newest_of_each_with_any_status_that_matters():
-    def creatinine(day, value):
-        return {
-            "resourceType": "Observation",
-            "subject": ORDER["subject"],
-            "status": "final",
-            "code": {"coding": [{"display": "Creatinine [Mass/volume] in Serum or Plasma"}]},
-            "effectiveDateTime": day,
-            "valueQuantity": {"value": value, "unit": "mg/dL"},
-        }
-
-    drug = {"resourceType": "Medication", "id": "w", "code": {"text": "Warfarin"}}
-    order = ORDER | {"status": "stopped", "medicationReference": {"reference": "Medication/w"}}
-    data = bundle(PATIENT, drug, order, creatinine("2020", 2), creatinine("2024-05-06", 1.4))
-    assert sections(read_upload(data, ())["p"]) == {
-        "Problems": [],
-        "Medicines": [Line("Warfarin", "", "stopped", "")],
-        "Latest results": [Line("Creatinine", "1.4 mg/dL", "", "2024-05-06")],
-    }
+def test_ndjson_is_read_once_it_has_the_name_that_the_refusal_asks_for():
+    lines = f"{json.dumps(PATIENT)}\r\n{json.dumps(ORDER)}\r\n\r\n".encode()
+    with pytest.raises(UploadError, match=r"Name it \.ndjson"):
+        read_upload(lines, (), "mine.json")
+    assert len(read_upload(gzip.compress(lines), (), "mine.ndjson.gz")["p"].about("p")) == 2
+    with pytest.raises(UploadError, match="Line 2: it is cut short"):
+        read_upload(lines[:-9], (), "mine.ndjson")
