@@ -34,7 +34,8 @@ SEARCHES = {
         Search("lipids", "Observation", "cholesterol results"),
         Search("kidney", "Observation", "kidney results"),
         Search("urine", "Observation", "urine results"),
-        Search("heart", "Observation", "ejection fractions"),
+        # Answers to "history of" questions are few, so they share the shortest search.
+        Search("heart", "Observation", "ejection fractions", also=("obs_history",)),
         Search("lungs", "Observation", "spirometry results", also=("spirometry",)),
         Search(
             "smoking",

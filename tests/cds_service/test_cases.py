@@ -151,7 +151,8 @@ def test_the_hook_gives_the_same_answer(row):
     resources = [entry["resource"] for page in pages for entry in page["entry"]]
     patients = [each for each in resources if each["resourceType"] == "Patient"]
     survivor = next(each["id"] for each in patients if "replaced-by" not in str(each))
-    with Harness(app_with(TODAY, guideline=guideline_of(row))) as ehr:
+    service_app = app_with(TODAY, guideline=guideline_of(row))
+    with Harness(service_app, server="ordinary", delay=False) as ehr:
         if row["draft order"]:
             order = json.loads((CASES / row["draft order"]).read_text())
             call = ehr.fire(ORDER_CHECK, resources, draft_orders=[order])

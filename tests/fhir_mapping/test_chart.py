@@ -14,6 +14,7 @@ from tests.records import AF, DIABETES, TODAY, assessed, condition, record_of
 HISTORIES = [p for p in PREDICTORS.values() if p.is_history]
 # An edit is a plain yes, where an entry with no date also raises the question of when.
 ABOUT_DATES = {"undated_stroke", "undated_bleed", "undated_intracranial_bleed"}
+ABOUT_DATES |= {"ongoing_falls", "ongoing_cancer", "chest_symptoms"}
 
 
 def values(assessment):

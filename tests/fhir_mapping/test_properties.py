@@ -82,7 +82,7 @@ def test_equivalent_units_change_only_the_wording_of_the_evidence(seed):
         return found
 
     def unworded(entries):
-        wording = ("label", "reasons", "details", "gaps")
+        wording = ("label", "reasons", "details", "gaps", "text")
         whole = json.loads(json.dumps(result(entries)), parse_float=lambda n: round(float(n), 3))
         return rewritten(whole, lambda found: {k: found[k] for k in found if k not in wording})
 
