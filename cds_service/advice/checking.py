@@ -12,6 +12,8 @@ from itertools import product
 from math import prod
 from typing import Any
 
+from msgspec import structs
+
 from cds_service.advice.model import Check, Finding, Status, Urgency, urgency_rank
 from cds_service.advice.rule import PASSED, Case, Rule, Subject, Verdict
 from cds_service.advice.wording import cited, cited_first, named
@@ -77,7 +79,7 @@ def _allowing_for(possible: Sequence[Fact], rule: Rule, check: Check, confirmed:
     )
     status = Status.FINDING if queries else Status.NOT_CHECKED
     reason = f"It turns on a possible diagnosis: {cause}."
-    return replace(check, status=status, reason=reason, findings=queries)
+    return structs.replace(check, status=status, reason=reason, findings=queries)
 
 
 @lru_cache(maxsize=64)
@@ -105,14 +107,14 @@ def _check(rule: Rule, case: Case) -> Check:
         unknown = _unknown(chart, about.subjects.predictors)
         if unknown or not chart.is_complete(about.subjects.searches):
             return _in_doubt(rule, case, unknown, about.subjects.searches, ())
-        return _plain(rule, Status.NOT_APPLICABLE, about.when_none)
+        return Check(rule.id, rule.title, Status.NOT_APPLICABLE, about.when_none)
 
     unknown, searches = _unknown(chart, rule.predictors), rule.required_searches
     if not chart.is_complete(rule.input_searches):
         return _in_doubt(rule, case, unknown, searches, ())
     verdicts = [_verdict(rule, case, subject) for subject in subjects]
     if not unknown and verdicts == [PASSED] and chart.is_complete(searches):
-        return _plain(rule, Status.PASSED, _PASSED)
+        return Check(rule.id, rule.title, Status.PASSED, _PASSED)
     findings = tuple(
         _finding(rule, case, subject, verdict)
         for subject, verdict in zip(subjects, verdicts, strict=True)
@@ -127,12 +129,6 @@ def _check(rule: Rule, case: Case) -> Check:
     # With several subjects, one that could not be checked outweighs one that passed.
     verdict = min(verdicts, key=lambda each: _PRECEDENCE.index(each.status))
     return Check(rule.id, rule.title, verdict.status, verdict.reason or _PASSED)
-
-
-@lru_cache(maxsize=1024)
-def _plain(rule: Rule, status: Status, reason: str) -> Check:
-    """Most checks end the same way for most patients, so each such ending is made once."""
-    return Check(rule.id, rule.title, status, reason)
 
 
 def _unknown(chart: Chart, predictors: Iterable[str]) -> list[str]:

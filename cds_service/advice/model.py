@@ -4,6 +4,8 @@ from dataclasses import dataclass
 from enum import StrEnum
 from typing import Literal
 
+from msgspec import Struct
+
 from fhir_mapping.facts.model import Fact
 
 Indicator = Literal["info", "warning", "critical"]
@@ -125,8 +127,7 @@ class Status(StrEnum):
     NOT_CHECKED = "not-checked"
 
 
-@dataclass(frozen=True)
-class Check:
+class Check(Struct, frozen=True):
     """How one rule ended for one patient."""
 
     id: str

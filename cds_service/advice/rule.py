@@ -6,6 +6,8 @@ from dataclasses import dataclass, field
 from functools import cached_property
 from typing import TYPE_CHECKING, Any, Protocol
 
+from msgspec import Struct
+
 from cds_service.advice.model import Check, Indicator, Order, Status, Urgency
 from fhir_mapping.chart import Chart
 from fhir_mapping.facts.model import Fact
@@ -107,8 +109,7 @@ class Message:
     """If it leaves that open, what would settle it."""
 
 
-@dataclass(frozen=True, eq=False)
-class Verdict:
+class Verdict(Struct, frozen=True, eq=False):
     status: Status
     reason: str = ""
     message: Message | None = None
@@ -116,7 +117,7 @@ class Verdict:
     evidence: Sequence[Fact] | None = None
     also_about: tuple[Fact, ...] = ()
     changes: frozenset[str] = frozenset()
-    figures: Mapping[str, Any] = field(default_factory=dict)
+    figures: Mapping[str, Any] = {}
     unread: frozenset[str] = frozenset()
 
 

@@ -7,6 +7,9 @@ import typer
 from cds_service.cli import assess, cohort, config, demo, fire, report, research, serve, terminology
 from cds_service.cli.ascii_locale import read_file_names_as_utf_8, spell_out_on_terminal
 
+_ALLOCATIONS_BETWEEN_COLLECTIONS = 100_000
+"""At Python's default, a short command keeps searching its modules and code lists for cycles."""
+
 app = typer.Typer(
     help="Stroke prevention in atrial fibrillation and COPD case-finding, from FHIR records.",
     no_args_is_help=True,
@@ -26,6 +29,7 @@ app.command()(fire.keygen)
 
 
 def main() -> None:
+    gc.set_threshold(_ALLOCATIONS_BETWEEN_COLLECTIONS)
     read_file_names_as_utf_8()
     spell_out_on_terminal()
     try:

@@ -5,14 +5,12 @@ looked at again for their versions. The verdicts go into a table that reading ta
 """
 
 import sqlite3
-from array import array
-from bisect import bisect_left
-from collections.abc import Iterable, Iterator, Sequence
+from collections import Counter
+from collections.abc import Iterator, Sequence
 from contextlib import closing
 from functools import partial
-from itertools import chain, islice, pairwise
+from itertools import chain, islice
 from math import ceil
-from mmap import ACCESS_READ, mmap
 from pathlib import Path
 from typing import NamedTuple
 
@@ -24,14 +22,14 @@ from cds_service.cohort.shares import Share, size_of
 from cds_service.cohort.workers import Workers
 from fhir_mapping.sources.copies import Copy, copies_in
 from fhir_mapping.sources.files import Batch, batches
-from fhir_mapping.sources.fingerprints import HIGHEST, LOWEST, SCHEME
+from fhir_mapping.sources.fingerprints import SCHEME
 from fhir_mapping.sources.versions import Ruling, Verdict, verdicts_on
 
 _BUCKET_BYTES = 8 * 2**20
-_FINGERPRINT_BYTES_A_TASK = 2 * 2**20
 _MOST_REPEATS_LISTED = 250_000
 _COPIES_A_SPILL = 20_000
 
+_decode_fingerprints = msgpack.Decoder(list[int]).decode
 _decode_copies = msgpack.Decoder(list[Copy]).decode
 _decode_verdict = msgpack.Decoder(Verdict).decode
 
@@ -43,37 +41,27 @@ class Repeats(NamedTuple):
     scheme: int
 
 
-def save_fingerprints(folder: Path, fingerprints: Iterable[int]) -> Path:
-    """Save them in order, so that those in any range can be found without reading the rest."""
-    return spill.save(folder, [array("q", sorted(fingerprints)).tobytes()])
+def save_fingerprints(folder: Path, fingerprints: Sequence[int]) -> Path:
+    return spill.by_hash(folder, fingerprints, fingerprints)
 
 
 def repeated_in(files: Sequence[Path], workers: Workers) -> set[int] | None:
     """Return the fingerprints that occur twice in these files, or None if there are too many."""
-    files = [file for file in files if size_of(file)]
-    count = ceil(sum(map(size_of, files)) / _FINGERPRINT_BYTES_A_TASK)
-    step = (HIGHEST - LOWEST) // (count or 1) + 1
-    ranges = [(LOWEST + n * step, LOWEST + (n + 1) * step) for n in range(count)]
     repeated: set[int] = set()
-    for found in workers.map(partial(_repeated_between, files), ranges, workers.count):
+    for found in workers.map(partial(_repeated_in_bucket, files), _buckets(files), workers.count):
         if len(repeated) <= _MOST_REPEATS_LISTED:
             repeated.update(found)
     return repeated if len(repeated) <= _MOST_REPEATS_LISTED else None
 
 
-def _repeated_between(files: Sequence[Path], bounds: tuple[int, int]) -> list[int]:
-    found: list[int] = []
-    for path in files:
-        with (
-            path.open("rb") as file,
-            mmap(file.fileno(), 0, access=ACCESS_READ) as mapped,
-            memoryview(mapped).cast("q") as numbers,
-        ):
-            start, end = (bisect_left(numbers, bound) for bound in bounds)
-            found += numbers[start:end].tolist()
-    if len(set(found)) == len(found):
-        return []
-    return [number for number, following in pairwise(sorted(found)) if number == following]
+def _repeated_in_bucket(files: Sequence[Path], bucket: range) -> list[int]:
+    return [
+        number
+        for slot in spill.slots_in(files, bucket, _decode_fingerprints)
+        if len(set(slot)) < len(slot)
+        for number, count in Counter(slot).items()
+        if count > 1
+    ]
 
 
 def _buckets(files: Sequence[Path]) -> list[range]:

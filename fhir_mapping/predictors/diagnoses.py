@@ -18,6 +18,8 @@ def ever(name: str, label: str, *concepts: str, sources: frozenset[str] = CONDIT
     concepts = with_narrower(concepts or (name,))
 
     def read(chart: Timeline) -> Value:
+        if chart.record.facts.keys().isdisjoint(concepts):
+            return flag(chart, (), sources)
         facts = newest_first(chart.facts(Diagnosis, concepts))
         certain = [fact for fact in facts if fact.certain]
         return flag(chart, certain, sources, set_aside=facts)

@@ -10,7 +10,6 @@ from typing import Any
 from fhir_mapping.bundles import Unused
 from fhir_mapping.resources import OperationOutcome, Unreadable
 
-LOWEST, HIGHEST = -(2**63), 2**63 - 1
 SCHEME = hash("fingerprint")
 """Fingerprints can be compared only among processes that have the same value here.
 

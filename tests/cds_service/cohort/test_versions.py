@@ -186,7 +186,6 @@ def test_a_large_export_twice_over_is_the_same_as_once(
     cohort, generated, tmp_path, monkeypatch, most_listed
 ):
     monkeypatch.setattr(repeats, "_MOST_REPEATS_LISTED", most_listed)
-    monkeypatch.setattr(repeats, "_FINGERPRINT_BYTES_A_TASK", 2**14)
     monkeypatch.setattr(repeats, "_BUCKET_BYTES", 2**18)
     for name in "ab":
         shutil.copytree(generated, tmp_path / "twice" / name)
