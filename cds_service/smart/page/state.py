@@ -49,13 +49,16 @@ class State:
 
     @cached_property
     def entered(self) -> Entered:
-        denied = self.typed.values.get("anticoagulant") == "no"
-        return read_regimen(Regimen() if denied else self.on_record, self.typed.values)
+        values = self.typed.values
+        denied = values.get("anticoagulant") == "no" and not values.get("drug")
+        return read_regimen(Regimen() if denied else self.on_record, values)
 
     @cached_property
     def edits(self) -> Edits:
         """Those of predictors. An entered drug settles whether an anticoagulant is taken."""
-        values = self.typed.values | ({"anticoagulant": ""} if self.entered.edited else {})
+        values = dict(self.typed.values)
+        if values.get("drug") or self.entered.edited:
+            values.pop("anticoagulant", None)
         return read_edits(self.recorded.chart, values, self.typed.units)
 
     @property

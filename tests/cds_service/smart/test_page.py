@@ -265,3 +265,17 @@ def test_a_new_topic_appears_everywhere_unless_it_only_makes_a_list(
     for place in (screen(html), part(html, "<pre", "</pre>"), ehr.saved[0]["mitigation"]):
         assert ("A toy card" in place, "a toy finding" in place) == (has_card, has_card)
     assert ("about this: Toy" in part(html, "<article", "</article>")) is has_card
+
+
+def test_choosing_the_records_own_drug_again_undoes_a_no(visit):
+    opened = visit(condition(AF), ON_APIXABAN)
+    assert opened.edit(anticoagulant="no", drug="apixaban")["edited"] == []
+
+
+@pytest.mark.parametrize(
+    ("name", "text"), [("drug", "aspirin"), ("each_mg", "0"), ("each_mg", "1001"), ("per_day", "5")]
+)
+def test_a_drug_or_dose_that_cannot_be_used_is_refused_and_blocks_a_save(name, text, visit):
+    opened = visit(condition(AF), ON_APIXABAN)
+    assert "Not used." in part(opened.edit(**{name: text})["html"], f'id="about-{name}"', "</div>")
+    assert opened.post("review", json={"values": {name: text}}).json()["step"] == "invalid"
