@@ -1,5 +1,6 @@
 """Searches that were saved as files, a page to a file, and whether every page is there."""
 
+from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from urllib.parse import unquote
 
@@ -30,7 +31,7 @@ def page_of(bundle: Bundle, sources: frozenset[str] = EVERYTHING) -> Page | None
     total = bundle.total or 0
     if not bundle.link and not total:
         return None
-    links = {(link.relation or "").lower(): unquote(link.url or "") for link in bundle.link}
+    links = {(link.relation or "").lower(): _address(link.url or "") for link in bundle.link}
     kinds = [type(entry.resource).__name__ for entry in bundle.entry]
     kinds = [kind for kind in kinds if kind not in _NOTICES]
     # Medications and the Patient are often included beside the matches, and are not counted.
@@ -45,8 +46,30 @@ def page_of(bundle: Bundle, sources: frozenset[str] = EVERYTHING) -> Page | None
     return page if page.url or previous or page.next is not None or total > results else None
 
 
+def _address(url: str) -> str:
+    """A server may write one page's parameters in two orders."""
+    path, mark, query = unquote(url).partition("?")
+    return path + mark + "&".join(sorted(query.split("&")))
+
+
 def missing_pages(pages: Sequence[Page]) -> Iterator[tuple[int, Gap]]:
     """For each search that is not all here, the index of its first page and the gap it leaves."""
+    broken = [(at, chain, gap) for at, chain in _chains(pages) if (gap := _gap_in(chain))]
+    by_total: defaultdict[int, set[Page]] = defaultdict(set)
+    for _, chain, _ in broken:
+        by_total[chain[0].total].update(chain)
+    whole = {total for total, alike in by_total.items() if _add_up(alike, total)}
+    return ((at, gap) for at, chain, gap in broken if chain[0].total not in whole)
+
+
+def _add_up(pages: set[Page], total: int) -> bool:
+    """Whether pages that do not link up still have one last page, and exactly their total."""
+    last_pages = [page for page in pages if page.next is None]
+    return total > 0 and len(last_pages) == 1 and sum(page.results for page in pages) == total
+
+
+def _chains(pages: Sequence[Page]) -> Iterator[tuple[int, list[Page]]]:
+    """Each run of linked pages, with the index of its first."""
     by_url = {page.url: page for page in pages if page.url}
     by_previous = {page.previous: page for page in pages if page.previous}
 
@@ -64,8 +87,7 @@ def missing_pages(pages: Sequence[Page]) -> Iterator[tuple[int, Gap]]:
         while (following := after(last)) and following not in chain:
             chain[last := following] = None
         walked.update(chain)
-        if gap := _gap_in([*chain]):
-            yield at, gap
+        yield at, [*chain]
 
 
 def _gap_in(chain: list[Page]) -> Gap | None:

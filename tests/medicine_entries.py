@@ -1,6 +1,18 @@
 """Builders for the entries on a drug's timeline. Dates are days before the tests' today."""
 
-from tests.records import APIXABAN_5, RXNORM, ago, concept, medicine, resource, statement
+from fhir_mapping.chart import Chart
+from fhir_mapping.predictors import taking
+from tests.records import (
+    APIXABAN_5,
+    RXNORM,
+    TODAY,
+    ago,
+    concept,
+    medicine,
+    record_of,
+    resource,
+    statement,
+)
 
 
 def period(start, end, time=""):
@@ -61,3 +73,19 @@ def stay(start, end, setting="IMP", name="stay"):
     kind = {"system": "http://terminology.hl7.org/CodeSystem/v3-ActCode", "code": setting}
     fields = {"id": name, "status": "finished", "class": kind, "period": period(start, end)}
     return resource("Encounter", **fields)
+
+
+def history(*entries, drug="apixaban", now=None):
+    return taking.history(Chart(record_of(*entries), TODAY, now=now), f"drug_{drug}")
+
+
+def order(days_ago, status="active", code=APIXABAN_5, **fields):
+    return medicine(code, status, ago(days_ago), **fields)
+
+
+def valid(start, end):
+    return {"dispenseRequest": {"validityPeriod": period(start, end)}}
+
+
+def stopped(began, ended, code=APIXABAN_5, **fields):
+    return order(began, "stopped", code, **bounded(began, ended), **fields)

@@ -27,8 +27,12 @@ EDITABLE = tuple(
 _LABELS = {
     "female": "Sex",
     "anticoagulant": "Taking an anticoagulant",
-    "anticoagulation_declined": "Anticoagulation declined or contraindicated within 12 months",
-    "anticoagulation_ever_declined": "Anticoagulation ever declined or contraindicated",
+    "anticoagulation_declined": (
+        "Anticoagulation declined, contraindicated or not indicated within 12 months"
+    ),
+    "anticoagulation_ever_declined": (
+        "Anticoagulation ever declined, contraindicated or not indicated"
+    ),
 }
 _WHOLE = ("age", "respiratory_infections", "salbutamol_prescriptions")
 _OTHER_UNITS = {

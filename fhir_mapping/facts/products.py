@@ -16,6 +16,7 @@ from fhir_mapping.terminology import Terminology
 UNKNOWN_PRODUCT = Product(frozenset({UNIDENTIFIED}), ())
 
 _MILLIGRAMS = {"mg": 1, "milligram": 1, "g": 1000}
+_NO_KNOWN_MEDICINES = "no-known-medications"  # from the International Patient Summary
 _MOST_PARTS = 20
 """Our limit on the Medications followed through `ingredient.itemReference`, which may loop."""
 _LONGEST_REMEMBERED = 1000
@@ -47,7 +48,9 @@ def product_of(
         names += names_of(code) or _codes_that_are_names(code, terminology)
         for coding in code.coding:
             first_code = first_code or coding.code or ""
-            if coding.code and terminology.identifies_medicine(coding.system, coding.code):
+            if coding.code == _NO_KNOWN_MEDICINES:
+                identified = True
+            elif coding.code and terminology.identifies_medicine(coding.system, coding.code):
                 identified = True
                 if concepts and (display := terminology.display(coding.system, coding.code)):
                     names.append(display)
@@ -212,5 +215,5 @@ def _unit(quantity: Quantity | None) -> str:
 def amount_in(quantity: Quantity | None, factors: Mapping[str, float]) -> float | None:
     """The quantity times its unit's factor. None if it has no such unit, or no sensible size."""
     number = number_in(quantity)
-    factor = factors.get(_unit(quantity).removesuffix("s")) if number else None
+    factor = factors.get(_unit(quantity).removesuffix("(s)").removesuffix("s")) if number else None
     return number * factor if number and factor and 0 < number < 1e6 else None

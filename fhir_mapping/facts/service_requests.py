@@ -25,6 +25,7 @@ from fhir_mapping.resources import (
     Period,
 )
 from fhir_mapping.terminology import Terminology
+from fhir_mapping.terminology.panels import BLOOD_COUNT, KIDNEY
 
 
 class Pending(NamedTuple):
@@ -47,13 +48,13 @@ PENDING = {
         ("obs_creatinine", "obs_egfr"),
         r"^(serum |plasma )?creatinine$|(basic|comprehensive) metabolic|renal (function|profile)"
         r"|urea and electrolytes|\bu&es?\b",
-        ("24321-2", "24323-8", "24362-6", "51990-0"),
+        KIDNEY,
     ),
     "blood_count_ordered": Pending(
         "Blood count",
         ("obs_haemoglobin",),
         r"^ha?emoglobin$|(full|complete) blood count|\b(cbc|fbc)\b",
-        ("57021-8", "58410-2"),
+        BLOOD_COUNT,
     ),
     "urine_acr_ordered": Pending(
         "Urine albumin/creatinine ratio", ("obs_urine_acr",), r"albumin.creatinine ratio"

@@ -95,7 +95,7 @@ PREDICTORS = (
     ever("anticoagulant_problem", "Problem with an anticoagulant", sources=_ALLERGIES),
     ever(
         "anticoagulation_ever_declined",
-        "Anticoagulation declined or contraindicated",
+        "Anticoagulation declined, contraindicated or not indicated",
         "anticoagulation_declined",
     ),
 )

@@ -107,7 +107,7 @@ PREDICTORS = (
     ),
     _noted_within(
         "anticoagulation_declined",
-        "Anticoagulation declined or contraindicated",
+        "Anticoagulation declined, contraindicated or not indicated",
         "anticoagulation_declined",
         12,
         CONDITIONS | _REQUESTS,

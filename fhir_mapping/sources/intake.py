@@ -156,7 +156,7 @@ class Intake:
             self._items[verdict.owner].append(SHARED_ID)
             self._problems.append(problem(_TWO_PEOPLE))
         elif verdict.ruling is Ruling.IN_DOUBT:
-            text = f"A {kind} comes in two versions, and it is not known which is current."
+            text = f"One {kind} comes in two versions, and it is not known which is current."
             tally.loose[kind] += 1  # the export does not lack this type
             self._items[verdict.owner].append(Gap("skipped", searches_for_type(kind), text))
             self._problems.append(problem(_IN_DOUBT.format(kind)))

@@ -7,21 +7,26 @@ from urllib.parse import quote
 from fhir_mapping.facts.units import MEASURES
 from fhir_mapping.searches import OBSERVATIONS, SEARCHES
 from fhir_mapping.terminology import Terminology
+from fhir_mapping.terminology.panels import (
+    BLOOD_COUNT,
+    KIDNEY,
+    LIPIDS,
+    LIVER,
+    URINALYSIS,
+    VITAL_SIGNS,
+)
 
 _NOT_FOR_RESULTS = ("icd", "cpt", "hcpcs", "opcs")
 _LOINC_URIS = ("http://loinc.org", "urn:oid:2.16.840.1.113883.6.1")
 
-_BASIC_METABOLIC = ("24321-2", "51990-0")
-_COMPREHENSIVE_METABOLIC, _RENAL_FUNCTION, _HEPATIC_FUNCTION = "24323-8", "24362-6", "24325-3"
-_VITAL_SIGNS = "85353-1"
-PANELS = {
-    "vitals": (_VITAL_SIGNS,),
-    "body": (_VITAL_SIGNS,),
-    "lipids": ("24331-1", "57698-3"),
-    "kidney": (*_BASIC_METABOLIC, _COMPREHENSIVE_METABOLIC, _RENAL_FUNCTION),
-    "urine": ("24356-8", "24357-6"),
-    "blood": ("57021-8", "58410-2"),
-    "liver": (_COMPREHENSIVE_METABOLIC, _HEPATIC_FUNCTION),
+PANELS: dict[str, tuple[str, ...]] = {
+    "vitals": VITAL_SIGNS,
+    "body": VITAL_SIGNS,
+    "lipids": LIPIDS,
+    "kidney": KIDNEY,
+    "urine": URINALYSIS,
+    "blood": BLOOD_COUNT,
+    "liver": LIVER,
 }
 """The usual LOINC panels for each search. A search by `code` finds components only by these."""
 

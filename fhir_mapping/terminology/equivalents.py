@@ -17,8 +17,11 @@ _ENDINGS = (
     (r"icd-?10-?(?:[a-z]{2}|national)|cim-?10(?:-fr)?", NATIONAL_ICD10),
     (r"atc(?:-[a-z]{2})?", "atc"),
     (r"ndc", "ndc"),
+    (r"cpt|hcpcs(?:-cd)?", "cpt"),
 )
 _NAMED = [(re.compile(rf"(?:^|[/:-])(?:{ending})$"), system) for ending, system in _ENDINGS]
+# As in 94060-26. A procedure with the modifier 53, 73 or 74 was abandoned, and so keeps it.
+_BILLING_MODIFIER = re.compile(r"(?<=^\w{5})[- ](?!53|73|74)\w\w$")
 _WHO_PART = re.compile(r"\b([A-Z]\d\d)(?:\.?(\d))?")
 
 _TERM = re.compile(r"\|[^|]*\||\s|^\s*(?:===|<<<)")
@@ -49,6 +52,8 @@ def equivalents(system: str, code: str) -> list[tuple[str, str]]:
         return [("icd10", "".join(parts)) for parts in _WHO_PART.findall(code.upper())]
     if system == "snomed" and not code.isdigit():
         return [(system, focus) for focus in _focus_concepts(code)]
+    if system in ("cpt", "hcpcs"):
+        return [(system, _BILLING_MODIFIER.sub("", code))]
     if system == "ndc":
         return [(system, product) for product in _ndc_products(code_key(system, code))]
     return [(system, code)]

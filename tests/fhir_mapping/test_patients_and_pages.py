@@ -164,6 +164,8 @@ def page(count, total=None, **links):
     [
         ([page(2, 3, self="1", next="2"), page(1, 3, self="2")], None),
         ([page(2, next="a%20b"), page(1, self="a b")], None),
+        ([page(2, next="x?a=1&b=2"), page(1, self="x?b=2&a=1")], None),
+        ([page(2, 3, next="2"), page(1, 3)], None),
         ([page(2, self="1", next="token"), page(1, self="2", previous="1")], None),
         ([page(2, self="1", next="2")], "Only the first page of the diagnoses was read."),
         (
@@ -178,6 +180,11 @@ def page(count, total=None, **links):
 def test_a_search_is_whole_only_with_every_page(pages, gap):
     for order in (pages, pages[::-1]):
         assert [found.text for _, found in missing_pages(order)] == [gap] * bool(gap)
+
+
+def test_unlinked_pages_must_add_up_to_their_total():
+    assert [*missing_pages([page(2, 5, next="2"), page(1, 5)])]
+    assert [*missing_pages([page(2, 3, next="2"), page(1, 3, next="3")])]
 
 
 def test_a_bundle_that_is_whole_by_itself_is_no_page():

@@ -263,3 +263,16 @@ def test_a_modifier_leaves_treatment_unknown_only_if_the_drug_could_matter(drug,
 def test_a_modifier_on_a_component_that_we_use_is_a_gap(code, gaps):
     part = {"code": concept(code, LOINC), "valueQuantity": {"value": 190, "code": "mm[Hg]"}}
     assert len(record_of(observation("85354-9", component=[part | MODIFIED])).gaps) == gaps
+
+
+@pytest.mark.parametrize(("code", "taking"), [("no-known-medications", False), ("unknown", None)])
+def test_no_known_medicines_is_not_an_unidentified_medicine(code, taking):
+    entry = medicine(concept(code, "http://hl7.org/fhir/uv/ips/absent-unknown"))
+    assert predictor("anticoagulant", entry).value is taking
+
+
+@pytest.mark.parametrize(("days_ago", "is_a_sign"), [(30, True), (400, False)])
+def test_warfarin_monitoring_is_a_sign_of_treatment(days_ago, is_a_sign):
+    assert (
+        predictor("treatment_elsewhere", procedure("268526009", ago(days_ago))).value is is_a_sign
+    )

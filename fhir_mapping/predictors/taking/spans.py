@@ -260,13 +260,22 @@ def _supplied(chart: Timeline, span: Span, start: When) -> Span:
     return span.saying(Says.OVER) if anticoagulant else _until(chart, span, 0)
 
 
+def _left_hospital(chart: Timeline, span: Span) -> tuple[int, str] | None:
+    """The last day of the entry's stay, and a remark on it. None if the stay may be going on."""
+    if left := discharged(chart, span.medicine):
+        is_over = left.last < chart.today
+        return (left.last, f"from a stay that ended on {left.text}") if is_over else None
+    # Some systems never close a ward's orders, and send no Encounter.
+    is_old = 0 < span.noted < chart.today - YEAR_DAYS
+    return (span.noted, "from a stay over a year ago") if is_old else None
+
+
 def _active(chart: Timeline, span: Span, start: When | None) -> Span:
     """An active entry whose directions give no end."""
     medicine = span.medicine
-    if span.hospital and (left := discharged(chart, medicine)) and left.last < chart.today:
-        span.last = left.last
+    if span.hospital and (left := _left_hospital(chart, span)):
+        span.last, remark = left
         goes_home = not medicine.concepts.isdisjoint(ORAL_ANTICOAGULANTS)
-        remark = f"from a stay that ended on {left.text}"
         return span.saying(Says.MAYBE if goes_home else Says.OVER, remark)
     if not (medicine.ends or medicine.supply_days or medicine.quantity):
         return span

@@ -1,22 +1,19 @@
 """One timeline for each drug. Each rule is beside a look-alike that it must leave alone."""
 
-from datetime import UTC, date, datetime
-
 import pytest
 
 from fhir_mapping.chart import Chart
-from fhir_mapping.predictors import taking
 from fhir_mapping.predictors.taking import State
 from tests.medicine_entries import (
     bounded,
     dispense,
-    given,
+    history,
     lasting,
-    period,
+    order,
     stated,
-    stay,
+    stopped,
     supply,
-    ward_order,
+    valid,
 )
 from tests.records import (
     APIXABAN_2_5,
@@ -25,8 +22,6 @@ from tests.records import (
     WARFARIN,
     ago,
     concept,
-    concept_of,
-    condition,
     issue,
     medicine,
     record_of,
@@ -37,22 +32,6 @@ TAKING, DOUBT, HELD, STOPPED, LAPSED, NEVER = State
 TWICE = "1 tablet twice daily"
 APIXABAN = APIXABAN_5
 PLAN = {"reference": "MedicationRequest/plan"}
-
-
-def history(*entries, drug="apixaban", now=None):
-    return taking.history(Chart(record_of(*entries), TODAY, now=now), f"drug_{drug}")
-
-
-def order(days_ago, status="active", code=APIXABAN, **fields):
-    return medicine(code, status, ago(days_ago), **fields)
-
-
-def valid(start, end):
-    return {"dispenseRequest": {"validityPeriod": period(start, end)}}
-
-
-def stopped(began, ended, code=APIXABAN, **fields):
-    return order(began, "stopped", code, **bounded(began, ended), **fields)
 
 
 @pytest.mark.parametrize(
@@ -228,6 +207,7 @@ def test_a_finished_or_unknown_entry_with_an_open_period_is_a_sign_of_treatment(
     [
         ([dispense(60)], TAKING),
         ([dispense(61)], LAPSED),
+        ([dispense(70) | {"daysSupply": {"value": 90, "unit": "Day(s)"}}], TAKING),
         ([dispense(5, status="cancelled")], NEVER),
         ([dispense(5, status="preparation")], NEVER),
         ([dispense(30, None)], TAKING),
@@ -244,63 +224,6 @@ def test_a_finished_or_unknown_entry_with_an_open_period_is_a_sign_of_treatment(
 )
 def test_a_drug_that_was_only_dispensed_is_being_taken(entries, state):
     assert history(*entries).state is state
-
-
-INPATIENT = {"category": [concept_of("medicationrequest-category", "inpatient")]}
-DISCHARGE = {"category": [concept_of("medicationrequest-category", "discharge")]}
-IN_STAY = {"encounter": {"reference": "Encounter/stay"}}
-
-
-@pytest.mark.parametrize(
-    ("entries", "state"),
-    [
-        ([ward_order(3, -2)], TAKING),
-        ([ward_order(3, -2, "stopped")], TAKING),
-        ([ward_order(3, -2, "unknown")], TAKING),
-        ([ward_order(3, 1)], LAPSED),
-        ([ward_order(-1, -2)], NEVER),
-        ([order(3, "completed", **valid(3, -20))], TAKING),
-        ([order(3, "stopped", **valid(3, -20))], TAKING),
-        ([order(100, "stopped", **valid(100, -60))], STOPPED),
-        ([stopped(300, -60)], TAKING),
-        ([order(300, "stopped", **supply(30, valid_until=-60))], STOPPED),
-        ([order(9, "stopped", **INPATIENT), given(1)], TAKING),
-        ([order(9, "stopped", **INPATIENT), given(2)], LAPSED),
-        ([given(0, "not-done")], NEVER),
-        ([order(400), ward_order(9, 5, "stopped")], TAKING),
-        ([stay(9, -3), order(9, **IN_STAY)], TAKING),
-        ([stay(90, 80), order(90, **IN_STAY)], DOUBT),
-        ([stay(90, 80), order(80, **IN_STAY, **DISCHARGE)], TAKING),
-        ([stay(90, 80, "AMB"), order(90, **IN_STAY)], TAKING),
-        ([stay(9, -3), dispense(1, None, context=IN_STAY["encounter"])], TAKING),
-        ([stay(9, 5), dispense(5, None, context=IN_STAY["encounter"])], LAPSED),
-        ([stay(9, 5), dispense(5, 30, context=IN_STAY["encounter"])], TAKING),
-        ([stated("stopped", 200, dateAsserted=ago(-9))], DOUBT),
-        ([stated("stopped", 200, dateAsserted=ago(9))], STOPPED),
-        ([order(200, "stopped"), condition("38341003", ago(-50))], DOUBT),
-        ([order(500, "stopped"), condition("38341003", ago(-50))], STOPPED),
-    ],
-)
-def test_status_is_as_of_the_export_and_a_stay_speaks_only_for_itself(entries, state):
-    assert history(*entries).state is state
-
-
-def test_heparin_left_active_after_discharge_is_over():
-    entries = stay(90, 80), order(90, code="enoxaparin 80 mg", **IN_STAY)
-    assert history(*entries, drug="lmwh").state is LAPSED
-
-
-@pytest.mark.parametrize(("hour", "state"), [(8, TAKING), (10, LAPSED)])
-def test_on_a_live_call_a_ward_order_ends_at_its_time_of_day(hour, state):
-    now = datetime(2026, 6, 1, hour, tzinfo=UTC).timestamp()
-    assert history(ward_order(3, 0), now=now).state is state
-
-
-def test_the_planned_end_of_a_stopped_order_does_not_keep_it_going():
-    now = datetime(2026, 6, 1, 12, tzinfo=UTC).timestamp()
-    assert history(stopped(300, -60), now=now).state is STOPPED
-    far_ahead = (TODAY - date(2999, 1, 1)).days
-    assert history(stopped(300, far_ahead)).state is STOPPED
 
 
 @pytest.mark.parametrize(
@@ -362,14 +285,3 @@ def test_the_timeline_is_shown_as_evidence():
         f"stopped on {ago(900)}",
         f"listed as active, then recorded as stopped on {ago(900)}",
     }
-
-
-@pytest.mark.parametrize("status", ["active", "stopped", "completed", "on-hold", "unknown"])
-@pytest.mark.parametrize(
-    ("fields", "state"),
-    [({}, TAKING), (bounded(300, -9), TAKING), (supply(30), LAPSED), (INPATIENT, LAPSED)],
-)
-def test_as_it_stood_an_order_s_later_status_changes_nothing(status, fields, state):
-    record = record_of(order(300, status, **fields))
-    then = taking.as_it_stood(record.facts["drug_apixaban"][0], TODAY.toordinal())
-    assert taking.history(Chart(type(record)("p1", [then]), TODAY), "drug_apixaban").state is state

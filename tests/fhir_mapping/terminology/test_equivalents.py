@@ -36,6 +36,7 @@ def test_a_more_detailed_code_has_the_concepts_of_the_listed_one(system, code, c
     [
         (GERMAN, "D68.61"),  # The fifth character is not ICD-10-CM's.
         ("http://example.org/icpc", "I48"),
+        (URIS["cpt"], "33340-53"),  # abandoned
         ("http://example.org/procedure-icd9", "4101"),  # a marrow transplant, not 410.1
         (URIS["snomed"], "49436004:408729009=410516002"),  # known absent
         (URIS["snomed"], "49436004 : 408732007 |Subject relationship context| = 72705000"),
@@ -53,3 +54,8 @@ def test_every_spelling_of_an_ndc_package_finds_its_product(code):
     assert terminology.display(URIS["ndc"], code) == "apixaban 5 mg"
     assert not terminology.concepts(URIS["ndc"], code.replace("894", "895"))
     assert not terminology.identifies_medicine(URIS["ndc"], code.replace("894", "895"))
+
+
+@pytest.mark.parametrize("system", [URIS["cpt"], "http://terminology.hl7.org/CodeSystem/HCPCS"])
+def test_a_billing_code_may_have_a_modifier(system):
+    assert TERMINOLOGY.concepts(system, "33340-Q0") == {"laa_percutaneous"}
