@@ -137,4 +137,4 @@ class ThisRun:
         if written is None:
             return self.as_of
         days = max(edit.saved - edit.edition, 0) // SECONDS_A_DAY
-        return min(written + timedelta(days), self.as_of)
+        return min(written + timedelta(days), max(written, self.as_of))

@@ -62,7 +62,7 @@ class Reader:
         """Those that staff added and that are no list. It is known once the rows have been read."""
 
     def _lines(self, name: str) -> Iterator[Sequence[object]]:
-        sheet = self._workbook.get_sheet_by_name(name)
+        sheet = self._workbook.get_sheet_by_name(name, load_merged_cells=False)
         return sheet.iter_rows() if sheet.start else iter(())
 
     def edition(self) -> Edition | None:

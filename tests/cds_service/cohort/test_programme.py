@@ -1,0 +1,341 @@
+"""A programme over the months: who is new, who has left, and what staff decided."""
+
+import shutil
+from datetime import date
+
+import pytest
+
+from tests import records as r
+from tests.cds_service.cohort.books import enter, lines_of, save, sheet
+from tests.cds_service.cohort.people import WELL, person, with_af, write
+
+JUNE, JULY, AUGUST = "2026-06-01", "2026-07-01", "2026-08-01"
+STROKE = r.condition(r.STROKE)
+WARFARIN = r.medicine(r.WARFARIN)
+
+
+@pytest.fixture
+def month(cohort, tmp_path):
+    """Runs one month, on one unnamed source or on the practices that are given by name."""
+
+    def run(as_of, *people, options=(), **practices):
+        root = tmp_path / f"exports-{as_of}"
+        shutil.rmtree(root, ignore_errors=True)
+        sources = [write(root / name, *WELL, *own) for name, own in practices.items()]
+        return cohort(*sources or [write(root, *WELL, *people)], *options, as_of=as_of)
+
+    return run
+
+
+@pytest.fixture
+def book(tmp_path):
+    return tmp_path / "out" / "worklists.xlsx"
+
+
+def shown(run, *columns, name="anticoagulation"):
+    return [tuple(row[column] for column in columns) for row in run.rows(name)]
+
+
+def row_of(run, patient, name="anticoagulation"):
+    (row,) = [row for row in run.rows(name) if row["Patient id"] == patient]
+    return row
+
+
+def left(run):
+    rows = run.rows("resolved")
+    return {row["Patient id"]: row["Reason"] for row in rows if row["List"] == "anticoagulation"}
+
+
+def test_three_months_for_three_practices(month, book):
+    seen_by = {"generalPractitioner": [{"reference": "Practitioner/7", "display": "Dr Example"}]}
+    north = [*with_af("1001", STROKE, **seen_by), *with_af("1002")]
+    june = month(JUNE, north=north, south=with_af("1001"), west=with_af("3001") + with_af("3002"))
+    assert june.status == 0
+    assert shown(june, "Practice", "Patient id", "Clinician", "Change") == [
+        ("north", "1001", "Dr Example", "new"),
+        ("north", "1002", "", "new"),
+        ("south", "1001", "", "new"),
+        ("west", "3001", "", "new"),
+        ("west", "3002", "", "new"),
+    ]
+    norths = book.parent / "practices/north/worklists.xlsx"
+    assert [row["Patient id"] for row in sheet(norths)] == ["1001", "1002"]
+    enter(norths, "1001", Status="Contraindicated", Note="Varices")
+    enter(book, "3001", Status="Review booked", First_invitation=date(2026, 6, 9))
+
+    south, west = with_af("1001", WARFARIN), with_af("3001") + with_af("3002", deceasedBoolean=True)
+    july = month(JULY, north=north, south=south + with_af("2002"), west=west)
+    assert shown(july, "Practice", "Patient id", "Change", "Status", "Note") == [
+        ("north", "1002", "continuing", "", ""),
+        ("south", "2002", "new", "", ""),
+        ("west", "3001", "continuing", "", ""),
+        ("north", "1001", "continuing", "Contraindicated", "Varices"),
+    ]
+    assert row_of(july, "3001")["History"] == "Review booked (2026-06-01): lapsed on 2026-07-01."
+    assert row_of(july, "3001")["First invitation"] == "2026-06-09"
+    assert shown(july, "Practice", "Patient id", name="resolved") == [
+        ("south", "1001"),
+        ("west", "3002"),
+    ]
+    assert "warfarin" in left(july)["1001"]
+    assert left(july)["3002"] == "The patient has died."
+    kept = book.parent / "earlier" / JUNE / "practices/north/worklists.xlsx"
+    assert sheet(kept)[0]["Note"] == "Varices"
+    assert sheet(book)[-1]["Status"] == "Contraindicated"
+
+    north = [
+        *with_af("1001", STROKE, r.condition(r.DIABETES, "2026-07-20")),
+        *with_af("1002", WARFARIN),
+    ]
+    august = month(AUGUST, north=north, south=south + with_af("2002"), west=west)
+    first = august.rows("anticoagulation")[0]
+    assert (first["Practice"], first["Status"], first["Note"]) == ("north", "", "Varices")
+    assert "something is new (diabetes)" in first["History"]
+    assert [*left(august)] == ["1002"]
+    assert [
+        (row["Month"], row["Numerator"], row["Denominator"])
+        for row in august.rows("measures")
+        if (row["Practice"], row["Measure"]) == ("All practices", "Guideline")
+    ] == [("2026-08", "2", "5"), ("2026-07", "1", "5"), ("2026-06", "0", "5")]
+
+
+def test_a_rerun_keeps_the_months_changes(month, book):
+    month(JUNE, *with_af("a"), *with_af("b"))
+    people = [*with_af("a"), *with_af("b", WARFARIN), *with_af("c")]
+    month(JULY, *people)
+    enter(book, "c", Note="Rang")
+    again = month("2026-07-03", *people)
+    assert shown(again, "Patient id", "Change", "Note") == [
+        ("a", "continuing", ""),
+        ("c", "new", "Rang"),
+    ]
+    assert [*left(again)] == ["b"]
+    months = shown(again, "Month", "Measure", name="measures")
+    assert len(months) == len({*months})
+    mended = month("2026-07-04", *with_af("a"), *with_af("b"), *with_af("c"))
+    assert (row_of(mended, "b")["Change"], left(mended)) == ("continuing", {})
+    assert len([*(book.parent / "earlier").iterdir()]) == 3
+
+
+def test_looking_back_resolves_nobody_and_forgets_nothing(month, book):
+    month(JULY, *with_af("a"))
+    enter(book, "a", Status="Patient declines")
+    assert left(month("2026-01-01", *with_af("z"))) == {}
+    run = month(AUGUST, *with_af("a"))
+    assert (shown(run, "Change", "Status"), left(run)) == ([("continuing", "Patient declines")], {})
+
+
+@pytest.mark.parametrize(
+    ("as_of", "status"), [("2026-12-07", "Contraindicated"), ("2026-12-08", "")]
+)
+def test_a_decision_lapses_180_days_after_it_was_saved(month, book, as_of, status):
+    month(JUNE, *with_af("a"))
+    enter(book, "a", Status=" contraindicated ", days_later=10)
+    assert row_of(month(as_of, *with_af("a")), "a")["Status"] == status
+
+
+def test_the_sites_periods_apply_and_a_decision_can_be_renewed(month, book, monkeypatch):
+    monkeypatch.setenv("RISKCARDS_SILENCE_DAYS__PATIENT_REFUSES", "40")
+    month(JUNE, *with_af("a"))
+    enter(book, "a", Status="Patient declines")
+    assert row_of(month(JULY, *with_af("a")), "a")["Lapses on"] == "2026-07-11"
+    enter(book, "a", Decided_on=date(2026, 7, 8))
+    assert row_of(month(AUGUST, *with_af("a")), "a")["Lapses on"] == "2026-08-17"
+    enter(book, "a", Status="")
+    row = row_of(month(AUGUST, *with_af("a")), "a")
+    assert (row["Status"], "withdrawn" in row["History"]) == ("", True)
+
+
+def test_a_decision_does_not_cover_what_came_before_it_was_read(month, book):
+    month(JUNE, *with_af("a"))
+    enter(book, "a", Status="Patient declines")
+    assert row_of(month(JULY, *with_af("a", STROKE)), "a")["Status"] == ""
+
+
+def test_the_practice_wins_a_conflict_and_nothing_is_lost(month, book):
+    practices = {"north": with_af("a"), "south": with_af("b")}
+    month(JUNE, **practices)
+    enter(
+        book.parent / "practices/north/worklists.xlsx", "a", Status="Patient declines", Note="One"
+    )
+    enter(book, "a", Status="Contraindicated", Note="Two", days_later=3)
+    row = row_of(month(JULY, **practices), "a")
+    assert (row["Status"], row["Note"]) == ("Patient declines", "Two | One")
+    assert "Contraindicated" in row["History"]
+
+
+def test_last_months_workbook_saved_over_this_months_undoes_nothing(month, book, tmp_path):
+    people = with_af("a") + with_af("b")
+    month(JUNE, *people)
+    stale = shutil.copy(book, tmp_path / "stale.xlsx")
+    enter(book, "a", Status="Patient declines")
+    month(JULY, *people)
+    enter(stale, "b", Status="Contraindicated")
+    shutil.copy(stale, book)
+    assert shown(month(AUGUST, *people), "Status") == [("Patient declines",), ("Contraindicated",)]
+
+
+def test_a_copy_beside_the_workbook_is_read_once_and_left_alone(month, book):
+    month(JUNE, *with_af("a"))
+    copy = shutil.copy(book, book.with_name("worklists (1).xlsx"))
+    enter(copy, "a", Note="First")
+    assert row_of(month(JULY, *with_af("a")), "a")["Note"] == "First"
+    enter(book, "a", Note="Second")
+    assert (row_of(month(AUGUST, *with_af("a")), "a")["Note"], copy.exists()) == ("Second", True)
+
+
+def rearranged(sheets):
+    header, *lines = sheets.pop("anticoagulation")
+    header = [f" {name.upper()} " for name in header]
+    lines = [[1001 if cell == "1001" else cell for cell in line] for line in reversed(lines)]
+    body = [["June's list"], [], header, lines[0], [], header, *lines[1:], ["Total", 2]]
+    return {"Our list": [["", *reversed(line)] if len(line) > 2 else line for line in body]}
+
+
+def test_sorting_titles_renaming_and_deleting_lose_nothing(month, book):
+    people = with_af("1001") + with_af("007")
+    month(JUNE, *people)
+    enter(book, "1001", Status="Reviewed", Note="=1+1")
+    enter(book, "007", Second_invitation="03/04/2026", Third_invitation=46180)
+    save(book, rearranged(lines_of(book)))
+    month(JULY, *people)
+    seven, other = sheet(book)
+    assert (other["Patient id"], other["Status"], other["Note"]) == ("1001", "Reviewed", "=1+1")
+    assert (seven["Second invitation"], seven["Third invitation"]) == (
+        "03/04/2026",
+        date(2026, 6, 7),
+    )
+
+
+def test_an_added_column_is_carried_and_an_added_sheet_is_pointed_out(month, book):
+    month(JUNE, *with_af("a"))
+    enter(book, "a", Reviewed=date(2026, 6, 5), Status="Left a message")
+    save(book, lines_of(book) | {"Rota": [["Monday"]]})
+    run = month(JULY, *with_af("a"))
+    assert ("Rota" in run.stderr, "not from the drop-down" in run.stderr) == (True, True)
+    assert row_of(month(AUGUST, *with_af("a")), "a")["Reviewed"] == "2026-06-05"
+    assert (sheet(book)[0]["Reviewed"], sheet(book)[0]["Status"]) == (
+        date(2026, 6, 5),
+        "Left a message",
+    )
+
+
+def test_an_edited_csv_is_kept(month, book):
+    month(JUNE, *with_af("a"))
+    (book.parent / "anticoagulation.csv").write_text("Reviewed\nyes\n")
+    assert "anticoagulation.csv had been changed" in month(JULY, *with_af("a")).stderr
+    assert (book.parent / "earlier" / JUNE / "anticoagulation.csv").read_text() == "Reviewed\nyes\n"
+
+
+def without_ids(book):
+    sheets = lines_of(book)
+    save(book, sheets | {"anticoagulation": [line[:-1] for line in sheets["anticoagulation"]]})
+
+
+@pytest.mark.parametrize(
+    ("spoil", "cause"),
+    [
+        (lambda book: book.write_bytes(book.read_bytes()[:900]), "cannot be read"),
+        (lambda book: book.with_name("~$worklists.xlsx").touch(), "is open"),
+        (lambda book: book.with_name(".~lock.worklists.xlsx#").touch(), "is open"),
+        (lambda book: book.with_name("riskcards-memory.db").write_text("x" * 999), "could not use"),
+        (without_ids, 'no column "Patient id"'),
+    ],
+)
+def test_what_cannot_be_read_back_stops_the_run_and_changes_nothing(month, book, spoil, cause):
+    month(JUNE, *with_af("a"))
+    spoil(book)
+    before = {path: path.read_bytes() for path in book.parent.iterdir()}
+    run = month(JULY, *with_af("b"))
+    assert (run.status, cause in run.stderr) == (1, True)
+    assert {path: path.read_bytes() for path in book.parent.iterdir()} == before
+
+
+def test_a_save_during_the_run_is_read_by_the_next(month, book, monkeypatch):
+    from cds_service.cohort import outputs
+
+    month(JUNE, *with_af("a"))
+    replace_results = outputs.replace_results
+    with monkeypatch.context() as patch:
+        patch.setattr(
+            outputs,
+            "replace_results",
+            lambda *given: (enter(book, "a", Note="Late"), replace_results(*given)),
+        )
+        assert "saved during the run" in month(JULY, *with_af("a")).stderr
+    assert row_of(month(AUGUST, *with_af("a")), "a")["Note"] == "Late"
+
+
+@pytest.mark.parametrize("lost", ["worklists.xlsx", "riskcards-memory.db"])
+def test_either_the_workbook_or_the_memory_is_enough(month, book, lost):
+    month(JUNE, *with_af("a"))
+    enter(book, "a", Status="Patient declines")
+    month(JULY, *with_af("a"))
+    book.with_name(lost).unlink()
+    assert shown(month(AUGUST, *with_af("a")), "Status", "Decided on") == [
+        ("Patient declines", JUNE)
+    ]
+
+
+def test_a_missing_source_is_not_resolved_until_that_is_accepted(month, book):
+    month(JUNE, north=with_af("a"), south=with_af("a"))
+    enter(book, "a", Status="Patient declines", where={"Source": "south"})
+    run = month(JULY, north=with_af("a"))
+    assert (run.status, left(run)) == (1, {})
+    assert shown(run, "Source", "Status") == [("north", ""), ("south", "Patient declines")]
+    assert "Shown as on 2026-06-01" in run.rows("anticoagulation")[1]["Gaps in the record"]
+    run = month(JULY, north=with_af("a"), options=["--accept-counts"])
+    assert (run.status, shown(run, "Source", name="resolved")) == (0, [("south",)])
+
+
+def test_a_practice_missing_from_one_export_is_not_resolved(month):
+    def at(practice, key):
+        return with_af(key, managingOrganization={"display": practice})
+
+    month(JUNE, *at("North", "a"), *at("North", "b"), *at("South", "c"))
+    run = month(JULY, *at("North", "a"))
+    assert (left(run), "Nobody from South" in run.stderr) == (
+        {"b": "No longer in the export."},
+        True,
+    )
+
+
+@pytest.mark.parametrize("lost", ["Condition", "Patient"])
+def test_somebody_whose_data_is_unread_is_not_resolved(month, cohort, tmp_path, lost):
+    month(JUNE, *with_af("a"))
+    people = [each for each in with_af("a") if each["resourceType"] != lost]
+    folder = write(tmp_path / "july", *WELL, *people)
+    if lost == "Condition":
+        (folder / "Condition.ndjson").write_text('{"resourceType": "Cond')
+    run = cohort(folder, as_of=JULY)
+    assert (left(run), shown(run, "Patient id", "Change")) == ({}, [("a", "continuing")])
+
+
+def test_a_decision_follows_a_merge_and_not_a_reused_id(month, book):
+    month(JUNE, *with_af("old"), *with_af("x"))
+    enter(book, "old", Status="Patient declines")
+    enter(book, "x", Status="Patient declines")
+    link = [{"type": "replaces", "other": {"reference": "Patient/old"}}]
+    run = month(JULY, *with_af("new", link=link), *with_af("x", age=72))
+    assert shown(run, "Patient id", "Change", "Status") == [
+        ("x", "new", ""),
+        ("new", "continuing", "Patient declines"),
+    ]
+    assert [*left(run)] == ["x"]
+
+
+def test_each_finding_has_its_own_decision_and_a_critical_one_stays_on_top(month, book):
+    apixaban = r.medicine(r.APIXABAN_5, sig="1 tablet twice daily")
+    valve = with_af("valve", apixaban, r.condition("Mechanical heart valve"))
+    aspirin = person("aspirin", r.condition(r.AF), WARFARIN, r.medicine("243670"))
+    month(JUNE, *valve, *aspirin)
+    enter(
+        book, "valve", "safety", Status="Reviewed", where={"Finding": "doac-with-mechanical-valve"}
+    )
+    run = month(JULY, *valve, *aspirin[:-1])
+    rows = shown(run, "Finding", "Status", name="safety")
+    assert rows[0] == ("doac-with-mechanical-valve", "Reviewed")
+    assert {status for _, status in rows[1:]} == {""}
+    assert ("aspirin", "antiplatelet-or-nsaid") in shown(
+        run, "Patient id", "Finding", name="resolved"
+    )
