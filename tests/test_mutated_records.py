@@ -83,7 +83,7 @@ def test_assess_and_the_audit_give_a_result_or_a_message(tmp_path):
 def test_a_cohort_lists_whomever_assess_would(tmp_path):
     (source := tmp_path / "source").mkdir()
     for number, (_, data) in enumerate(spoilt(BUNDLES, 360)):
-        for kind in (b"af-", b"copd-"):
+        for kind in (b"af-", b"copd-", b"vte-"):
             data = data.replace(kind, b"%s%d-" % (kind, number))
         (source / f"{number}.json").write_bytes(data)
     options = ("--as-of", r.TODAY, "--workers", 1, "--risk-assessments")
@@ -97,7 +97,7 @@ def test_a_cohort_lists_whomever_assess_would(tmp_path):
 
 def test_the_page_is_shown(ehr, new_app, start, tmp_path, monkeypatch):  # noqa: F811
     visit, file, shown = Visit(ehr, start(new_app(r.TODAY)), "p1"), tmp_path / "record.json", 0
-    for mutation, data in spoilt(BUNDLES, 72):
+    for mutation, data in spoilt(BUNDLES, 75):
         file.write_bytes(data)
         for record in read_population([file], SITE.terminology).records:
             if record.person:

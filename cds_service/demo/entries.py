@@ -16,7 +16,7 @@ _DATES = (
 # The parts of LOINC's and SNOMED's names that a chart leaves out.
 _CLUTTER = re.compile(
     r" \[[\w#]+/volume\]| in (Serum or Plasma|Blood|Platelet poor plasma)( by [\w ]+)?$"
-    r"| \((disorder|finding|procedure|situation)\)$"
+    r"| \((disorder|finding|procedure|situation|qualifier value)\)$"
 )
 _UNREMARKABLE = ("active", "confirmed", "final", "amended", "corrected")
 _COMPLETED = {
@@ -44,7 +44,7 @@ def line_of(resource: Json, records: Records) -> Line:
     return Line(
         f"{resource['resourceType']}/{resource['id']}",
         _CLUTTER.sub("", _label(resource, records)),
-        _value(resource),
+        _CLUTTER.sub("", _value(resource)),
         (status,) if status else (),
         parse_when(_first([at(resource, *path) for path in _DATES])),
     )

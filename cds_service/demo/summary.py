@@ -92,7 +92,9 @@ class ChartSummary:
 
     def __init__(self, records: Records, chart: Chart) -> None:
         self._records, self._chart = records, chart
-        self._facts = {f.reference: f for f in chart.record.items if isinstance(f, Fact)}
+        self._facts: dict[str, Fact] = {
+            fact.reference: fact for facts in chart.record.facts.values() for fact in facts
+        }
         self._taken: set[str] = set()
         for drug in _drugs(chart):
             # These copies say what the drug's timeline made of each entry.
@@ -140,10 +142,10 @@ class ChartSummary:
         fact = self._facts.get(line.reference)
         if not fact:
             is_saved = resource["resourceType"] == "RiskAssessment"
-            return line if is_saved else replace(line, notes=(*line.notes, "not used"))
+            return line if is_saved else replace(line, notes=(*line.notes, "not assessed"))
         notes = [fact.note or ""]
-        # The engine's note on a medicine replaces its status, and on the rest may repeat it.
-        if not (isinstance(fact, Medicine) and fact.note):
+        # The engine's note on a prescription replaces its status, and on the rest may repeat it.
+        if resource.get("doNotPerform") or not (isinstance(fact, Medicine) and fact.note):
             notes[:0] = [own for own in line.notes if own not in notes[0]]
         if isinstance(fact, Medicine) and not is_systemic(fact):
             notes.append("not systemic")

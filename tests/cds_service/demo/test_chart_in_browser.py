@@ -45,13 +45,13 @@ def test_the_preliminary_creatinine_that_raised_the_card_is_shown(page, demo):
     upload(page, demo, apixaban(), weight, *results, creatinine(9, 1, "entered-in-error"))
     expect(page.locator("#cards h3")).to_contain_text("above the label's 2.5 mg")
     expect(rows(page, r"1\.8 mg/dL")).to_contain_text("preliminary")
-    expect(rows(page, r"\s9 mg/dL")).to_contain_text("entered in error not used")
+    expect(rows(page, r"\s9 mg/dL")).to_contain_text("entered in error not assessed")
 
 
 def test_a_do_not_give_order_is_not_listed_as_current(page, demo):
     upload(page, demo, apixaban(doNotPerform=True))
     expect(rows(page, "apixaban")).to_contain_text("do not give")
-    expect(page.get_by_role("heading", name="Anticoagulants")).to_have_count(0)
+    expect(page.locator("#record")).not_to_contain_text("taking")
     expect(page.get_by_label("In place of")).to_have_count(0)
 
 
