@@ -59,6 +59,7 @@ EVERYTHING = frozenset(SEARCHES)
 ONLY = {name: frozenset({name}) for name in SEARCHES}
 PATIENT, CONDITIONS, PROCEDURES = ONLY["patient"], ONLY["conditions"], ONLY["procedures"]
 MEDICINES = frozenset({"medicationRequests", "medicationStatements"})
+SUPPLIES = frozenset({"dispenses", "administrations"})
 OPTIONAL = frozenset(search.id for search in SEARCHES.values() if search.optional)
 CODED_OBSERVATIONS = ONLY["codedObservations"]
 """Diagnoses coded as Observations. They count as `CONDITIONS`, so no predictor names this."""

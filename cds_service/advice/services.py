@@ -10,7 +10,7 @@ from cds_service.advice.site import Site
 from cds_service.advice.topic import CardTopic, Listing, Topic
 from cds_service.advice.topics import TOPICS
 from fhir_mapping.needs import searches_for
-from fhir_mapping.searches import MEDICINES
+from fhir_mapping.searches import MEDICINES, SUPPLIES
 from fhir_mapping.sources.templates import prefetch_for
 
 
@@ -49,7 +49,10 @@ class Service:
             # A child's order is not checked, which is said if an anticoagulant is involved.
             return MEDICINES if not_a_living_adult(assessment.chart) else self.searches
         open_topics = [topic for topic in self.topics if not topic.out_of_scope(assessment)]
-        return frozenset[str]().union(*(topic.searches for topic in open_topics))
+        if open_topics or not_a_living_adult(assessment.chart):
+            return frozenset[str]().union(*(topic.searches for topic in open_topics))
+        # An anticoagulant that was only dispensed or given would bring the patient into scope.
+        return self.searches & SUPPLIES
 
     def is_off(self, disabled_services: Collection[str]) -> bool:
         return self.id in disabled_services or self.listing.part_of in disabled_services

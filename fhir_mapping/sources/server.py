@@ -1,7 +1,8 @@
 """Fetches what a record lacks. Each search starts as soon as it is known to be needed.
 
 The Patient, the diagnoses and the medicines come first, as they show who is in scope. The rest
-start at the first sign of AF or an anticoagulant, and all stop when the advice cannot turn on them.
+start at the first sign of an anticoagulant or a reason for one, such as AF. All stop when the
+advice cannot turn on them.
 """
 
 from collections.abc import Callable
@@ -26,6 +27,7 @@ from fhir_mapping.searches import (
     OPTIONAL,
     PATIENT,
     SEARCHES,
+    SUPPLIES,
 )
 from fhir_mapping.sources.gather import RecordBuilder
 from fhir_mapping.sources.live.medications import MedicationReads, unresolved
@@ -44,11 +46,16 @@ from fhir_mapping.sources.live.searches import (
 from fhir_mapping.sources.plan import UNDATED_RESULTS, Source
 
 _FIRST = PATIENT | CONDITIONS | CODED_OBSERVATIONS | MEDICINES
-_FOR_ANTICOAGULATION = frozenset({"dispenses", "administrations", "devices"}) | OLDER_MEDICINES
+_FOR_ANTICOAGULATION = SUPPLIES | ONLY["devices"] | OLDER_MEDICINES
 _ENCOUNTERS = ONLY["encounters"]
 _FOR_THE_UNTREATED = ONLY["administrations"] | OLDER_MEDICINES
-_BEAR_ON_THE_PLAN = _FIRST | _ENCOUNTERS | {"medications", "procedures", "dispenses"}
+_BEAR_ON_THE_PLAN = _FIRST | _ENCOUNTERS | SUPPLIES | {"medications", "procedures"}
 """Only these can change what else is needed, so only their replies are worth a new plan."""
+_REASONS_TO_ANTICOAGULATE = frozenset(
+    concept
+    for name in ("atrial_fibrillation", "prosthetic_valve", "venous_thrombosis")
+    for concept in PREDICTORS[name].concepts
+)
 
 Wanted = Callable[[Record], frozenset[str]]
 """Gives the searches that the advice can still turn on, from the record so far."""
@@ -129,11 +136,13 @@ class Fetcher:
             needed |= CODED_OBSERVATIONS
         needed = frozenset(filter(self._is_lacking, needed))
         first = needed & _FIRST
+        if first & MEDICINES or "dispenses" in self._begun:
+            first |= needed & ONLY["dispenses"]  # Beside the orders, they cost no further round.
         self._begin(first)
         if self._reads_medicines:
             self._medications.ask_for(unresolved(record.items), bool(first & MEDICINES))
         self._checks_doses = in_scope or _may_be_anticoagulated(record)
-        concerned = self._checks_doses or _has_af(record)
+        concerned = self._checks_doses or _has_a_reason_to_anticoagulate(record)
         if concerned or not (first or self._medications.awaited):
             self._needed = needed - self._cannot_matter(record, needed, concerned) - _ENCOUNTERS
             self._begin(self._needed)
@@ -231,9 +240,8 @@ class Fetcher:
             self._builder.fail(search, cause)
 
 
-def _has_af(record: Record) -> bool:
-    concepts = PREDICTORS["atrial_fibrillation"].concepts
-    return record.person is not None and not record.facts.keys().isdisjoint(concepts)
+def _has_a_reason_to_anticoagulate(record: Record) -> bool:
+    return record.person is not None and not _REASONS_TO_ANTICOAGULATE.isdisjoint(record.facts)
 
 
 def _may_be_anticoagulated(record: Record) -> bool:
