@@ -13,7 +13,7 @@ class Search:
     also: tuple[str, ...] = ()
     """Observation concepts to ask for, beside the measures that name this search."""
     optional: bool = False
-    """It only adds evidence. It is not prefetched, and a source without it is not incomplete."""
+    """It only adds evidence. A source without it is not incomplete."""
 
 
 # UK records give the state itself as the Observation's code.

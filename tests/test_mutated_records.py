@@ -44,7 +44,7 @@ def riskcards(*arguments):
 
 
 def request_for(service, chart):
-    if service != c.ORDER_CHECK:
+    if not SERVICES[service].checks_orders:
         return r.hook_request(*chart, service=service)
     subject = {"reference": f"Patient/{chart[0]['id']}"}
     draft = c.draft(r.APIXABAN_5, "1 tablet twice daily", subject=subject)

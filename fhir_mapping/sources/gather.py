@@ -16,6 +16,7 @@ from fhir_mapping.searches import (
     CONDITIONS,
     EVERYTHING,
     ONLY,
+    OPTIONAL,
     SEARCHES,
     described,
 )
@@ -25,6 +26,7 @@ from fhir_mapping.sources.replies import (
     blames_the_query,
     fault_in,
     matches_in,
+    was_turned_down,
 )
 from fhir_mapping.sources.templates import (
     CONDITION_CATEGORIES,
@@ -64,6 +66,8 @@ class RecordBuilder:
         """The prefetch keys that have no whole answer, each with its search."""
         self.first_pages: dict[str, Bundle] = {}
         """By key, the prefetched Bundles that have more pages."""
+        self.unasked = set(OPTIONAL)
+        """The optional searches that the prefetch did not make. Their absence is no gap."""
         self._why_unanswered: dict[str, str] = {}
         self._failures: set[tuple[str, str]] = set()
         self._caveats: list[Gap] = []
@@ -86,8 +90,11 @@ class RecordBuilder:
             self.unanswered |= {key: search_of(key) or key for key in EARLIER_KEYS}
         for given, reply in prefetch.items():
             key = aliases.get(given, given)
+            if key in OPTIONAL and was_turned_down(reply):
+                continue
             if search := search_of(key):
                 self.unanswered.pop(key, None)
+                self.unasked.discard(search)
                 self._add_prefetched(key, search, reply)
             elif reply is not None and not isinstance(reply, OperationOutcome | Unreadable):
                 self.reader.add(reply, frozenset())

@@ -10,6 +10,7 @@ from fhir_mapping.searches import SEARCHES
 
 SHORT_OF_TOTAL = "fewer were sent than the search found"
 _NOT_SUPPORTED = ("not-supported", "not-found")
+_NOT_ALLOWED = ("forbidden", "security", "login")
 _EPIC_PARAMETER_IGNORED = "59100"
 _BADLY_WORDED = ("required", "invalid", "value", "business-rule")
 
@@ -56,6 +57,12 @@ def may_not_be_kept(search: str) -> bool:
 def blames_the_query(reply: Resource | None) -> bool:
     """Whether the EHR refused a prefetch for its wording, so that another query may succeed."""
     return isinstance(reply, OperationOutcome) and any(i.code in _BADLY_WORDED for i in reply.issue)
+
+
+def was_turned_down(reply: Resource | None) -> bool:
+    """Whether the EHR would not make a prefetch query, as against trying it and failing."""
+    codes = (*_NOT_SUPPORTED, *_NOT_ALLOWED, *_BADLY_WORDED)
+    return isinstance(reply, OperationOutcome) and any(i.code in codes for i in reply.issue)
 
 
 def fault_in(search: str, reply: Resource, patient_id: str, first: bool) -> str | None:

@@ -24,7 +24,6 @@ from fhir_mapping.searches import (
     OBSERVATIONS,
     OLDER_MEDICINES,
     ONLY,
-    OPTIONAL,
     PATIENT,
     SEARCHES,
     SUPPLIES,
@@ -136,8 +135,9 @@ class Fetcher:
             needed |= CODED_OBSERVATIONS
         needed = frozenset(filter(self._is_lacking, needed))
         first = needed & _FIRST
-        if first & MEDICINES or "dispenses" in self._begun:
-            first |= needed & ONLY["dispenses"]  # Beside the orders, they cost no further round.
+        if first & MEDICINES or "dispenses" in (*self._begun, *self._builder.unanswered):
+            # Without a sign of an anticoagulant, dispenses are not worth a round of their own.
+            first |= needed & ONLY["dispenses"]
         self._begin(first)
         if self._reads_medicines:
             self._medications.ask_for(unresolved(record.items), bool(first & MEDICINES))
@@ -160,7 +160,7 @@ class Fetcher:
             return False
         if search in OLDER_MEDICINES:
             return "medicationRequests" in self._begun or self._is_lacking("medicationRequests")
-        return search in OPTIONAL or search in self._builder.unanswered.values()
+        return search in self._builder.unasked or search in self._builder.unanswered.values()
 
     def _cannot_matter(
         self, record: Record, needed: frozenset[str], concerned: bool

@@ -30,7 +30,9 @@ EVERY_INTENT = "proposal,plan,order,original-order,reflex-order,filler-order,ins
 EARLIER_KEYS = ("kidney2", "smoking2", "smoking3")
 """The first release wrote codes at greater length, and sites have typed in these further keys."""
 
-_OWN_KEYS = EVERYTHING - OPTIONAL - CONDITIONS
+_IF_THERE_IS_ROOM = ("devices", "dispenses")
+"""The optional searches that are prefetched. The others would be too long without a date."""
+_OWN_KEYS = (EVERYTHING - OPTIONAL - CONDITIONS).union(_IF_THERE_IS_ROOM)
 """The searches whose prefetch key is their id."""
 _FOR_DOSES, _MOST_KEYS_KEPT = ("body", "kidney", "blood"), 4
 """The safety checks rest on these searches, so they are the last to go unless very long."""
@@ -93,7 +95,12 @@ def prefetch_for(
         sizes = {name: len(asked[name]) for name in sorted(asked.keys() & OBSERVATIONS)}
         spare = [n for n, size in sizes.items() if n not in _FOR_DOSES or size > _MOST_KEYS_KEPT]
         del asked[max(spare or sizes, key=sizes.__getitem__)]
-    return {key: template for each in asked.values() for key, template in each.items()}
+    prefetch = {key: template for each in asked.values() for key, template in each.items()}
+    for search in map(SEARCHES.__getitem__, () if lean else _IF_THERE_IS_ROOM):
+        is_read = search.id in searches and search.resource_type not in unsupported
+        if is_read and len(prefetch) < MOST_TEMPLATES:
+            prefetch[search.id] = f"{search.resource_type}?patient={PATIENT_TOKEN}"
+    return prefetch
 
 
 @lru_cache(maxsize=64)
