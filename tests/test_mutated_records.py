@@ -73,7 +73,7 @@ def test_assess_and_the_audit_give_a_result_or_a_message(tmp_path):
         file.write_bytes(data)
         shown, written = (riskcards("assess", file, *more) for more in ((), ["--json"]))
         assert "\x1b" not in shown.output, mutation
-        assert "Anticoagulation" in shown.stdout or "Error" in shown.stderr, mutation
+        assert "Stroke prevention" in shown.stdout or "Error" in shown.stderr, mutation
         assert all(json.loads(line)["advice"] for line in written.stdout_bytes.splitlines())
     for number, (_, data) in enumerate(spoilt(BUNDLES, 360)):
         (tmp_path / f"{number}.json").write_bytes(data)

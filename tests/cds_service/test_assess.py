@@ -21,6 +21,7 @@ from tests.records import (
     hook_request,
     medicine,
     patient,
+    weight,
 )
 from tests.servers import Reply, serve
 
@@ -123,10 +124,11 @@ def test_an_unknown_score_has_a_range_and_no_value(saved):
 
 def test_a_bundle_ndjson_and_a_hook_request_agree(saved, tmp_path):
     rows = tmp_path / "rows.ndjson.gz"
-    rows.write_bytes(gzip.compress("\n".join(map(json.dumps, AT_RISK)).encode()))
+    chart = (*AT_RISK, medicine("197361"), weight(70))  # An export must hold every type.
+    rows.write_bytes(gzip.compress("\n".join(map(json.dumps, chart)).encode()))
     first, second, third = (
         lines(path)[0]["advice"]["anticoagulation"]
-        for path in (saved(bundle(*AT_RISK)), rows, saved(hook_request(*AT_RISK), "call.json"))
+        for path in (saved(bundle(*chart)), rows, saved(hook_request(*chart), "call.json"))
     )
     assert first == second == third
 

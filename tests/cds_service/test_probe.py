@@ -43,7 +43,7 @@ def test_an_ordinary_server_needs_nothing():
     outcome = probed(records=[CHART, long_chart("no-af", patient_id="p2")], patients=("p1", "p2"))
     assert (outcome.exit_code, settings(outcome)) == (0, {})
     assert "Observation: by default 50 to a page, oldest first.\n  Works: _sort" in outcome.stdout
-    assert re.search(r"\(ended\) +[\d.]+ s +[\d.]+ s +294 +100 +newest first", outcome.stdout)
+    assert re.search(r"\(ended\) +[\d.]+ s +[\d.]+ s +294 +200 +newest first", outcome.stdout)
     assert "af-anticoagulation for p2" in outcome.stdout
     assert not re.search("Refused|Ignored|Loses", outcome.stdout)
 

@@ -64,6 +64,12 @@ def prefetched(**values):
     return hook_request(condition(AF), condition(HYPERTENSION))["prefetch"] | values
 
 
+def without_dispenses(*resources):
+    """The prefetch of a site that typed in its templates before there was one for dispenses."""
+    prefetch = hook_request(*resources)["prefetch"] if resources else prefetched()
+    return {key: reply for key, reply in prefetch.items() if key != "dispenses"}
+
+
 def run(base, *extra):
     arguments = ["assess", "--server", base, "--patient", "p1", "--as-of", "2026-06-01", "--json"]
     return CliRunner().invoke(app, [*arguments, *extra], env={"FHIR_ACCESS_TOKEN": TOKEN})
@@ -266,7 +272,7 @@ def test_nothing_more_is_fetched_for_a_patient_out_of_scope(ehr):
 )
 def test_an_optional_type_is_a_gap_only_if_it_is_offered_and_cut_short(ehr, reply, outcome):
     ehr.routes["/fhir/MedicationDispense"] = reply
-    assert outcomes(call(ehr.base, prefetched())) == outcome
+    assert outcomes(call(ehr.base, without_dispenses())) == outcome
 
 
 def test_a_fully_prefetched_chart_with_no_card_due_fetches_nothing(ehr):

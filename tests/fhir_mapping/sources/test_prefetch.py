@@ -278,5 +278,6 @@ def test_templates_follow_what_the_settings_say_the_server_lacks():
 
 
 def test_a_key_of_the_site_s_own_that_is_named_like_an_optional_search_is_no_gap():
-    (card,) = cards_for(request_with(dispenses=operation_outcome(), conditions=operation_outcome()))
+    failed = operation_outcome()
+    (card,) = cards_for(request_with(encounters=failed, conditions=failed))
     assert "Could not read" not in card.detail

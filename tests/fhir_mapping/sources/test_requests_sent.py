@@ -1,21 +1,30 @@
-"""How much is asked of a server that passes over, or refuses, much of what we send."""
+"""What is asked of a server, and what is spared it."""
 
 from dataclasses import replace
 
 import pytest
 
 from fhir_mapping.chart import Chart
-from tests.fhir_mapping.sources.test_fetching import REVIEW, call, ehr, prefetched
+from tests.fhir_mapping.sources.test_fetching import REVIEW, VERIFY, call, ehr, without_dispenses
 from tests.fhir_mapping.sources.test_plan import SMALL_PAGES, fetched, nothing_remembered, serving
+from tests.medicine_entries import dispense
 from tests.records import (
     AF,
+    APIXABAN_5,
     HYPERTENSION,
     TODAY,
     ago,
+    bundle,
+    cards_for,
     condition,
+    creatinine,
+    hook_request,
+    medicine,
+    observation,
     operation_outcome,
     outcomes,
     patient,
+    weight,
 )
 from tests.servers import Reply
 
@@ -44,5 +53,41 @@ def test_a_list_is_read_about_once_from_a_server_that_cannot_cut_it_by_date(does
 def test_a_type_that_is_refused_with_400_costs_one_retry_and_then_none(ehr):
     ehr.routes["/fhir/MedicationDispense"] = Reply(operation_outcome(), 400)
     for in_all in (2, 3):
-        assert outcomes(call(ehr.base, prefetched())) == REVIEW
+        assert outcomes(call(ehr.base, without_dispenses())) == REVIEW
         assert sum(r.path == "/fhir/MedicationDispense" for r in ehr.received) == in_all
+
+
+LOW_PLATELETS = observation("777-3", 30, "10*3/uL")
+VALVE = condition("Z95.2", system="http://hl7.org/fhir/sid/icd-10-cm")
+DEEP_VEIN_THROMBOSIS = condition("128053003", ago(30))
+
+
+@pytest.mark.parametrize("diagnosis", [VALVE, DEEP_VEIN_THROMBOSIS, None])
+def test_a_drug_that_was_only_dispensed_is_checked_in_a_patient_without_af(diagnosis):
+    chart = [patient(), diagnosis or condition(HYPERTENSION), LOW_PLATELETS]
+    with serving([*chart, dispense(5)]) as server:
+        (card,) = call(server.url, without_dispenses(*chart) if diagnosis else None)
+    assert "severe-thrombocytopenia" in card.extension["org.riskcards.findings"]
+
+
+def test_a_fully_prefetched_patient_whose_treatment_is_in_order_costs_no_request(ehr):
+    results = (weight(80), creatinine(0.9), observation("718-7", 14, "g/dL"))
+    order = medicine(APIXABAN_5, sig="1 tablet twice daily")
+    assert call(ehr.base, hook_request(condition(AF), order, *results)["prefetch"]) == []
+    assert ehr.connections == 0
+
+
+@pytest.mark.parametrize(
+    ("reply", "outcome"),
+    [
+        (bundle(dispense(5)), []),
+        (operation_outcome(code="not-supported"), REVIEW),
+        (operation_outcome(code="forbidden"), REVIEW),
+        (operation_outcome(code="timeout"), VERIFY),
+        (bundle(total=4), VERIFY),
+    ],
+)
+def test_prefetched_dispenses_are_a_gap_only_if_they_are_offered_and_cut_short(reply, outcome):
+    request = hook_request(condition(AF), condition(HYPERTENSION), weight(80), creatinine(0.9))
+    request["prefetch"]["dispenses"] = reply
+    assert outcomes(cards_for(request)) == outcome
