@@ -21,6 +21,9 @@ _WRITTEN_DATES = {
 """Each way to write a date, with how much of an ISO date it gives."""
 _HL7_TIMESTAMP = re.compile(r"(\d{4})(\d\d)(\d\d)(?:\d{4}[-+.\d]*)?", re.ASCII)
 _from_iso = datetime.fromisoformat
+DAYS_IN = {"h": 1 / 24, "d": 1, "wk": 7, "mo": 30, "a": 365}
+"""The length of each unit of time, by its UCUM code and by its name."""
+DAYS_IN |= {"hour": 1 / 24, "day": 1, "week": 7, "month": 30, "year": 365}
 NEVER = "9999"
 _PLACEHOLDER_YEARS = (1, int(NEVER))
 """The least and greatest that databases hold, which they write where they have no date."""

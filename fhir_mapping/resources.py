@@ -4,12 +4,20 @@ A struct names only the fields that are read, and the decoder skips the rest. Ea
 own struct is in `facts`, with its reader.
 """
 
-from typing import Annotated, ClassVar
+from typing import Annotated, ClassVar, TypeVar
 
 from msgspec import Meta, Struct
 
 LONGEST_SYSTEM, LONGEST_CODE = 300, 1000
 """Our limits, in characters, which bound what the terminology remembers."""
+
+
+_T = TypeVar("_T")
+
+
+def each_of(given: tuple[_T, ...] | _T) -> tuple[_T, ...]:
+    """The values of a field that is a list in one version of FHIR, and single in another."""
+    return given if isinstance(given, tuple) else (given,)
 
 
 class Element(Struct, frozen=True, gc=False, rename="camel"):

@@ -11,7 +11,13 @@ from fhir_mapping.facts.devices import Device
 from fhir_mapping.facts.diagnoses import Condition, Procedure
 from fhir_mapping.facts.encounters import Encounter, read_encounter
 from fhir_mapping.facts.measurements import read_value
-from fhir_mapping.facts.medicine_fields import Medication, MedicationUse, contained_medications
+from fhir_mapping.facts.medicine_fields import (
+    Medication,
+    MedicationAdministration,
+    MedicationUse,
+    contained_medications,
+)
+from fhir_mapping.facts.medicines import is_known_by_its_order
 from fhir_mapping.facts.model import Fact, RecordItem, Unmatched, Visit
 from fhir_mapping.facts.named_results import result_by_name, searches_with_unit_of
 from fhir_mapping.facts.observation_fields import Component, Observation
@@ -19,7 +25,7 @@ from fhir_mapping.facts.observations import observation_reader
 from fhir_mapping.facts.service_requests import ServiceRequest
 from fhir_mapping.facts.units import MEASURES
 from fhir_mapping.facts.unmatched import readable_code
-from fhir_mapping.resources import CodeableConcept, Coding, Reference, Unreadable
+from fhir_mapping.resources import CodeableConcept, Reference, Unreadable, each_of
 from fhir_mapping.sources.search_codes import export_codes
 from fhir_mapping.terminology import Terminology
 
@@ -96,22 +102,21 @@ class Audit:
             case Medication():
                 self._medication_ids.update(map(id_in, filter(None, (resource.id, full_url))))
                 self._medications[resource] += 1
+            case MedicationAdministration() if is_known_by_its_order(resource, self._terminology):
+                pass
             case MedicationUse():
                 self._count_use(resource)
                 self._count_reasons(resource.reason_code)
 
     def _count_reasons(self, reasons: tuple[CodeableConcept, ...] | CodeableConcept) -> None:
-        for reason in reasons if isinstance(reasons, tuple) else (reasons,):
+        for reason in each_of(reasons):
             self._note(reason, self._judge.diagnosis)
 
     def _count_encounter(self, encounter: Encounter) -> None:
         read: list[RecordItem] = []
         read_encounter(encounter, self._terminology, read)
         if any(isinstance(visit, Visit) and visit.setting is None for visit in read):
-            given = encounter.class_
-            if isinstance(given, tuple):
-                given = next((coding for each in given for coding in each.coding), None)
-            kind = given if isinstance(given, Coding) else Coding(code=given)
+            kind = encounter.class_coding()
             code, display = kind.code or "(none)", kind.display or ""
             self._rows[Finding("unknown-class", kind.system or "", code, display, "")] += 1
 

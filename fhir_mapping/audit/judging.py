@@ -13,7 +13,7 @@ from fhir_mapping.facts.model import IN_WORDS, Diagnosis, RecordItem, Unmatched
 from fhir_mapping.facts.products import read_medication
 from fhir_mapping.facts.service_requests import PENDING
 from fhir_mapping.facts.unmatched import diagnosis_in_words, says_nothing, unmatched_diagnosis
-from fhir_mapping.resources import CodeableConcept
+from fhir_mapping.resources import CodeableConcept, each_of
 from fhir_mapping.terminology import Terminology
 from fhir_mapping.terminology.systems import NAME, is_placeholder
 
@@ -62,7 +62,7 @@ class Judge:
             yield self.row("unmapped", code, like)
 
     def device(self, device: Device) -> Iterator[Finding]:
-        types = device.type if isinstance(device.type, tuple) else (device.type,)
+        types = each_of(device.type)
         names = [
             *(n for each in types for n in names_of(each)),
             *(n.name for n in device.device_name),

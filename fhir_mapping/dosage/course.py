@@ -5,15 +5,13 @@ import re
 
 import msgspec
 
-from fhir_mapping.dates import When, parse_when
+from fhir_mapping.dates import DAYS_IN, When, parse_when
 from fhir_mapping.dosage.quantities import MAX_TEXT_LENGTH, NUMBER, normalised
 from fhir_mapping.dosage.structured import Dosage, claims_of, decode_dosages
 from fhir_mapping.dosage.text import ISO_MOMENT
 
-_DAYS = {"h": 1 / 24, "d": 1, "day": 1, "wk": 7, "week": 7, "mo": 30, "month": 30}
-_DAYS |= {"a": 365, "year": 365}
 # British prescribers write 5/7 for five days, 6/52 for six weeks and 3/12 for three months.
-_WRITTEN_DAYS = {unit: _DAYS[unit] for unit in ("d", "day", "wk", "week", "month", "year")}
+_WRITTEN_DAYS = {unit: DAYS_IN[unit] for unit in ("d", "day", "wk", "week", "month", "year")}
 _WRITTEN_DAYS |= {"/7": 1, "/52": 7, "/12": 30}
 _LONGEST_DAYS = 36_500
 _FOR = re.compile(
@@ -86,13 +84,13 @@ def _timed_days(dosage: Dosage) -> float | None:
         return None
     if (length := repeat.bounds_duration) and length.value:
         units = ((unit or "").lower().removesuffix("s") for unit in (length.code, length.unit))
-        return length.value * next((_DAYS[unit] for unit in units if unit in _DAYS), math.nan)
+        return length.value * next((DAYS_IN[unit] for unit in units if unit in DAYS_IN), math.nan)
     # Some systems write "one a day" as a count of 1 with a period unit.
     if not repeat.count or repeat.count <= 1:
         return None
-    if repeat.period and repeat.period_unit in _DAYS:
+    if repeat.period and repeat.period_unit in DAYS_IN:
         periods = repeat.count / (repeat.frequency or 1)
-        return periods * repeat.period * _DAYS[repeat.period_unit]
+        return periods * repeat.period * DAYS_IN[repeat.period_unit]
     return _days_to_take(repeat.count, dosage)
 
 

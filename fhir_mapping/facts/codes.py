@@ -3,7 +3,7 @@
 import math
 from functools import lru_cache
 
-from fhir_mapping.resources import Base, CodeableConcept, Quantity, Status
+from fhir_mapping.resources import Base, CodeableConcept, Quantity, Status, each_of
 from fhir_mapping.terminology import Terminology
 
 NONE: frozenset[str] = frozenset()
@@ -84,7 +84,7 @@ def status_of(status: Status) -> str:
 
 
 def category_codes(category: tuple[CodeableConcept, ...] | CodeableConcept) -> set[str]:
-    categories = category if isinstance(category, tuple) else (category,)
+    categories = each_of(category)
     return {c.code.strip().lower() for each in categories for c in each.coding if c.code}
 
 

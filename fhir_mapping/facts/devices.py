@@ -5,7 +5,7 @@ from typing import ClassVar
 
 from fhir_mapping.facts.codes import NONE, coded, label_of, names_of, reference_to, status_of
 from fhir_mapping.facts.model import Diagnosis, RecordItem
-from fhir_mapping.resources import NO_CODE, Clinical, CodeableConcept, Element
+from fhir_mapping.resources import NO_CODE, Clinical, CodeableConcept, Element, each_of
 from fhir_mapping.terminology import Terminology
 
 IMPLANTS = frozenset(
@@ -48,8 +48,7 @@ def read_device(found: Device, terminology: Terminology, out: list[RecordItem]) 
     """A Device does not say when it was implanted, so its fact is undated."""
     if status_of(found.status) in _NOT_IN_PLACE:
         return
-    types = found.type if isinstance(found.type, tuple) else (found.type,)
-    codes = [*types, *(CodeableConcept(text=each.name) for each in found.device_name)]
+    codes = [*each_of(found.type), *(CodeableConcept(text=each.name) for each in found.device_name)]
     by_code = IMPLANTS & NONE.union(*(coded(code, terminology) for code in codes))
     names = [name for code in codes for name in names_of(code)]
     # A code may say only "valve prosthesis" where the name says which kind.

@@ -49,6 +49,13 @@ class Encounter(Clinical, frozen=True):
     hospitalization: Hospitalization | None = None
     diagnosis: tuple[EncounterDiagnosis, ...] = ()
 
+    def class_coding(self) -> Coding:
+        """The class, which is a bare code before STU3 and a list after R4."""
+        given = self.class_
+        if isinstance(given, tuple):
+            return next((coding for each in given for coding in each.coding), Coding())
+        return given if isinstance(given, Coding) else Coding(code=given)
+
     def took_place(self) -> bool:
         return self.status == "finished" or status_of(self.status) not in _DID_NOT_HAPPEN
 
@@ -60,7 +67,8 @@ def read_encounter(found: Encounter, _: Terminology, out: list[RecordItem]) -> N
     if not (found.id and found.took_place()):
         return
     start, end = found.period.start, found.period.end
-    setting = _setting(found.class_) or _setting_of_type(found.type)
+    kind = found.class_coding()
+    setting = _setting_named(f"{kind.code} {kind.display}"[:80]) or _setting_of_type(found.type)
     # Some hospitals class a whole stay by how it began: as an emergency, or as planned surgery.
     if found.hospitalization and start and end and end[:10] > start[:10]:
         setting = "inpatient"
@@ -70,14 +78,6 @@ def read_encounter(found: Encounter, _: Terminology, out: list[RecordItem]) -> N
 
 def _diagnosis_ids(found: Encounter) -> tuple[str, ...]:
     return tuple(id_in(link) for each in found.diagnosis if (link := each.condition.reference))
-
-
-def _setting(given: Coding | tuple[CodeableConcept, ...] | str | None) -> Setting | None:
-    if isinstance(given, tuple):
-        given = next((coding for each in given for coding in each.coding), None)
-    if isinstance(given, Coding):
-        return _setting_named(f"{given.code} {given.display}"[:80])
-    return _setting_named(f"{given} "[:80])
 
 
 def _setting_of_type(raw: Raw) -> Setting | None:

@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 from typing import Any
 
-from fhir_mapping.dates import NEVER, parse_when
+from fhir_mapping.dates import DAYS_IN, NEVER, parse_when
 from fhir_mapping.drugs import AS_ORDERED, HEPARINS, ORAL_ANTICOAGULANTS, UNIDENTIFIED
 from fhir_mapping.facts.codes import (
     category_codes,
@@ -25,7 +25,7 @@ from fhir_mapping.facts.notices import no_information, unreadable_date
 from fhir_mapping.facts.products import amount_in, named_product, with_contained
 from fhir_mapping.facts.reasons import read_reasons
 from fhir_mapping.facts.refusals import read_refusal
-from fhir_mapping.resources import Reference
+from fhir_mapping.resources import Reference, each_of
 from fhir_mapping.searches import MEDICINES
 from fhir_mapping.terminology import Terminology
 
@@ -40,8 +40,7 @@ _STATUSES: Mapping[str, MedicineStatus] = {
     "not-taken": "not-taken",
     "on-hold": "held",
 }
-_DAYS = {"d": 1, "day": 1, "wk": 7, "week": 7, "mo": 30, "month": 30, "h": 1 / 24, "hour": 1 / 24}
-_DAYS_SUPPLY = _DAYS | {"": 1}
+_DAYS_SUPPLY = DAYS_IN | {"": 1}
 _TAKE_HOME_DAYS, _TAKE_HOME_QUANTITY = 7, 14
 """Our limits. A supply this large is not for the ward, although it was ordered during a stay."""
 _MOST_REFILLS = 99
@@ -67,7 +66,7 @@ def read_request(found: MedicationRequest, terminology: Terminology, out: list[R
     supply = found.dispense_request
     period, refills = supply.validity_period, supply.number_of_repeats_allowed
     dated = found.authored_on or period.start
-    days, quantity = amount_in(supply.expected_supply_duration, _DAYS), number_in(supply.quantity)
+    days, quantity = amount_in(supply.expected_supply_duration, DAYS_IN), number_in(supply.quantity)
     when, starts = parse_when(dated), parse_when(period.start)
     if status == "completed" and (supply.expected_supply_duration or supply.quantity):
         # A supply whose date or size was lost may be last week's, and may not have run out.
@@ -163,9 +162,7 @@ def read_administration(
         return
     if not (product := _product(found, terminology, out)):
         return
-    # A ward may record doses by its formulary code alone. The order then says which drug it is.
-    order = _ids(found.request or ())
-    if order and UNIDENTIFIED in product.concepts and not found.medication_reference:
+    if is_known_by_its_order(found, terminology):
         product = Product(frozenset({AS_ORDERED}), ())
     period = found.effective_period
     dated = found.effective_date_time or period.start or period.end
@@ -174,9 +171,16 @@ def read_administration(
         "status": "completed",
         "kind": "administration",
         "dosage": bytes(found.dosage),
-        "based_on": order,
+        "based_on": _ids(found.request or ()),
     }
     _add(found, product, fields, dated, period.end, found.context, terminology, out)
+
+
+def is_known_by_its_order(found: MedicationAdministration, terminology: Terminology) -> bool:
+    """A ward may record a dose by its formulary code alone. The order says which drug it is."""
+    if not (found.request and found.request.reference) or found.medication_reference:
+        return False
+    return UNIDENTIFIED in named_product(found, terminology).concepts
 
 
 def _is_to_take_home(days: float | None, quantity: float | None) -> bool:
@@ -185,7 +189,7 @@ def _is_to_take_home(days: float | None, quantity: float | None) -> bool:
 
 def _read_reasons(found: MedicationUse, terminology: Terminology, out: list[RecordItem]) -> None:
     """A heparin is more often given to prevent the thrombosis that it names than to treat it."""
-    reasons = found.reason_code if isinstance(found.reason_code, tuple) else (found.reason_code,)
+    reasons = each_of(found.reason_code)
     written, happened = found.dates()
     preventive = not named_product(found, terminology).concepts.isdisjoint(HEPARINS)
     when = parse_when(happened or written)
@@ -243,5 +247,4 @@ def _add(
 def _ids(references: tuple[Reference, ...] | Reference) -> tuple[str, ...]:
     if not references:
         return ()
-    each = references if isinstance(references, tuple) else (references,)
-    return tuple(id_in(link.reference) for link in each if link.reference)
+    return tuple(id_in(link.reference) for link in each_of(references) if link.reference)

@@ -17,7 +17,7 @@ from fhir_mapping.facts.codes import (
 from fhir_mapping.facts.medicine_fields import MedicationUse
 from fhir_mapping.facts.model import Diagnosis, RecordItem
 from fhir_mapping.facts.products import named_product
-from fhir_mapping.resources import Clinical, CodeableConcept
+from fhir_mapping.resources import Clinical, CodeableConcept, each_of
 from fhir_mapping.terminology import Terminology
 
 _REASONS = frozenset({"reason_refused", "reason_contraindicated", "anticoagulation_declined"})
@@ -40,7 +40,7 @@ def read_refusal(
 ) -> bool:
     """Reads a medicine that was not given, and says whether it is anticoagulants as a whole."""
     product, code = named_product(found, terminology), found.medication_codeable_concept
-    reasons = (*_each(status_reason), *_each(found.reason_code))
+    reasons = (*each_of(status_reason), *each_of(found.reason_code))
     written, happened = found.dates()
     concept = _refused_concept(code, product.names, product.concepts)
     if concept and (reason := _first_refusal(reasons, terminology)):
@@ -89,7 +89,3 @@ def _refusal(
 ) -> Diagnosis:
     label = shortened(f"{names[0] if names else 'Anticoagulant'} not given: {reason}")
     return Diagnosis(frozenset({concept}), reference_to(found), label, when)
-
-
-def _each(codes: tuple[CodeableConcept, ...] | CodeableConcept) -> tuple[CodeableConcept, ...]:
-    return codes if isinstance(codes, tuple) else (codes,)

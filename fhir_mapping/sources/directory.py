@@ -10,6 +10,7 @@ from fhir_mapping.facts.codes import id_in
 from fhir_mapping.facts.model import Link, Person
 from fhir_mapping.facts.organisations import Organization, Practitioner, PractitionerRole
 from fhir_mapping.facts.person import name_in
+from fhir_mapping.resources import each_of
 
 Directory = Mapping[str, tuple[Link, ...]]
 """What each reference leads to: a name, or for a role its practitioner and its organisation."""
@@ -36,7 +37,7 @@ def _links_of(found: Organization | Practitioner | PractitionerRole) -> tuple[Li
     if isinstance(found, Organization):
         return (Link(_PRACTICE, found.name),) if found.name else ()
     if isinstance(found, Practitioner):
-        name = name_in(found.name if isinstance(found.name, tuple) else (found.name,))
+        name = name_in(each_of(found.name))
         return (Link(_CLINICIAN, name),) if name else ()
     return (
         Link(found.practitioner.reference or _CLINICIAN, found.practitioner.display),

@@ -116,6 +116,12 @@ def test_each_kind_of_finding(audit, resource, expected):
     assert audit(resource, resource)[0] == (expected, 2)
 
 
+def test_a_dose_that_its_order_identifies_is_not_reported(audit):
+    dose = order(code(LOCAL, "7")) | {"resourceType": "MedicationAdministration"}
+    assert audit(dose)
+    assert not audit(dose | {"request": {"reference": "MedicationRequest/1"}})
+
+
 def test_what_is_read_well_is_not_reported(audit):
     both = {"coding": [{"system": LOCAL, "code": "1"}, {"system": SNOMED, "code": "49436004"}]}
     warfarin = {"resourceType": "Medication", "id": "m", "code": code(SNOMED, "319733000")}
