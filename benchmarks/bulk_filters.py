@@ -49,8 +49,8 @@ def pass_a_month(server, resources):
         server.delete(order)
 
 
-def main(work, patients):
-    resources = [each for number in range(patients) for each in generate.resources(number)]
+def main(work, patients, seed):
+    resources = [each for n in range(patients) for each in generate.resources(n, seed=seed)]
     with BulkServer(f"{FIRST_DAY}T23:59:59Z").running() as server:
         server.put(*generate.MEDICATIONS, *(r for r in resources if written_by(FIRST_DAY, r)))
         kept = ("--filter", "codes", "--download", work / "kept")
@@ -89,5 +89,6 @@ def main(work, patients):
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description="Measure what Bulk Data filters save.")
     parser.add_argument("--patients", type=int, default=1000)
+    parser.add_argument("--seed", type=int, default=1)
     with tempfile.TemporaryDirectory() as temporary:
-        sys.exit(not main(Path(temporary), parser.parse_args().patients))
+        sys.exit(not main(Path(temporary), **vars(parser.parse_args())))

@@ -2,6 +2,7 @@
 
 import json
 from dataclasses import dataclass
+from itertools import count, islice
 
 from benchmarks import generate
 from benchmarks.invented_codes import ANTICOAGULANTS
@@ -15,26 +16,37 @@ PATIENTS = 6
 @dataclass(frozen=True)
 class Kind:
     name: str
-    af: bool
-    uk: bool
+    af: bool = True
+    treated: bool = False
+    uk: bool = False
     indent: int | None = None
+
+    def is_answered_by(self, reply):
+        """Whether a reply of ours suits this kind. The treated have a card only if at risk."""
+        if self.treated:
+            return b"no anticoagulant found" not in reply and b"checks-incomplete" not in reply
+        return (b"summary" in reply) == self.af
 
 
 KINDS = (
-    Kind("AF, US codes", af=True, uk=False),
-    Kind("AF, UK codes, referenced medications", af=True, uk=True),
-    Kind("AF, indented JSON", af=True, uk=False, indent=2),
-    Kind("No AF, so no card", af=False, uk=False),
+    Kind("Untreated AF"),
+    Kind("Treated AF", treated=True),
+    Kind("No AF", af=False),
+    Kind("Untreated AF, UK codes", uk=True),
+    Kind("Untreated AF, indented JSON", indent=2),
 )
 
 
+def _resources(size, seed, af, uk):
+    return [entry["resource"] for entry in generate.record(size, seed=seed, af=af, uk=uk)["entry"]]
+
+
+def _is_anticoagulant(resource):
+    return any(drug.rxnorm in str(_drug_of(resource)) for drug in ANTICOAGULANTS)
+
+
 def untreated(size, seed, af=True, uk=False):
-    entries = generate.record(size, seed=seed, af=af, uk=uk)["entry"]
-    return [
-        entry["resource"]
-        for entry in entries
-        if not any(drug.rxnorm in str(_drug_of(entry["resource"])) for drug in ANTICOAGULANTS)
-    ]
+    return [each for each in _resources(size, seed, af, uk) if not _is_anticoagulant(each)]
 
 
 def _drug_of(resource):
@@ -46,8 +58,12 @@ def encoded(request, indent=None):
 
 
 def patient_views(kind, size, seed):
-    records = (untreated(size, seed + n, kind.af, kind.uk) for n in range(PATIENTS))
-    return [encoded(hook_request(*record), kind.indent) for record in records]
+    if kind.treated:
+        drawn = (_resources(size, each, kind.af, kind.uk) for each in count(seed))
+        records = (record for record in drawn if any(map(_is_anticoagulant, record)))
+    else:
+        records = (untreated(size, each, kind.af, kind.uk) for each in count(seed))
+    return [encoded(hook_request(*record), kind.indent) for record in islice(records, PATIENTS)]
 
 
 def order_sign(resources, drug):

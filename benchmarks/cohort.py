@@ -1,6 +1,6 @@
 """Measures `riskcards cohort` on generated exports, against a bare scan of the same lines.
 
-    python -m benchmarks.cohort [--megabytes 1000] [--million] [--folder DIR]
+    python -m benchmarks.cohort [--megabytes 1000] [--folder DIR]
 
 The command is run as a user would run it, so start-up is included. With duckdb installed, SQL
 that works out CHA2DS2-VASc alone is timed too, and checked against scores.csv.
@@ -87,8 +87,9 @@ def measured(*command: object) -> Cost:
     return Cost(time.perf_counter() - start, usage.ru_utime + usage.ru_stime, peak)
 
 
-def generated(folder: Path, *options: object) -> Path:
+def generated(work: Path, *options: str) -> Path:
     """In another process, whose memory would otherwise count towards its children's."""
+    folder = work / f"export{''.join(options)}"
     if not folder.exists():
         measured(sys.executable, "-m", "benchmarks.generate", folder, *options)
     return folder
@@ -145,10 +146,10 @@ def sql(folder: Path, out: Path) -> None:
     print(f"  It differs from scores.csv for {len(differing)} of {len(ours)} patients with AF.")
 
 
-def main(work: Path, megabytes: int, rounds: int, million: bool) -> bool:
-    large = generated(work / str(megabytes), "--megabytes", megabytes)
-    small = generated(work / str(megabytes // 10), "--megabytes", megabytes // 10)
-    other = generated(work / f"{small.name}-reordered", "--megabytes", small.name, "--order", 1)
+def main(work: Path, seed: int, megabytes: int, rounds: int) -> bool:
+    large = generated(work, f"--seed={seed}", f"--megabytes={megabytes}")
+    small = generated(work, f"--seed={seed}", f"--megabytes={megabytes // 10}")
+    other = generated(work, f"--seed={seed}", f"--megabytes={megabytes // 10}", "--order=1")
     runs = {
         "One process": (large, work / "one", 1),
         "Two workers": (large, work / "two", 2),
@@ -172,10 +173,6 @@ def main(work: Path, megabytes: int, rounds: int, million: bool) -> bool:
         show(name, size(run[0]), cost)
     if find_spec("duckdb"):
         sql(large, work / "one")
-    if million:
-        tiny = generated(work / "million", "--patients", 10**6, "--tiny")
-        every.append(cohort(tiny, work / "million-out", 2))
-        show("Two workers, a million tiny records", size(tiny), every[-1])
     digests = [digest(out) for _, out, _ in runs.values()]
     differing = (digests[0] != digests[1]) + (digests[2] != digests[3])
     peak = max(cost.megabytes for cost in every)
@@ -203,9 +200,9 @@ def main(work: Path, megabytes: int, rounds: int, million: bool) -> bool:
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description="Measure riskcards cohort.")
+    parser.add_argument("--seed", type=int, default=1)
     parser.add_argument("--megabytes", type=int, default=1000)
     parser.add_argument("--rounds", type=int, default=3, help="medians are of this many runs")
-    parser.add_argument("--million", action="store_true", help="also a million tiny records")
     parser.add_argument("--folder", type=Path, help="keep and reuse the generated exports here")
     asked = parser.parse_args()
     with tempfile.TemporaryDirectory() as temporary:
@@ -213,4 +210,4 @@ if __name__ == "__main__":
         os.environ.pop("PYTHONDONTWRITEBYTECODE", None)
         os.environ["PYTHONPYCACHEPREFIX"] = str(Path(temporary, "bytecode"))
         folder = asked.folder or Path(temporary)
-        sys.exit(not main(folder, asked.megabytes, asked.rounds, asked.million))
+        sys.exit(not main(folder, asked.seed, asked.megabytes, asked.rounds))

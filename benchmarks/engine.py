@@ -15,7 +15,7 @@ from cds_service.advice.site import Site
 from cds_service.hooks.call import answer
 from tests.records import APIXABAN_5, WARFARIN, ago, hook_request, issue
 
-ROUNDS = 9
+ROUNDS = 5
 SITE = Site()
 
 
@@ -34,7 +34,7 @@ def scan(body):
 
 def cpu_ms(jobs, bodies, rounds=ROUNDS):
     """Each job's median CPU for one body, over rounds in which the jobs take turns."""
-    bodies = bodies * max(1, 20_000_000 // sum(map(len, bodies)))
+    bodies = bodies * max(1, 5_000_000 // sum(map(len, bodies)))
     taken = [[] for _ in jobs]
     for _ in range(rounds + 1):
         for job, times in zip(jobs, taken, strict=True):
@@ -48,23 +48,23 @@ def cpu_ms(jobs, bodies, rounds=ROUNDS):
     return [median(times[1:]) for times in taken]
 
 
-def bytes_to_cards(seed):
+def bytes_to_cards(seed, sizes):
     yield "Record", "Resources", "KB", "Scan ms", "json.loads ms", "Cards ms", "Of json.loads"
     for kind in calls.KINDS:
-        for size in calls.SIZES:
+        for size in sizes:
             bodies = calls.patient_views(kind, size, seed)
-            assert all((b"summary" in cards(body)) == kind.af for body in bodies)
+            assert all(kind.is_answered_by(cards(body)) for body in bodies)
             floor, loads, ours = cpu_ms((scan, json.loads, cards), bodies)
             yield kind.name, size, len(bodies[0]) // 1000, floor, loads, ours, ours / loads
 
 
-def order_check(seed):
+def order_check(seed, sizes):
     yield "Draft order", "Resources", "Cards ms"
     for name, drug in (
         ("Apixaban, too high a dose", APIXABAN_5),
         ("Not an anticoagulant", "314076"),
     ):
-        for size in calls.SIZES:
+        for size in sizes:
             records = (calls.untreated(size, seed + n) for n in range(calls.PATIENTS))
             bodies = [calls.order_sign(record, drug) for record in records]
             assert all((b"summary" in order_cards(b)) == (drug == APIXABAN_5) for b in bodies)

@@ -45,19 +45,19 @@ class Target:
     def __init__(self, pid, port, path):
         self.pid, self.port, self.path = pid, port, path
 
-    def cpu_ms(self, bodies, with_card):
+    def cpu_ms(self, bodies, is_right):
         with closing(http.client.HTTPConnection("127.0.0.1", self.port, timeout=120)) as connection:
-            self._post(connection, bodies[-1], with_card)
+            self._post(connection, bodies[-1], is_right)
             before = cpu_seconds(self.pid)
             for body in bodies:
-                self._post(connection, body, with_card)
+                self._post(connection, body, is_right)
             return (cpu_seconds(self.pid) - before) * 1000 / len(bodies)
 
-    def _post(self, connection, body, with_card):
+    def _post(self, connection, body, is_right):
         connection.request("POST", self.path, body, {"Content-Type": "application/json"})
         response = connection.getresponse()
         reply = response.read()
-        assert (response.status, b"summary" in reply) == (200, with_card), (self.path, reply[:300])
+        assert response.status == 200 and is_right(reply), (self.path, reply[:300])
 
 
 @contextmanager
@@ -98,20 +98,31 @@ def _start_all(stack):
     )
 
 
-def against_peers(seed):
+def _one_round(targets, kind, bodies, size):
+    """The slowest peer gets fewer calls, to keep the run short."""
+    ours, healthchain, flask = targets
+    repeated = bodies * max(1, 2_500 // size)
+
+    def has_a_card_for_af(reply):
+        return (b"summary" in reply) == kind.af
+
+    return (
+        ours.cpu_ms(repeated, kind.is_answered_by),
+        healthchain.cpu_ms(repeated, has_a_card_for_af),
+        flask.cpu_ms(repeated[: 1 + 500 // size], has_a_card_for_af),
+    )
+
+
+def against_peers(seed, sizes):
     yield (
-        *("Record", "Resources", "riskcards ms", "HealthChain ms", "Times faster"),
-        *("Flask with fhir.resources ms", "Times faster"),
+        *("Record", "Resources", "riskcards ms", "HealthChain ms", "Times as fast"),
+        *("Flask with fhir.resources ms", "Times as fast"),
     )
     with ExitStack() as stack:
         targets = _start_all(stack)
         for kind in calls.KINDS:
-            for size in calls.SIZES:
+            for size in sizes:
                 bodies = calls.patient_views(kind, size, seed)
-                repeated = bodies * max(2, 4000 // size)
-                turns = list(
-                    zip(targets, (repeated, repeated, repeated[: 1 + 1500 // size]), strict=True)
-                )
-                rounds = [[t.cpu_ms(own, kind.af) for t, own in turns] for _ in range(ROUNDS + 1)]
+                rounds = [_one_round(targets, kind, bodies, size) for _ in range(ROUNDS + 1)]
                 ours, healthchain, flask = map(median, zip(*rounds[1:], strict=True))
                 yield kind.name, size, ours, healthchain, healthchain / ours, flask, flask / ours
