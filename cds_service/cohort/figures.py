@@ -43,6 +43,13 @@ class Share(float):
     text: str
 
 
+def rounding_range(part: int, whole: int) -> tuple[float, float]:
+    """Return the lowest and highest percentage that two rounded counts could stand for."""
+    slack = NEAREST // 2
+    highest = 100 * (part + slack) / (whole - slack)
+    return 100 * (part - slack) / (whole + slack), min(highest, 100)
+
+
 def percent(part: int | None, whole: int | None) -> Share | None:
     """Return None if rounding the counts could have moved it by more than `MOST_POINTS_OFF`.
 
@@ -50,9 +57,8 @@ def percent(part: int | None, whole: int | None) -> Share | None:
     """
     if not part or not whole:
         return None
-    share, slack = Share(100 * part / whole), NEAREST // 2
-    lowest = 100 * (part - slack) / (whole + slack)
-    highest = min(100 * (part + slack) / (whole - slack), 100)
+    share = Share(100 * part / whole)
+    lowest, highest = rounding_range(part, whole)
     error = max(share - lowest, highest - share)
     if error > MOST_POINTS_OFF:
         return None

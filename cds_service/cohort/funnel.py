@@ -1,10 +1,11 @@
 """Where the marks of the report's funnel plot go. It is drawn from rounded counts."""
 
+from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
 from math import ceil, sqrt
 
-from cds_service.cohort.figures import Row
+from cds_service.cohort.figures import Row, rounding_range
 
 INNER, OUTER = 1.96, 3.09
 """The normal deviates of the 95% and 99.8% limits."""
@@ -19,7 +20,12 @@ class Dot:
     number: int
     """Its row in the table beside the plot."""
     at: Point
+    span: tuple[float, float]
+    """How far down and up rounding could have moved it."""
     is_outside: bool
+    """Whether all of that span is beyond the outer limits."""
+    earlier_here: int
+    """How many dots are at the same place already."""
 
 
 @dataclass(frozen=True)
@@ -37,11 +43,11 @@ def _limit(rate: float, people: float, deviates: float) -> float:
 
 
 def funnel_of(practices: Sequence[Row], network: Row) -> Funnel | None:
-    """Plot the practices whose percentage can be shown, if there are at least two."""
+    """Plot the practices whose counts can be shown, if there are at least two."""
     shown = [
-        (number, row.total, row.parts[0] / row.total)
+        (number, row.total, row.parts[0])
         for number, row in enumerate(practices, 1)
-        if row.percent() and row.total and row.parts[0]
+        if row.total and row.parts[0]
     ]
     if len(shown) < 2 or not network.total or not network.parts[0]:
         return None
@@ -55,8 +61,12 @@ def funnel_of(practices: Sequence[Row], network: Row) -> Funnel | None:
         sizes = [most * (step / _STEPS) ** 2 for step in range(1, _STEPS + 1)]
         return [[place(n, _limit(rate, n, side)) for n in sizes] for side in (deviates, -deviates)]
 
-    dots = [
-        Dot(number, place(n, share), not _limit(rate, n, -OUTER) <= share <= _limit(rate, n, OUTER))
-        for number, n, share in shown
-    ]
+    dots: list[Dot] = []
+    taken: Counter[Point] = Counter()
+    for number, people, treated in shown:
+        low, high = (end / 100 for end in rounding_range(treated, people))
+        is_outside = high < _limit(rate, people, -OUTER) or low > _limit(rate, people, OUTER)
+        at, span = place(people, treated / people), (place(0, low)[1], place(0, high)[1])
+        dots.append(Dot(number, at, span, is_outside, taken[at]))
+        taken[at] += 1
     return Funnel(most, place(0, rate)[1], curves(INNER), curves(OUTER), dots)

@@ -45,8 +45,8 @@ class Heading:
     def export_text(self) -> str:
         days = [day for day in self.exported if day]
         if not days:
-            return "on a date that no manifest gives"
-        span = f"on {days[0]}" if len(days) == 1 else f"from {days[0]} to {days[-1]}"
+            return "unknown, with no manifest"
+        span = days[0] if len(days) == 1 else f"{days[0]} to {days[-1]}"
         return span + ", where a manifest says" * (len(days) < len(self.exported))
 
     def rows(self, is_complete: bool) -> list[tuple[str, Cell]]:
@@ -54,7 +54,7 @@ class Heading:
         return [
             ("Site", self.name),
             ("As of", Day(self.as_of)),
-            ("Exported", self.export_text),
+            ("Export date", self.export_text),
             ("Run", "Complete" if is_complete else doubt),
         ]
 

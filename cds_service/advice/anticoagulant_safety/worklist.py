@@ -1,5 +1,6 @@
 """The list of safety findings, and the register of everybody who is anticoagulated."""
 
+from collections import defaultdict
 from collections.abc import Collection, Iterator
 from datetime import date
 
@@ -55,7 +56,6 @@ def _register(assessment: Assessment, advice: Advice, shared: Collection[Gap]) -
     if not advice.applies:
         return
     chart, entries = assessment.chart, entries_of(assessment)
-    unchecked = [check for check in advice.checks if check.status is Status.NOT_CHECKED]
     findings = [finding for finding in advice.findings if not finding.is_doubt]
     factors = frozenset(each for finding in findings for each in finding.factor_ids)
     grounds = finding_grounds(findings) if findings else Grounds(-1, factors)
@@ -71,7 +71,7 @@ def _register(assessment: Assessment, advice: Advice, shared: Collection[Gap]) -
             " | ".join(finding.headline for finding in findings),
             ", ".join(each.test for each in entry.monitoring if each.is_due),
             min(dates_due, default=None),
-            " | ".join(dict.fromkeys(f"{check.title}: {check.reason}" for check in unchecked)),
+            _not_checked(advice),
             _clearance(entry),
             *_result(chart["weight"]),
             *_result(chart["haemoglobin"]),
@@ -80,6 +80,14 @@ def _register(assessment: Assessment, advice: Advice, shared: Collection[Gap]) -
             _day(supply.when) if supply else None,
         )
         yield Row(_rank(advice), cells, grounds._replace(factors=factors | {treatment.drug}))
+
+
+def _not_checked(advice: Advice) -> str:
+    titles: defaultdict[str, list[str]] = defaultdict(list)
+    for check in advice.checks:
+        if check.status is Status.NOT_CHECKED:
+            titles[check.reason].append(check.title)
+    return " | ".join(f"{', '.join(own)}: {reason}" for reason, own in titles.items())
 
 
 def _no_indication(assessment: Assessment) -> str:

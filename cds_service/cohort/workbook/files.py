@@ -112,7 +112,7 @@ class Harvest:
         if unplaced:
             self._warn(path, f"{unplaced:,} row(s) have entries, but no Patient id or another's")
         if reader.unread_sheets:
-            self._warn(path, f"the added sheet(s) {', '.join(reader.unread_sheets)} are no list")
+            self._warn(path, f"something was added as or to {', '.join(reader.unread_sheets)}")
         if own_words:
             self.warnings.append(
                 f"Note: in {path}, {own_words:,} Status cell(s) are not from the drop-down. They "

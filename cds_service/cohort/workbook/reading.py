@@ -59,7 +59,7 @@ class Reader:
         sheets = workbook.sheets_metadata
         self._names = [sheet.name for sheet in sheets if sheet.typ == SheetTypeEnum.WorkSheet]
         self.unread_sheets: list[str] = []
-        """Those that staff added and that are no list. It is known once the rows have been read."""
+        """Those that are no list, and that staff added or added to. Ask once the rows are read."""
 
     def _lines(self, name: str) -> Iterator[Sequence[object]]:
         sheet = self._workbook.get_sheet_by_name(name, load_merged_cells=False)
@@ -76,9 +76,13 @@ class Reader:
     def rows(self, needs_source: bool) -> Iterator[SheetRow]:
         for name in self._names:
             stem = _FURTHER_SHEET.sub("", _folded(name))
-            if stem not in LISTS and stem in (*TABLES, ABOUT):
+            if stem == ABOUT:
                 continue
             lines = self._lines(name)
+            if stem in TABLES and stem not in LISTS:
+                if {*map(_folded, next(lines, ()))} - {"", *map(_folded, TABLES[stem].on_sheet)}:
+                    self.unread_sheets.append(name)
+                continue
             headings = next(filter(_is_the_header, lines), ())
             found = LISTS.get(stem) or _list_with({_folded(each) for each in headings})
             if found:

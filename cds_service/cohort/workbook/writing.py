@@ -21,6 +21,8 @@ from cds_service.cohort.tables import SortedTables
 ABOUT, EDITION = "about", "Edition"
 MOST_ROWS = 10_000
 """A longer list goes on over further sheets, since a sheet is read back whole into memory."""
+_LINE_POINTS, _LINES_IN_A_LIST, _LINES_ELSEWHERE = 15, 4, 2
+"""Rows are equally tall, since a height stays behind when its row is sorted."""
 
 _DAY_ZERO = date(1899, 12, 30).toordinal()
 _FIRST_DAY = date(1900, 3, 1)
@@ -28,16 +30,15 @@ _FIRST_DAY = date(1900, 3, 1)
 _DATES = (*columns.INVITATIONS, columns.DECIDED_ON)
 _USUAL_WIDTH = 13
 _WIDTHS = {
-    7: ("Rank", "Age", "Sex"),
+    8: ("Rank", "Age", "Sex"),
     22: (
         *("Name", "Status", "Outcome", "Score", "Finding", "Indication", "Due", "Measure"),
         *("Practice", "Clinician", "Email", "Source", "List", "Phone"),
     ),
     38: ("Note", "Stroke risk", "Bleeding risk", "Address", "Patient id", "History", "Title"),
-    55: (
-        *("Reason", "Read first", "Key factors", "Notes", "Findings", "Not checked"),
-        *(columns.GAPS, "How ours differs"),
-    ),
+    50: ("Reason", columns.GAPS),
+    75: ("Read first", "Key factors", "Notes", "Findings", "Not checked"),
+    150: ("How ours differs",),
 }
 _WIDTH_OF = {column: width for width, names in _WIDTHS.items() for column in names}
 _STYLES: dict[str, dict[str, Any]] = {
@@ -91,7 +92,8 @@ class _Writer:
         if added:
             after_note = names.index(columns.NOTE) + 1
             names[after_note:after_note] = added
-        for number, rows in enumerate(_sheetfuls(book.tables.rows(table.name, book.practice)), 1):
+        sheetfuls = _sheetfuls(book.tables.rows(table.name, book.practice))
+        for number, rows in enumerate(sheetfuls, 1):
             sheet = self._workbook.add_worksheet(table.name + f" {number}" * (number > 1))
             self._head(sheet, names, for_staff)
             last = self._fill(sheet, names, rows)
@@ -101,7 +103,8 @@ class _Writer:
 
     def _head(self, sheet: Any, names: Sequence[str], for_staff: Sequence[str]) -> None:
         sheet.freeze_panes(1, 2 if for_staff else 0)
-        sheet.set_row(0, 46)
+        sheet.set_default_row(_LINE_POINTS * (_LINES_IN_A_LIST if for_staff else _LINES_ELSEWHERE))
+        sheet.set_row(0, 3 * _LINE_POINTS + 1)
         sheet.set_landscape()
         sheet.repeat_rows(0)
         sheet.ignore_errors({"number_stored_as_text": "A1:XFD1048576"})
@@ -146,6 +149,8 @@ class _Writer:
         sheet.set_column(0, 0, 26)
         sheet.set_column(1, 1, 100)
         for number, (heading, cell) in enumerate(rows):
+            lines = sum(len(line) // 100 + 1 for line in str(cell).split("\n"))
+            sheet.set_row(number, _LINE_POINTS * lines + 1)
             sheet.write_string(number, 0, heading, self._styles["heading"])
             self._write(sheet, number, 1, cell)
 

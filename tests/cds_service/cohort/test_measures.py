@@ -144,7 +144,7 @@ def test_the_report_has_a_name_a_trend_and_a_funnel(cohort, export_of, page):  #
     )
     page.set_content(cohort(folder, "--name", "Vale <Network>").report)
     header = page.locator("header").inner_text()
-    assert ("Vale <Network>" in header, "Exported on 2026-05-30" in header) == (True, True)
+    assert ("Vale <Network>" in header, "Export date: 2026-05-30" in header) == (True, True)
     trend = page.locator("table", has_text="Trend").locator(".main").all_inner_texts()
     assert trend == ["88%", "73%"]  # 185 of 210, and 225 of 310
     assert page.locator("table", has_text="By practice").locator(".main").all_inner_texts() == [
@@ -156,7 +156,7 @@ def test_the_report_has_a_name_a_trend_and_a_funnel(cohort, export_of, page):  #
     ]
     # At 73%, the 99.8% limits for 100 people are 59% and 86%.
     kinds = [dot.get_attribute("class") for dot in page.locator(".funnel circle").all()]
-    assert kinds == ["untreated", "treated", "untreated"]
+    assert kinds == ["untreated", "treated", "untreated", "treated"]
 
 
 def test_what_could_not_be_read_heads_the_report(cohort, export_of, page):  # noqa: F811

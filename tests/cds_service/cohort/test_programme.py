@@ -210,9 +210,9 @@ def test_sorting_titles_renaming_and_deleting_lose_nothing(month, book):
 def test_an_added_column_is_carried_and_an_added_sheet_is_pointed_out(month, book):
     month(JUNE, *with_af("a"))
     enter(book, "a", Reviewed=date(2026, 6, 5), Status="Left a message")
-    save(book, lines_of(book) | {"Rota": [["Monday"]]})
+    save(book, lines_of(book) | {"Rota": [["Monday"]], "resolved": [["Name", "Checked"]]})
     run = month(JULY, *with_af("a"))
-    assert ("Rota" in run.stderr, "not from the drop-down" in run.stderr) == (True, True)
+    assert ("resolved, Rota" in run.stderr, "not from the drop-down" in run.stderr) == (True, True)
     assert row_of(month(AUGUST, *with_af("a")), "a")["Reviewed"] == "2026-06-05"
     assert (sheet(book)[0]["Reviewed"], sheet(book)[0]["Status"]) == (
         date(2026, 6, 5),
