@@ -103,7 +103,7 @@ class FhirClient:
         *,
         max_pages: int = 200,
         max_bytes: int = 32 * 2**20,
-        max_threads: int = 32,
+        max_threads: int = 64,
     ) -> None:
         self.base = base.rstrip("/")
         self._token = token

@@ -84,6 +84,10 @@ class Query:
     def resource_type(self) -> str:
         return SEARCHES[self.search].resource_type
 
+    @property
+    def is_bounded(self) -> bool:
+        return bool(self.since or self.before or self.missing == "date")
+
     def could_find(self, day: int) -> bool:
         """Whether a resource with this date could match, in some time zone."""
         first, last = (self.since or 0) - 1, self.before or date.max.toordinal()
@@ -166,15 +170,12 @@ def needs_in(search: str) -> frozenset[Need]:
     return frozenset(needs)
 
 
-def first_day(needs: Iterable[Need], as_of: date) -> int | None:
-    """The day from which results can matter to these needs, or None if any can.
+def first_day(need: Need, as_of: date) -> int:
+    """The day from which results can matter to this need, or 0 if any can.
 
     It is a day early, as the server's time zone may not be the record's.
     """
-    months = [need.months for need in needs]
-    if None in months:
-        return None
-    return months_before(as_of, max(filter(None, months), default=0)) - 1
+    return 0 if need.months is None else months_before(as_of, need.months) - 1
 
 
 def first_queries(searches: Iterable[str], as_of: date) -> list[Query]:

@@ -46,8 +46,10 @@ class WholeList:
         """Asks for the next pages, of what is dated since then. Returns whether any is awaited."""
         if self.is_whole:
             return False
+        # Without a total, nothing could show that slices hold all of a list.
+        can_slice = back_to > -inf or self.ends[-1].total
         for pages in (*self.ends, *self._slices_since(back_to)):
-            if pages.has_more and pages not in self._sliced:
+            if can_slice and pages.has_more and pages not in self._sliced:
                 self._slice(pages)
         first = self.ends[0]
         alone = len(self.ends) == 1 and not self._slices
@@ -73,7 +75,7 @@ class WholeList:
         return self.ends
 
     def _slice(self, pages: Pages) -> None:
-        queries = slices_of(pages, self._requester)
+        queries = slices_of(pages, pages.query)
         if queries and len(self._slices) + len(queries) <= MOST_SLICES:
             self._sliced.append(pages)
             self._slices += [Pages(self._requester, query) for query in queries]
@@ -81,7 +83,7 @@ class WholeList:
     def _start_far_end(self, first: Pages) -> None:
         far_end = replace(first.query, newest_first=not first.query.newest_first)
         features = far_end.features() | first.query.features()
-        can_sort = Feature.SORT in features - self._requester.lacking(far_end.resource_type)
+        can_sort = Feature.SORT in features and not first.lacks(Feature.SORT)
         if first.query.newest_first and first.reached == inf:
             can_sort = False
         # Only a total can show that the ends have met. A prefetch has smaller pages than ours.

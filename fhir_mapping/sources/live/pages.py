@@ -1,5 +1,6 @@
 """One query's pages: rewording it when it is refused, and checking the order of what comes."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass, field
 from functools import partial
 from math import inf
@@ -73,6 +74,7 @@ class Pages:
         self, requester: Requester, query: Query, prefetched: Bundle | None = None
     ) -> None:
         self.query = query
+        self.today = requester.as_of.toordinal()
         self.failure: str | None = None
         self.status: int | None = None
         self.is_prefetched = prefetched is not None
@@ -132,6 +134,10 @@ class Pages:
         unfinished = (c for c in self._chains if self.failure or c.next_url or c.waiting)
         return max((chain.reached() for chain in unfinished), default=inf)
 
+    def lacks(self, feature: Feature) -> bool:
+        """Whether the server is known to lack it, in searches for this type."""
+        return feature in self._requester.lacking(self.query.resource_type)
+
     def ask_for_more(self) -> None:
         for chain in self._chains:
             if chain.next_url and not self.failure:
@@ -139,7 +145,7 @@ class Pages:
 
     def ask_again_without(self, feature: Feature) -> None:
         """For a feature that the server has turned out to ignore."""
-        self._requester.remember(self.query.resource_type, frozenset({feature}))
+        self._remember({feature})
         self._blamed |= {feature}
         self._ask()
 
@@ -170,7 +176,7 @@ class Pages:
         fault = None
         if page.body:
             if not chain.pages and (given_up := self._given_up()):
-                self._requester.remember(self.query.resource_type, given_up)
+                self._remember(given_up)
             reply = without_notes_on_parameters(as_bundle(self.query.search, decode(page.body)))
             fault = self._requester.builder.add_page(self.query.search, reply, not chain.pages)
             self._requester.looks_long |= page.next_url is not None
@@ -179,7 +185,9 @@ class Pages:
                 self._count(chain, reply)
             if not chain.next_url and len(chain.matches) < (chain.total or 0):
                 fault = fault or SHORT_OF_TOTAL
-            if chain.next_url and self._lacks_its_essential(chain):
+            if chain.next_url and chain.pages == 1 and self.query.is_bounded:
+                self._note_if_bounds_are_ignored(chain)
+            if chain.next_url and self.query.essential and self.lacks(self.query.essential):
                 fault = fault or "the server ignores part of the search"
         if (page.failure or fault) and not self.failure:
             self.failure, self.status = page.failure or fault, page.status
@@ -191,32 +199,31 @@ class Pages:
             chain.total = bundle.total
         chain.pages += 1
 
-    def _lacks_its_essential(self, chain: _Chain) -> bool:
-        """A server that ignores a bound sends the whole list again, for each query that has one."""
-        essential, kind = self.query.essential, self.query.resource_type
-        if essential and chain.pages == 1:
-            days = [when.first for when in map(sort_date, chain.matches) if when]
-            # A few may be periods, which began before the bounds and ran on into them.
-            if sum(map(self.query.could_find, days)) < len(days) / 2:
-                self._requester.remember(kind, frozenset({essential}))
-        return essential in self._requester.lacking(kind)
+    def _note_if_bounds_are_ignored(self, chain: _Chain) -> None:
+        """Such a server would send the whole list again, for each slice of it."""
+        days = [when.first for when in map(sort_date, chain.matches) if when]
+        # A few may be periods, which began before the bounds and ran on into them.
+        if sum(map(self.query.could_find, days)) < len(days) / 2:
+            self._remember({Feature.MISSING if self.query.missing else Feature.DATE})
+
+    def _remember(self, features: Iterable[Feature]) -> None:
+        self._requester.remember(self.query.resource_type, frozenset(features))
 
     def _reword(self, page: Page) -> bool:
         """Chooses what to leave out after a refusal. False if there is nothing more to try."""
         if page.status not in (*_REFUSALS, 403):
             return False
-        kind = self.query.resource_type
         if self.query.essential:
-            self._requester.remember(kind, frozenset({self.query.essential}))
+            self._remember({self.query.essential})
             return False
         if feature := limits.blamed(self.used, page.complaint):
             self._blamed |= {feature}
             return True
         if page.status not in _REFUSALS:
             return False
-        if kind in OPTIONAL_TYPES:
+        if self.query.resource_type in OPTIONAL_TYPES:
             # It is likelier that the type is not offered, which the plainest query shows at once.
-            self._requester.remember(kind, self.used)
+            self._remember(self.used)
             return bool(self.used)
         first_used = self.used.union(*self._guesses[-1:])
         if guess := limits.next_guess(first_used, self._guesses):

@@ -7,6 +7,7 @@ from math import inf
 from fhir_mapping.bundles import Resource
 from fhir_mapping.client.limits import Feature
 from fhir_mapping.client.transport import TIMED_OUT
+from fhir_mapping.dates import When
 from fhir_mapping.facts.model import Measurement
 from fhir_mapping.facts.observation_fields import Observation
 from fhir_mapping.predictors.model import Need
@@ -40,6 +41,7 @@ class ResultSearch:
         (query,) = first_queries([search], requester.as_of)
         self._queries = [Pages(requester, query, prefetched)]
         self._replaced: list[Pages] = []
+        self._usable: dict[str, list[When]] = {}
 
     def shortfall(self) -> str | None:
         """Why some need is unmet, or None if all are met."""
@@ -55,6 +57,8 @@ class ResultSearch:
     def advance(self) -> bool:
         """Asks for whatever is needed next. Returns whether any page is awaited."""
         every = [*self._queries]
+        if every[0].has_begun and not every[0].is_whole:
+            self._usable = self._usable_dates()
         self._unmet = {need for need in self._unmet if not self._is_met(need, every)}
         for pages in every:
             if pages.has_more and pages not in self._replaced and (needs := self._unmet_in(pages)):
@@ -70,12 +74,12 @@ class ResultSearch:
 
     def _unmet_in(self, pages: Pages) -> set[Need]:
         """The needs that this query's further pages could help to meet."""
-        query, as_of = pages.query, self._requester.as_of
+        query = pages.query
         return {
             need
             for need in self._unmet
             if need.concept in query.concepts
-            and (not query.before or (first_day([need], as_of) or 0) < query.before)
+            and (not query.before or self._matters_from(need) < query.before)
         }
 
     def _go_on(self, pages: Pages, needs: set[Need]) -> None:
@@ -93,10 +97,11 @@ class ResultSearch:
             # A slice stays within its own bounds.
             since = max(narrower.since or 0, pages.query.since or 0) or None
             narrower = replace(narrower, since=since, before=narrower.before or pages.query.before)
-        if len(self._queries) == 1 or narrower.concepts < pages.query.concepts:
+        is_narrower = len(self._queries) == 1 or narrower.concepts < pages.query.concepts
+        if is_narrower and pages.reached < inf:
             instead = [narrower]
         else:
-            instead = slices_of(pages, self._requester)
+            instead = slices_of(pages, narrower) or ([narrower] if is_narrower else [])
         if instead and len(self._queries) + len(instead) <= MOST_SLICES:
             self._replaced.append(pages)
             self._queries += [Pages(self._requester, query) for query in instead]
@@ -107,7 +112,7 @@ class ResultSearch:
         return replace(
             self._queries[0].query,
             concepts=self._panels | {need.concept for need in needs},
-            since=first_day(needs, self._requester.as_of),
+            since=min(map(self._matters_from, needs)) or None,
             count=FULL_PAGE,
         )
 
@@ -117,18 +122,36 @@ class ResultSearch:
             return reached < 0
         if self._has_undated():
             return False
-        if (since := first_day([need], self._requester.as_of)) and reached <= moment_of(since):
+        if (since := first_day(need, self._requester.as_of)) and reached <= moment_of(since):
             return True
-        if not need.latest:
-            return False
-        today = self._requester.as_of.toordinal()
-        usable = {
+        enough = self._enough_since(need)
+        return enough is not None and enough.start > reached
+
+    def _matters_from(self, need: Need) -> int:
+        """The day before which no result can matter to this need, given those already read."""
+        enough = self._enough_since(need)
+        return max(first_day(need, self._requester.as_of), enough.first - 1 if enough else 0)
+
+    def _enough_since(self, need: Need) -> When | None:
+        """The date of the oldest of the latest results that it needs, if that many are in."""
+        dates = self._usable.get(need.concept, [])
+        return dates[need.latest - 1] if need.latest and need.latest <= len(dates) else None
+
+    def _usable_dates(self) -> dict[str, list[When]]:
+        """By unmet concept, newest first."""
+        today, concepts = self._requester.as_of.toordinal(), {n.concept for n in self._unmet}
+        results = {
             fact
             for fact in self._requester.builder.items()
-            if type(fact) is Measurement and need.concept in fact.concepts and not fact.problem
-            if fact.when and fact.when.start > reached and fact.when.first <= today
+            if type(fact) is Measurement
+            and not (fact.problem or concepts.isdisjoint(fact.concepts))
         }
-        return len(usable) >= need.latest
+        dates: dict[str, list[When]] = {concept: [] for concept in concepts}
+        for fact in results:
+            if fact.when and fact.when.first <= today:
+                for concept in concepts & fact.concepts:
+                    dates[concept].append(fact.when)
+        return {c: sorted(each, key=lambda when: -when.start) for c, each in dates.items()}
 
     def _has_undated(self) -> bool:
         """Whether this record dates results by `issued` alone, which no sort or bound can see."""

@@ -8,16 +8,17 @@ from math import ceil, inf
 
 from fhir_mapping.client.limits import Feature
 from fhir_mapping.sources.live.pages import Pages, sort_date
-from fhir_mapping.sources.live.requester import Requester
 from fhir_mapping.sources.plan import FULL_PAGE, Query
 
-MOST_SLICES = 96
+MOST_SLICES = 160
 """Our limit for one search."""
-_MOST_AT_ONCE = 12
+_MOST_AT_ONCE = 24
 _FILL = 0.75
 """The share of a page to aim at, so that a slice that proves denser still fits one."""
 _SHOWS_DENSITY = 50
 """Fewer resources than this may all be from one or two visits."""
+_PAGES_SUPPOSED = 2
+"""How many are taken to remain, when the server gives no total."""
 _TEN_YEARS = 3650
 _EPOCH, _SECONDS_A_DAY = date(1970, 1, 1).toordinal(), 86_400
 
@@ -31,33 +32,33 @@ def bound_for(moment: float) -> int:
     return _EPOCH + int(moment // _SECONDS_A_DAY) + 2
 
 
-def slices_of(pages: Pages, requester: Requester) -> list[Query]:
-    """Queries that between them hold the rest of a long search, or none if paging will do."""
-    query, matches = pages.query, pages.matches
+def slices_of(pages: Pages, query: Query) -> list[Query]:
+    """Cuts up what these pages have not reached, or gives nothing if paging will do.
+
+    `query` is their own, or a narrower one.
+    """
+    days = sorted(when.first for when in map(sort_date, pages.matches) if when)
+    if pages.is_prefetched or pages.lacks(Feature.DATE) or len(days) < len(pages.matches):
+        return []  # A bound would miss any that have no date.
     # A server that sent fewer than it was asked for will not send more.
-    page = FULL_PAGE if pages.page_size >= query.count else pages.page_size
-    remaining = (pages.total or 0) - len(matches)
-    can_bound = Feature.DATE not in requester.lacking(query.resource_type)
-    if not (can_bound and page and remaining > page) or pages.is_prefetched:
+    page = FULL_PAGE if pages.page_size >= pages.query.count else pages.page_size
+    remaining = pages.total - len(days) if pages.total else _PAGES_SUPPOSED * page
+    if not days or remaining <= page:
         return []
-    days = sorted(when.first for when in map(sort_date, matches) if when)
-    if len(days) < len(matches) or not all(map(query.could_find, days)):
-        return []  # a bound would miss some of them, or the server ignores bounds
     before, is_sorted = query.before, pages.reached < inf
     if is_sorted:
         before = min(bound_for(pages.reached), before or date.max.toordinal())
-    newest, middle = before or requester.as_of.toordinal(), days[len(days) // 2]
+    newest, middle = before or pages.today, days[len(days) // 2]
+    number = ceil(remaining / (page * _FILL))
     if is_sorted and len(days) >= _SHOWS_DENSITY:
         # What comes next is likely to be as dense as what came last, as in a hospital stay.
-        number = min(ceil(remaining / (page * _FILL)), _MOST_AT_ONCE)
+        number = min(number, _MOST_AT_ONCE)
         width = (middle - days[0]) * page * _FILL / (len(days) / 2)
     else:
-        # Nothing shows where the rest lie, so cut evenly, and finer.
-        number = min(ceil(2 * remaining / (page * _FILL)), _MOST_AT_ONCE)
-        oldest = middle
-        if len(days) < _SHOWS_DENSITY:
-            oldest = query.since or min(days[0], newest - _TEN_YEARS)
-        width = (newest - oldest) / number
+        # Nothing shows where the rest lie, so cut evenly, and twice as fine.
+        number = min(2 * number, _MOST_AT_ONCE)
+        oldest = middle if len(days) >= _SHOWS_DENSITY else min(days[0], newest - _TEN_YEARS)
+        width = (newest - max(oldest, query.since or 0)) / number
     cuts = [newest - max(ceil(width), 1) * step for step in range(1, number)]
     bounds = [before, *(cut for cut in cuts if cut > (query.since or 1)), query.since]
     if len(bounds) == 2:

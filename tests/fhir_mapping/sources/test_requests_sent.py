@@ -6,7 +6,13 @@ import pytest
 
 from fhir_mapping.chart import Chart
 from tests.fhir_mapping.sources.test_fetching import REVIEW, VERIFY, call, ehr, without_dispenses
-from tests.fhir_mapping.sources.test_plan import SMALL_PAGES, fetched, nothing_remembered, serving
+from tests.fhir_mapping.sources.test_plan import (
+    ROUTINE,
+    SMALL_PAGES,
+    fetched,
+    nothing_remembered,
+    serving,
+)
 from tests.medicine_entries import dispense
 from tests.records import (
     AF,
@@ -42,12 +48,21 @@ def test_a_list_is_read_about_once_from_a_server_that_cannot_cut_it_by_date(does
     behaviour = replace(SMALL_PAGES, **{does: ("recorded-date", "_sort")})
     with serving([patient(), *dated, condition(AF, ago(3))], behaviour) as server:
         fetched(server)
-        assert 250 < conditions_sent(server) < 450
+        assert 250 < conditions_sent(server) < 550  # Each slice's first page is wasted.
         server.fetches.clear()
         record = fetched(server)
         assert conditions_sent(server) < 290
     assert Chart(record, TODAY)["atrial_fibrillation"].value
     assert not record.incomplete
+
+
+def test_a_server_that_does_not_sort_is_not_asked_for_much_that_is_older_than_the_latest():
+    results = [creatinine(1 + day / 1000, ago(day)) for day in range(1500, 9, -1)]
+    chart = [patient(), *results, observation("62238-1", 50, "mL/min/{1.73_m2}"), *ROUTINE]
+    with serving(chart, replace(SMALL_PAGES, ignores=("_sort",))) as server:
+        record = fetched(server)
+    assert (Chart(record, TODAY)["creatinine"].value, record.incomplete) == (1.01, frozenset())
+    assert sum(fetch.resources for fetch in server.fetches) < 500
 
 
 def test_a_type_that_is_refused_with_400_costs_one_retry_and_then_none(ehr):
