@@ -1,4 +1,4 @@
-# From the top of the repository: docker build -f deploy/Dockerfile -t riskcards:0.1.0 .
+# From the top of the repository: docker build -f deploy/Dockerfile -t riskcards:0.2.0 .
 FROM python:3.11-slim AS build
 # For a mirror: --build-arg PIP_INDEX_URL=URL
 ARG PIP_INDEX_URL

@@ -1,4 +1,7 @@
 # The service, PostgreSQL and a TLS proxy on one host. See docs/deployment.md.
+# The service runs as user 10001, which must be able to read settings/. Restart `riskcards` after
+# changing the settings, and `proxy` after renewing the certificate. PostgreSQL takes its password
+# from .env on its first start only.
 name: riskcards
 
 x-service: &service

@@ -1,4 +1,10 @@
-"""Runs a score on one patient's inputs, and says how far the unsure ones could move it."""
+"""Runs a score on one patient's inputs, and says how far the unsure ones could move it.
+
+The range comes from rerunning the formula at each possible age and sex, and within those at each
+other input's choices or bounds. That is exact while inputs interact only with age or sex, and a
+measurement whose effect changes direction declares its turning point. A local model's inputs all
+interact, so its range is a bound, which may be wider than the truth.
+"""
 
 from collections.abc import Callable, Collection, Mapping, Sequence
 from itertools import product

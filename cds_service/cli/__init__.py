@@ -6,6 +6,7 @@ import typer
 
 from cds_service.cli import assess, cohort, config, demo, fire, report, research, serve, terminology
 from cds_service.cli.ascii_locale import read_file_names_as_utf_8, spell_out_on_terminal
+from cds_service.cli.epilogues import FIRE, unwrapped
 
 _ALLOCATIONS_BETWEEN_COLLECTIONS = 100_000
 """At Python's default, a short command keeps searching its modules and code lists for cycles."""
@@ -24,7 +25,7 @@ app.command()(report.report)
 research.add_commands(app)
 app.add_typer(config.app, name="config")
 app.add_typer(terminology.app, name="terminology")
-app.command()(fire.fire)
+app.command(epilog=unwrapped(FIRE))(fire.fire)
 app.command()(fire.keygen)
 
 

@@ -52,7 +52,14 @@ def assess(
         str | None, typer.Option(metavar="ID", help="Assess this patient only.")
     ] = None,
 ) -> None:
-    """Score patients' records and give the advice that their cards would."""
+    """Score patients' records and give the advice that their cards would.
+
+    The files are UTF-8 JSON, or NDJSON if named .ndjson or .jsonl. They are read
+    as one source and held in memory, so use cohort for a whole list. Results go
+    to stdout and the rest to stderr.
+
+    It exits 1 if anything could not be read, and 2 for wrong usage.
+    """
     from cds_service import advice
     from fhir_mapping.text import printable
 

@@ -25,7 +25,12 @@ def check(
         bool, typer.Option("--connect", help="Also reach the database and each jwks_url.")
     ] = False,
 ) -> None:
-    """Name each mistake in the settings, and in the files that they name. Changes nothing."""
+    """Name each mistake in the settings, and in the files that they name. Changes nothing.
+
+    It exits 1 if there is one. Unknown keys and misspelt variables are mistakes,
+    and an empty variable counts as unset. Run it as the service's user, since it
+    checks that a SQLite store can be written.
+    """
     from cds_service.serving.preflight import mistakes_in, summary
 
     try:

@@ -19,7 +19,17 @@ def demo(
         bool, typer.Option("--no-browser", help="Only print the address.")
     ] = False,
 ) -> None:
-    """Try the service in a browser, from a small EHR with fictional patients."""
+    """Try the service in a browser, from a small EHR with fictional patients.
+
+    It listens on loopback, ignores your settings and store, and keeps nothing
+    once it is stopped. The patients' dates are moved to suit today. Each
+    guideline is a separate hospital, with its own silences.
+
+    You can drop a FHIR R4 Bundle or NDJSON file on the patient list, gzipped or
+    not, of up to 32 MB unzipped and 50 patients. Its dates are left alone. A
+    file that the EHR could not hold whole, such as one page of several, is
+    refused, since what was left out would look absent.
+    """
     # A signal is only noted, so that not even a second one can cut the tidying short.
     stops: list[int] = []
     for name in {"SIGINT", "SIGTERM", "SIGHUP"} & signal.Signals.__members__.keys():

@@ -19,7 +19,15 @@ def report(
     ] = False,
     config: Config = None,
 ) -> None:
-    """Cards shown, accepted and overridden, by month and topic."""
+    """Cards shown, accepted and overridden, by month and topic.
+
+    It also counts those silenced or withheld by silent mode, and the override
+    reasons; --json adds the kinds of suggestion accepted. Months are in UTC, and
+    an answer counts in the month of its card. A card counts each time that it is
+    made, so these are not counts of patients.
+
+    It needs database_url, but not the secret key.
+    """
     import msgspec
 
     from cds_service.store.report import read_tallies

@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING, Annotated, Literal
 import typer
 
 from cds_service.cli.assess import MOST_PROBLEMS
+from cds_service.cli.epilogues import EVALUATE, FIT, unwrapped
 from cds_service.cli.options import Config, fail, iso_date, site_from
 
 if TYPE_CHECKING:
@@ -125,5 +126,11 @@ def _run(
 
 
 def add_commands(app: typer.Typer) -> None:
-    app.command("evaluate", help="Validate the scores on a site's own patients.")(study)
-    app.command("fit", help="Train local stroke models, and test them beside the scores.")(study)
+    app.command(
+        "evaluate", help="Validate the scores on a site's own patients.", epilog=unwrapped(EVALUATE)
+    )(study)
+    app.command(
+        "fit",
+        help="Train local stroke models, and test them beside the scores.",
+        epilog=unwrapped(FIT),
+    )(study)

@@ -33,7 +33,10 @@ def lookup(
     show_all: Annotated[bool, Option("--all", help="List every row that mentions it.")] = False,
     config: Config = None,
 ) -> None:
-    """Show what maps where."""
+    """Show what maps where.
+
+    Try I4891, "icd10cm|I4891", "mitral stenosis" or drug_edoxaban.
+    """
     from fhir_mapping.terminology.lookup import first_of_each_concept
     from fhir_mapping.terminology.lookup import lookup as find
 
@@ -68,7 +71,31 @@ def audit(
     ] = None,
     config: Config = None,
 ) -> None:
-    """Report the codes, units and medicines in a site's records that the maps would miss."""
+    """Report the codes, units and medicines in a site's records that the maps would miss.
+
+    Give it an unfiltered export. Each row of the CSV has one of these findings:
+
+    unidentified-medicine  Treatment is unknown. Map to a drug or other_medicine.
+    possible               Its words suggest a diagnosis. Map it or remove it.
+    unmapped               Its name is like a concept's. Map it if it belongs.
+    unknown-answer         A smoking status that sets nothing. Map it, unless it
+                           means unknown, passive smoking or vaping.
+    unknown-unit           The result is left out. Send a UCUM unit.
+    unknown-class          Not known as a stay or visit. Send an HL7 class.
+    name-only              It matches only by name. Map the code, or remove it.
+    unknown-system         No map covers it. If it is standard, add an alias.
+    unread-code            A diagnosis or result that cannot be read. Map it.
+    lost-by-filter         A result that matters has none of our codes. Map it,
+                           or do not use cohort --filter codes.
+
+    To map a code, fill in its concept column and name the file in code_files. To
+    remove one, also add an action column that says remove. The suggestion column
+    is a guess, and is never loaded. Rows with no concept are ignored.
+
+    The last line says whether filtering an export by code would lose anything.
+    The report quotes charts, so handle it as patient data. It exits 1 if anything
+    could not be read.
+    """
     from cds_service.cli.audit_report import write_report
     from fhir_mapping.audit import audit_files
 

@@ -1,4 +1,4 @@
-"""Every setting, with its default. docs/settings.md describes them."""
+"""Every setting, with its default. docs/reference/settings.md describes them."""
 
 from collections import Counter
 from collections.abc import Collection

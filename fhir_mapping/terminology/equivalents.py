@@ -1,4 +1,8 @@
-"""The listed codes that a record's code stands for, when it is more detailed than the maps."""
+"""The listed codes that a record's code stands for, when it is more detailed than the maps.
+
+A national ICD-10 code is WHO's by its first four characters. A SNOMED CT expression is its focus
+concepts, unless it sets a context such as "known absent".
+"""
 
 import re
 from functools import lru_cache

@@ -1,4 +1,9 @@
-"""The maps as FHIR: reads a site's ValueSets and ConceptMaps, and writes ValueSets."""
+"""The maps as FHIR: reads a site's ValueSets and ConceptMaps, and writes ValueSets.
+
+A `compose` must list codes, or filter ICD or ATC by `is-a`. A ConceptMap's target is skipped if it
+depends on anything else. An RxNorm, dm+d or ATC target that is in no map makes its source an
+`other_medicine`.
+"""
 
 from collections.abc import Iterator, Sequence
 from itertools import groupby

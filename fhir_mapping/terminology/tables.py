@@ -1,4 +1,9 @@
-"""Reads a site's CSV files as a spreadsheet or an analyst saves them."""
+"""Reads a site's CSV files as a spreadsheet or an analyst saves them.
+
+A file is UTF-8, separated by commas, semicolons, tabs or bars. Headings may be in any case and
+order. Up to 19 lines above the header, empty rows, rows that start with # and other columns are
+ignored.
+"""
 
 import csv
 import re

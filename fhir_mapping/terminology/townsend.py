@@ -1,4 +1,8 @@
-"""A site's table of Townsend deprivation scores, which QStroke uses."""
+"""A site's table of Townsend deprivation scores, which QStroke uses.
+
+Case and spaces in a place are ignored, a decimal comma is accepted, and an empty or NA score is
+skipped. Two different scores for one place are refused.
+"""
 
 import re
 from collections.abc import Mapping, Sequence
