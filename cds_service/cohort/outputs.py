@@ -24,6 +24,7 @@ from cds_service.cohort.out_folder import replace_results
 from cds_service.cohort.pipeline import Cohort
 from cds_service.cohort.programme import Choices, Joining, Month
 from cds_service.cohort.tables import SortedTables
+from cds_service.cohort.trends import Trends
 from cds_service.cohort.workbook.about import instructions
 from cds_service.cohort.workbook.files import WORKBOOK, Harvest, digest_of, workbook_names
 from cds_service.cohort.workbook.writing import Book, write_workbook
@@ -89,7 +90,8 @@ def write_outputs(
     contents[SCORES] = chain([_scores_heading(cohort)], merged(runs[SCORES]))
     if assessing.risk_assessments:
         contents[RISK_ASSESSMENTS] = merged(runs[RISK_ASSESSMENTS])
-    page = report.page(census, cohort.site, heading, month.programme.measures, general, skipped)
+    trends = Trends(month.programme.measures, f"{as_of:%Y-%m}", month.large_practices)
+    page = report.page(census, cohort.site, heading, trends, general, skipped)
     contents[REPORT] = [page.encode()]
     contents[RUN] = manifest.lines(cohort, census, as_of, notes, general, skipped, [*contents, RUN])
     replace_results(out, contents, cohort.progress, partial(_remember, harvest, next_memory.path))

@@ -7,10 +7,12 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from msgspec import msgpack
+from msgspec.structs import replace
 
 from cds_service.cohort import columns
 from cds_service.cohort.census import Census
 from cds_service.cohort.columns import MEASURE_PATIENTS, MEASURES
+from cds_service.cohort.figures import FEW
 from cds_service.cohort.measures import MEASURES as BY_ID
 from cds_service.cohort.measures.counting import Counts, described, with_this_month
 from cds_service.cohort.measures.model import Result
@@ -56,6 +58,8 @@ class Month:
     programme: Programme
     """What the next run is to remember, apart from the patients."""
     practices: list[str]
+    large_practices: set[str]
+    """Those that the report may name. A tiny source may be one patient's file, and named so."""
     shows_sources: bool
     problems: list[str]
     warnings: list[str]
@@ -100,8 +104,9 @@ class Joining:
         return Month(
             tables.sorted(),
             tables.counts,
-            Programme(1, editions, sources, measures=measures),
+            replace(run.earlier, editions=editions, sources=sources, measures=measures),
             practices,
+            {name for key, name in names.items() if census["practice", *key] > FEW},
             is_several,
             [*absences.problems],
             [*following.finish()],

@@ -13,7 +13,7 @@ from cds_service.advice.stroke_prevention.outlook import (
     TREATED_RELATIVE_RISK_RANGE,
 )
 from cds_service.cohort import figures
-from cds_service.cohort.cells import Cell, Cells, Day
+from cds_service.cohort.cells import Cell, Day
 from cds_service.cohort.census import Census, cut_points
 from cds_service.cohort.columns import TABLES
 from cds_service.cohort.funnel import funnel_of
@@ -79,7 +79,7 @@ def page(
     census: Census,
     site: Site,
     heading: Heading,
-    measures: Sequence[Cells],
+    trends: Trends,
     problems: list[str],
     skipped: int,
 ) -> str:
@@ -98,7 +98,7 @@ def page(
         heading=heading,
         measures=MEASURES.values(),
         main_measure=ANTICOAGULATED,
-        trends=Trends(measures, f"{as_of:%Y-%m}"),
+        trends=trends,
         funnel_of=funnel_of,
         files=(WORKBOOK, *(table.file for table in TABLES.values())),
         scores=BY_ID,

@@ -1,6 +1,6 @@
 """The measures as the report shows them: this month, over the months, and by practice."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 
 from cds_service.cohort.cells import Cells
 from cds_service.cohort.columns import PRACTICE
@@ -19,9 +19,10 @@ def _row(label: str, cells: Cells) -> Row:
 
 
 class Trends:
-    def __init__(self, rows: Sequence[Cells], month: str) -> None:
+    def __init__(self, rows: Sequence[Cells], month: str, practices: Collection[str]) -> None:
+        """`practices` are those that may be named."""
         self._rows = [row for row in rows if str(row["Month"]) <= month]
-        self._month = month
+        self._month, self._practices = month, practices
 
     def by_month(self, measure: str) -> list[Row]:
         """Return the network's figures, oldest first. A star marks an incomplete run."""
@@ -36,5 +37,5 @@ class Trends:
             _row(str(row[PRACTICE]), row)
             for row in self._rows
             if (row["Month"], row["Measure"]) == (self._month, measure)
-            and row[PRACTICE] != EVERYBODY
+            and row[PRACTICE] in self._practices
         ]

@@ -98,6 +98,8 @@ class Programme(Struct, omit_defaults=True):
     sources: list[str] = []
     digests: dict[str, str] = {}
     """Of each workbook as it was written, so that one that nobody has saved need not be read."""
+    added_columns: dict[str, str] = {}
+    """How staff first spelt each column that they added, by its name in lower case."""
     measures: list[Cells] = []
     """The rows of measures.csv."""
 

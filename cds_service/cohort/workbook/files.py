@@ -10,7 +10,7 @@ from itertools import count
 from pathlib import Path
 from zlib import crc32
 
-from cds_service.cohort.columns import MEASURE_PATIENTS, RESOLVED, STATUS
+from cds_service.cohort.columns import INVITATIONS, MEASURE_PATIENTS, RESOLVED, STATUS
 from cds_service.cohort.memory.file import Memory, NextMemory
 from cds_service.cohort.memory.model import Edit, Programme, is_somebody_else
 from cds_service.cohort.memory.statuses import REASONS, standard
@@ -66,7 +66,7 @@ def check_readable(out: Path, programme: Programme) -> None:
         )
     for path, _ in _saved(out, programme):
         with opened(path) as reader:
-            for _ in reader.rows(len(programme.sources) > 1):
+            for _ in reader.rows(len(programme.sources) > 1, {}):
                 pass
 
 
@@ -88,11 +88,11 @@ class Harvest:
     def _read(self, path: Path, memory: Memory, into: NextMemory, sources: Collection[str]) -> None:
         saved, is_a_practices = int(path.stat().st_mtime), path.parent != self.out
         only_source = next(iter(sources)) if len(sources) == 1 else ""
-        unplaced = own_words = 0
+        unplaced = own_words = undated = 0
         with opened(path) as reader:
             edition = reader.edition() or self.programme.latest
             is_ours = edition in self.programme.editions
-            for row in reader.rows(len(sources) > 1):
+            for row in reader.rows(len(sources) > 1, self.programme.added_columns):
                 source = row.source or only_source
                 entry = memory.entries(source, row.patient).get(row.key)
                 changed = {
@@ -103,6 +103,7 @@ class Harvest:
                 if not row.patient or (entry and is_somebody_else(entry.who, row.who)):
                     unplaced += bool(changed)
                     continue
+                undated += any(isinstance(changed.get(name), str) for name in INVITATIONS)
                 if status := changed.get(STATUS):
                     own_words += standard(str(status)) not in REASONS
                 edits = (
@@ -113,6 +114,11 @@ class Harvest:
             self._warn(path, f"{unplaced:,} row(s) have entries, but no Patient id or another's")
         if reader.unread_sheets:
             self._warn(path, f"something was added as or to {', '.join(reader.unread_sheets)}")
+        if undated:
+            self.warnings.append(
+                f"Note: in {path}, {undated:,} row(s) have an invitation that is not clearly one "
+                "date. It is kept as typed. Write it as YYYY-MM-DD."
+            )
         if own_words:
             self.warnings.append(
                 f"Note: in {path}, {own_words:,} Status cell(s) are not from the drop-down. They "

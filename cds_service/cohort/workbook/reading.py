@@ -7,7 +7,7 @@ from datetime import date, datetime, timedelta
 from pathlib import Path
 from typing import NamedTuple
 
-from python_calamine import CalamineError, CalamineWorkbook, PasswordError, SheetTypeEnum
+from python_calamine import CalamineError, CalamineWorkbook, CellError, PasswordError, SheetTypeEnum
 
 from cds_service.cohort import columns
 from cds_service.cohort.cells import Cell, Cells, Day
@@ -21,7 +21,10 @@ _DATES = (*columns.INVITATIONS, columns.DECIDED_ON, columns.BORN)
 _DAY_ZERO = date(1899, 12, 30)
 _LIKELY_SERIALS = range(36526, 73051)
 """The numbers that a spreadsheet keeps for the dates from 2000 to 2099."""
-_ISO_DATE = re.compile(r"\d{4}-\d\d-\d\d")
+_DATE_FORMATS = (
+    *("%Y %m %d", "%d %m %Y", "%m %d %Y"),
+    *("%d %b %Y", "%d %B %Y", "%b %d %Y", "%B %d %Y"),
+)
 _FURTHER_SHEET = re.compile(r"[ _]*\(?\d+\)?$")
 
 
@@ -63,7 +66,7 @@ class Reader:
 
     def _lines(self, name: str) -> Iterator[Sequence[object]]:
         sheet = self._workbook.get_sheet_by_name(name, load_merged_cells=False)
-        return sheet.iter_rows() if sheet.start else iter(())
+        return sheet.iter_rows(preserve_errors=True) if sheet.start else iter(())
 
     def edition(self) -> Edition | None:
         for name in self._names:
@@ -73,7 +76,8 @@ class Reader:
                     return int(numbers[0])
         return None
 
-    def rows(self, needs_source: bool) -> Iterator[SheetRow]:
+    def rows(self, needs_source: bool, added: dict[str, str]) -> Iterator[SheetRow]:
+        """`added` has the first spelling of each added column, by its folded name. It grows."""
         for name in self._names:
             stem = _FURTHER_SHEET.sub("", _folded(name))
             if stem == ABOUT:
@@ -86,7 +90,8 @@ class Reader:
             headings = next(filter(_is_the_header, lines), ())
             found = LISTS.get(stem) or _list_with({_folded(each) for each in headings})
             if found:
-                yield from self._rows_of(name, found, _named(headings, found), lines, needs_source)
+                names = _named(headings, found, added)
+                yield from self._rows_of(name, found, names, lines, needs_source)
             else:
                 self.unread_sheets.append(name)
 
@@ -107,10 +112,15 @@ class Reader:
         who = {"Name", "Identifier", columns.BORN, PATIENT_ID, SOURCE, item}
         wanted = [(at, name) for at, name in enumerate(names) if name not in ours or name in who]
         for line in lines:
-            cells = {name: _cell(line[at], name in _DATES) for at, name in wanted}
-            patient = _text(cells[PATIENT_ID])
+            # A formula that has failed says nothing, and must not clear what was entered.
+            cells = {
+                name: _cell(line[at], name in _DATES)
+                for at, name in wanted
+                if not isinstance(line[at], CellError)
+            }
+            patient = _text(cells.get(PATIENT_ID))
             if _folded(patient) != _folded(PATIENT_ID):  # A header may be repeated for printing.
-                key = found.name, _text(cells[item]) if item else ""
+                key = found.name, _text(cells.get(item)) if item else ""
                 known: Cells = {name: cell for name, cell in cells.items() if name in who and cell}
                 entered = {name: cell for name, cell in cells.items() if name not in ours}
                 yield SheetRow(key, _text(cells.get(SOURCE)), patient, known, entered)
@@ -130,13 +140,15 @@ def _list_with(headings: set[str]) -> PatientList | None:
     return max(fits, key=lambda each: len(each.worklist.columns), default=None)
 
 
-def _named(headings: Sequence[object], found: PatientList) -> list[str]:
+def _named(headings: Sequence[object], found: PatientList, added: dict[str, str]) -> list[str]:
     """Give each column a name of its own, spelt as ours is if it is one of ours."""
     ours = {_folded(name): name for name in found.on_sheet}
     names: list[str] = []
     for heading in headings:
         typed = " ".join(_text(_cell(heading)).split())
-        name = stem = ours.get(typed.casefold(), typed or "Untitled")
+        name = stem = ours.get(typed.casefold()) or added.setdefault(
+            typed.casefold(), typed or "Untitled"
+        )
         for number in range(2, len(names) + 2):
             name = f"{stem} {number}" if name in names else name
         names.append(name)
@@ -155,10 +167,16 @@ def _cell(value: object, is_for_a_date: bool = False) -> Cell:
             return Day(_DAY_ZERO + timedelta(int(value)))
         return int(value) if value == int(value) and abs(value) < 2**53 else value
     text = str(value).strip().replace("\r\n", "\n")
-    if is_for_a_date and _ISO_DATE.fullmatch(text):
+    return (is_for_a_date and _typed_day(text)) or text or None
+
+
+def _typed_day(text: str) -> Day | None:
+    """Return the date, if the text can mean only one."""
+    words, days = re.sub(r"[-/., ]+", " ", text), set()
+    for form in _DATE_FORMATS if text else ():
         with suppress(ValueError):
-            return Day(date.fromisoformat(text))
-    return text or None
+            days.add(datetime.strptime(words, form).date())
+    return Day(days.pop()) if len(days) == 1 else None
 
 
 def _text(cell: Cell) -> str:

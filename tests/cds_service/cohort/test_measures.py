@@ -152,11 +152,10 @@ def test_the_report_has_a_name_a_trend_and_a_funnel(cohort, export_of, page):  #
         "85%",
         "40%",
         "–",
-        "–",
     ]
-    # At 73%, the 99.8% limits for 100 people are 59% and 86%.
+    # At 73%, the 99.8% limits for 100 people are 59% and 86%. A's 90 could be 88 of 102.
     kinds = [dot.get_attribute("class") for dot in page.locator(".funnel circle").all()]
-    assert kinds == ["untreated", "treated", "untreated", "treated"]
+    assert kinds == ["treated", "treated", "untreated", "treated"]
 
 
 def test_what_could_not_be_read_heads_the_report(cohort, export_of, page):  # noqa: F811
@@ -187,3 +186,9 @@ def test_unknown_treatment_and_unknown_age_are_counted_as_such(cohort, export_of
     assert cells("Low risk") == ["≤7", "≤7", "10", "≤7"]
     assert cells("Age unknown") == ["–", "10", "10"]
     assert cells("Score unknown") == ["≤7", "≤7", "10", "≤7"]
+
+
+def test_a_source_that_is_one_patients_file_is_not_named_in_the_report(cohort):
+    files = sorted(r.DEMO_PATIENTS.glob("af-*.json"))
+    report = cohort(*files).report
+    assert not [file for file in files if file.stem in report]

@@ -196,10 +196,17 @@ def test_sorting_titles_renaming_and_deleting_lose_nothing(month, book):
     people = with_af("1001") + with_af("007")
     month(JUNE, *people)
     enter(book, "1001", Status="Reviewed", Note="=1+1")
-    enter(book, "007", Second_invitation="03/04/2026", Third_invitation=46180)
+    enter(
+        book,
+        "007",
+        First_invitation="4 Jun 2026",
+        Second_invitation="03/04/2026",
+        Third_invitation=46180,
+    )
     save(book, rearranged(lines_of(book)))
-    month(JULY, *people)
+    assert "not clearly one date" in month(JULY, *people).stderr
     seven, other = sheet(book)
+    assert seven["First invitation"] == date(2026, 6, 4)
     assert (other["Patient id"], other["Status"], other["Note"]) == ("1001", "Reviewed", "=1+1")
     assert (seven["Second invitation"], seven["Third invitation"]) == (
         "03/04/2026",
