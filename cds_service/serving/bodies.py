@@ -34,15 +34,16 @@ class Bodies:
         self._bytes_held = 0
         self._kept: set[_Upload] = set()
 
-    async def read(self, receive: Receive) -> bytes:
+    async def read(self, receive: Receive, length: int | None) -> bytes:
         """Returns the whole body, which takes up room until `release`. Raises `CallError`.
 
         A body with no room is still read, and dropped, or its sender might never see the 503.
+        One of a declared `length` ends there, which saves waiting for the server to say so.
         """
         upload, more = _Upload(), True
         self._kept.add(upload)
         try:
-            while more:
+            while more and upload.size != length:
                 chunk, more = await _next_chunk(receive, upload.began + UPLOAD_SECONDS)
                 upload.size += len(chunk)
                 if upload.size > MAX_BODY_MB * MEGABYTE:

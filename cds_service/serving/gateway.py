@@ -51,10 +51,11 @@ class Gateway:
 
     async def _admit(self, environ: WSGIEnvironment, receive: Receive) -> Answer:
         """Raises `CallError` if the request is too large or too slow, or the worker is full."""
-        if (get_content_length(environ) or 0) > MAX_BODY_MB * MEGABYTE:
+        length = get_content_length(environ)
+        if (length or 0) > MAX_BODY_MB * MEGABYTE:
             raise body_too_long(MAX_BODY_MB)
         threads = self._polls if environ["PATH_INFO"] in POLLED else self._calls
-        body = await self._bodies.read(receive)
+        body = await self._bodies.read(receive, length)
         try:
             request = environ | {"wsgi.input": io.BytesIO(body)}
             return await threads.run(lambda: self._answer(request))
@@ -79,7 +80,7 @@ class _Threads:
     async def run(self, job: Callable[[], Answer]) -> Answer:
         """Raises `CallError` if no thread comes free within `QUEUE_SECONDS`."""
         try:
-            async with asyncio.timeout(QUEUE_SECONDS):
+            async with asyncio.timeout(QUEUE_SECONDS if self._free.locked() else None):
                 await self._free.acquire()
         except TimeoutError:
             raise overloaded() from None

@@ -16,14 +16,13 @@ import time
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from contextvars import ContextVar
-from functools import cache
+from functools import cache, lru_cache
 from pathlib import Path
 from typing import Any
 from urllib.parse import urlsplit
 
 import requests
 import urllib3
-from cachetools.func import ttl_cache
 from requests.adapters import HTTPAdapter
 from requests.utils import DEFAULT_CA_BUNDLE_PATH, get_environ_proxies
 
@@ -100,7 +99,7 @@ def _prepared(
         raise requests.exceptions.InvalidURL from None
 
 
-@ttl_cache(_POOLED_HOSTS, ttl=60)
+@lru_cache(_POOLED_HOSTS)
 def _proxies(origin: str) -> dict[str, str]:
     """Reading the environment costs as much as the rest of a request."""
     return {} if is_loopback(origin) else get_environ_proxies(origin)

@@ -8,12 +8,12 @@ from fhir_mapping.dates import months_before, parse_when
 from fhir_mapping.facts.codes import NONE, coded, diagnosis_by_name, label_of, starting, status_of
 from fhir_mapping.facts.entry_dates import Read
 from fhir_mapping.facts.measurements import read_dipstick, read_value
-from fhir_mapping.facts.model import IN_WORDS, Diagnosis, Measurement, RecordItem, Unmatched
+from fhir_mapping.facts.model import IN_WORDS, Diagnosis, Measurement, RecordItem
 from fhir_mapping.facts.named_results import result_by_name, searches_with_unit_of
 from fhir_mapping.facts.notices import modified, unreadable_date
 from fhir_mapping.facts.observation_fields import Component, Observation
 from fhir_mapping.facts.units import LOOK_BACK_MONTHS, MEASURES, measure_among
-from fhir_mapping.facts.unmatched import diagnosis_in_words, readable_code, unread
+from fhir_mapping.facts.unmatched import diagnosis_in_words, none_of_ours, readable_code, unread
 from fhir_mapping.resources import NO_CODE, CodeableConcept
 from fhir_mapping.searches import OBSERVATIONS, ONLY
 from fhir_mapping.terminology import Terminology
@@ -79,7 +79,7 @@ def _read_unmatched(
             _read_result(found, result, NONE, too_old, terminology, out)
     elif result.value_quantity and not too_old((found.effective_date_time or "")[:11]):
         if readable:
-            out.append(Unmatched("results", readable))
+            out.append(none_of_ours("results", readable))
         elif sources := searches_with_unit_of(result):
             out.append(unread("results", result.code, sources))
 

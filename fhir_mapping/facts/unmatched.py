@@ -3,6 +3,7 @@
 import re
 from collections import Counter
 from collections.abc import Iterator, Sequence
+from functools import lru_cache
 from typing import TypeGuard
 
 from msgspec.structs import replace
@@ -47,6 +48,12 @@ def readable_code(code: CodeableConcept, terminology: Terminology) -> str | None
     return None
 
 
+@lru_cache(maxsize=4096)
+def none_of_ours(kind: UnmatchedKind, readable: str) -> Unmatched:
+    """Most of a record's items are these, so the entries that have the same code share one."""
+    return Unmatched(kind, readable)
+
+
 def diagnosis_in_words(code: CodeableConcept, terminology: Terminology) -> frozenset[str]:
     """The diagnoses that its words mention, with `IN_WORDS` if there are any.
 
@@ -69,7 +76,7 @@ def unmatched_diagnosis(code: CodeableConcept, terminology: Terminology) -> Unma
     if no_information(code):
         return _NO_PROBLEM_LIST
     if readable := readable_code(code, terminology):
-        return Unmatched("diagnoses", readable)
+        return none_of_ours("diagnoses", readable)
     if any(coding.code == _NO_KNOWN_PROBLEMS for coding in code.coding):
         return Unmatched("diagnoses", _NO_KNOWN_PROBLEMS)
     codings = [coding for coding in code.coding if not says_nothing(coding)]
