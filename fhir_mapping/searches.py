@@ -18,6 +18,13 @@ class Search:
 
 # UK records give the state itself as the Observation's code.
 _SMOKING_STATES = ("smoking_current", "smoking_ex", "smoking_non_smoker", "smoking_never")
+# These few are asked for on every site, and so even a prefetch finds them.
+_HEART_HISTORY = (
+    "obs_history",
+    "anticoagulation_declined",
+    "anticoagulation_not_indicated",
+    "anticoagulant_long_term_use",
+)
 
 SEARCHES = {
     search.id: search
@@ -35,7 +42,7 @@ SEARCHES = {
         Search("kidney", "Observation", "kidney results"),
         Search("urine", "Observation", "urine results"),
         # Answers to "history of" questions are few, so they share the shortest search.
-        Search("heart", "Observation", "ejection fractions", also=("obs_history",)),
+        Search("heart", "Observation", "ejection fractions", also=_HEART_HISTORY),
         Search("lungs", "Observation", "spirometry results", also=("spirometry",)),
         Search(
             "smoking",

@@ -22,7 +22,7 @@ from cds_service.web.errors import CallError
 from fhir_mapping.client.limits import Feature
 from fhir_mapping.searches import SEARCHES
 from fhir_mapping.sources.plan import Query
-from fhir_mapping.sources.templates import PATIENT_TOKEN, search_of
+from fhir_mapping.sources.templates import PATIENT_TOKEN, keys_answered_by, search_of
 
 ESSENTIAL_TYPES = ("Condition", "MedicationRequest", "Observation")
 """Taking one of these to be empty would hide what the advice turns on."""
@@ -149,7 +149,7 @@ def _patient(asker: Asker) -> Answer:
 def _template_failure(asker: Asker, template: tuple[str, str]) -> str | None:
     key, query = template
     url = query.replace(PATIENT_TOKEN, quote(asker.patient_id, safe=""))
-    return asker.read(search_of(key) or key, [url]).failure
+    return asker.read(search_of(keys_answered_by(key)[0]) or key, [url]).failure
 
 
 def _hook_times(

@@ -24,15 +24,16 @@ from fhir_mapping.sources.replies import (
     SHORT_OF_TOTAL,
     as_bundle,
     blames_the_query,
+    counts_as_left_out,
     fault_in,
     matches_in,
-    was_turned_down,
 )
 from fhir_mapping.sources.templates import (
     CONDITION_CATEGORIES,
     EARLIER_KEYS,
     EVERY_CONDITION,
     expected_keys,
+    keys_answered_by,
     search_of,
 )
 from fhir_mapping.terminology import Terminology
@@ -81,18 +82,20 @@ class RecordBuilder:
         self, prefetch: Mapping[str, Resource | None], aliases: Mapping[str, str]
     ) -> None:
         """Resources under a key that is not ours are read too, but complete no search."""
-        keys = {aliases.get(given, given) for given in prefetch}
+        replies = [
+            (key, reply)
+            for given, reply in prefetch.items()
+            for key in keys_answered_by(aliases.get(given, given))
+        ]
+        keys = {key for key, _ in replies}
         if EVERY_CONDITION in keys:
             for key in CONDITION_CATEGORIES.keys() - keys:
                 self.unanswered.pop(key, None)
         if keys.intersection(EARLIER_KEYS) - self.unanswered.keys():
             # The site has the earlier templates, which cover a search only when all are sent.
             self.unanswered |= {key: search_of(key) or key for key in EARLIER_KEYS}
-        for given, reply in prefetch.items():
-            key = aliases.get(given, given)
-            if key in OPTIONAL and was_turned_down(reply):
-                continue
-            if search := search_of(key):
+        for key, reply in replies:
+            if (search := search_of(key)) and not counts_as_left_out(search, reply):
                 self.unanswered.pop(key, None)
                 self.unasked.discard(search)
                 self._add_prefetched(key, search, reply)

@@ -59,8 +59,18 @@ def blames_the_query(reply: Resource | None) -> bool:
     return isinstance(reply, OperationOutcome) and any(i.code in _BADLY_WORDED for i in reply.issue)
 
 
-def was_turned_down(reply: Resource | None) -> bool:
-    """Whether the EHR would not make a prefetch query, as against trying it and failing."""
+def counts_as_left_out(search: str, reply: Resource | None) -> bool:
+    """Whether a poor reply to an optional prefetch query is no worse than leaving its key out.
+
+    That is so if the EHR would not make the query, as against trying it and failing. It is always
+    so for ServiceRequests, which can only soften a card.
+    """
+    if reply is None or not SEARCHES[search].optional:
+        return False
+    if search == "serviceRequests":
+        if not isinstance(reply, Bundle) or reply.next_url is not None:
+            return True
+        return len(matches_in(search, reply)) < (reply.total or 0)
     codes = (*_NOT_SUPPORTED, *_NOT_ALLOWED, *_BADLY_WORDED)
     return isinstance(reply, OperationOutcome) and any(i.code in codes for i in reply.issue)
 

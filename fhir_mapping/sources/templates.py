@@ -30,8 +30,10 @@ EVERY_INTENT = "proposal,plan,order,original-order,reflex-order,filler-order,ins
 EARLIER_KEYS = ("kidney2", "smoking2", "smoking3")
 """The first release wrote codes at greater length, and sites have typed in these further keys."""
 
-_IF_THERE_IS_ROOM = ("devices", "dispenses")
-"""The optional searches that are prefetched. The others would be too long without a date."""
+_IF_THERE_IS_ROOM = ("devices", "dispenses", "serviceRequests")
+"""The optional searches that are prefetched. The others need dates or ids."""
+SHARED_KEY, SHARING = "heartAndUrine", ("heart", "urine")
+"""Two small searches make do with one template, if it is short enough, to leave room for those."""
 _OWN_KEYS = (EVERYTHING - OPTIONAL - CONDITIONS).union(_IF_THERE_IS_ROOM)
 """The searches whose prefetch key is their id."""
 _FOR_DOSES, _MOST_KEYS_KEPT = ("body", "kidney", "blood"), 4
@@ -96,6 +98,11 @@ def prefetch_for(
         spare = [n for n, size in sizes.items() if n not in _FOR_DOSES or size > _MOST_KEYS_KEPT]
         del asked[max(spare or sizes, key=sizes.__getitem__)]
     prefetch = {key: template for each in asked.values() for key, template in each.items()}
+    if all(len(asked.get(name, ())) == 1 for name in SHARING):
+        first, second = (prefetch[name] for name in SHARING)
+        both = f"{first},{second.partition('&code=')[2]}"
+        if len(both.replace(",", "%2C")) <= LONGEST_TEMPLATE:
+            prefetch = {k: t for k, t in prefetch.items() if k not in SHARING} | {SHARED_KEY: both}
     for search in map(SEARCHES.__getitem__, () if lean else _IF_THERE_IS_ROOM):
         is_read = search.id in searches and search.resource_type not in unsupported
         if is_read and len(prefetch) < MOST_TEMPLATES:
@@ -109,6 +116,10 @@ def expected_keys(terminology: Terminology, lacking: Features) -> dict[str, str]
     keys = {key: search for search in SEARCHES for key in templates(search, terminology, lacking)}
     keys.pop(ANY_CATEGORY, None)
     return keys
+
+
+def keys_answered_by(key: str) -> tuple[str, ...]:
+    return SHARING if key == SHARED_KEY else (key,)
 
 
 def search_of(key: str) -> str | None:

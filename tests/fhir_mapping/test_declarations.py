@@ -58,7 +58,8 @@ def searches_holding(concept):
         return {"serviceRequests"}
     if concept.startswith("ethnicity_"):
         return {"patient"}
-    found = {"conditions"} | {s.id for s in SEARCHES.values() if concept in s.also}
+    # The history in the heart search only adds to the Conditions, so nothing need declare it.
+    found = {"conditions"} | ({s.id for s in SEARCHES.values() if concept in s.also} - {"heart"})
     systems = {entry.system for entry in TERMINOLOGY.codes(concept)}
     return found | {"procedures"} if "icd10pcs" in systems else found
 

@@ -14,6 +14,7 @@ from fhir_mapping.predictors.events import RECENT_BLEED_DAYS
 from fhir_mapping.record import Record
 from fhir_mapping.searches import ONLY, SEARCHES, described
 from fhir_mapping.sources.live.lists import WholeList
+from fhir_mapping.sources.live.medications import unresolved
 from fhir_mapping.sources.live.pages import Pages
 from fhir_mapping.sources.live.requester import Requester
 from fhir_mapping.sources.live.slices import moment_of
@@ -121,7 +122,8 @@ def _medication_requests(requester: Requester) -> list[Part]:
     """The current orders, then the rest, which is last so that `older_medicines` can find it."""
     search = "medicationRequests"
     prefetched = requester.builder.first_pages.get(search)
-    if prefetched:
+    # A prefetch's later pages would not include the Medications that they refer to, as ours do.
+    if prefetched and not unresolved(requester.builder.items()):
         rest = WholeList(requester, Query(search, f"status={EVERY_STATUS}"), prefetched)
         if rest.ends[0].ends_with_next_page:
             return [Part(rest)]

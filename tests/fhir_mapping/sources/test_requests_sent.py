@@ -4,6 +4,7 @@ from dataclasses import replace
 
 import pytest
 
+from cds_service.fire import Harness
 from fhir_mapping.chart import Chart
 from tests.fhir_mapping.sources.test_fetching import REVIEW, VERIFY, call, ehr, without_dispenses
 from tests.fhir_mapping.sources.test_plan import (
@@ -18,10 +19,12 @@ from tests.records import (
     AF,
     APIXABAN_5,
     HYPERTENSION,
+    RXNORM,
     TODAY,
     ago,
     bundle,
     cards_for,
+    concept,
     condition,
     creatinine,
     hook_request,
@@ -30,9 +33,12 @@ from tests.records import (
     operation_outcome,
     outcomes,
     patient,
+    referring,
+    resource,
     weight,
 )
 from tests.servers import Reply
+from tests.service import app_with
 
 __all__ = ["ehr", "nothing_remembered"]
 LONG_LIST = [patient(), *(condition(HYPERTENSION, ago(4000 - 15 * n)) for n in range(250))]
@@ -106,3 +112,53 @@ def test_prefetched_dispenses_are_a_gap_only_if_they_are_offered_and_cut_short(r
     request = hook_request(condition(AF), condition(HYPERTENSION), weight(80), creatinine(0.9))
     request["prefetch"]["dispenses"] = reply
     assert outcomes(cards_for(request)) == outcome
+
+
+def test_one_prefetch_key_answers_two_small_searches():
+    request = hook_request(condition(AF), condition(HYPERTENSION))
+    (card,) = cards_for(request)
+    assert "Could not read" not in card.detail
+    request["prefetch"]["heartAndUrine"] = operation_outcome()
+    (card,) = cards_for(request)
+    assert "Could not read the urine results and ejection fractions" in card.detail
+
+
+@pytest.mark.parametrize(
+    "reason",
+    [
+        resource(
+            "ServiceRequest",
+            status="active",
+            intent="order",
+            code=concept("133918004"),
+            authoredOn=ago(40),
+        ),
+        resource("Observation", status="final", code=concept("413560001"), issued=ago(40)),
+    ],
+    ids=["comfort care", "not indicated"],
+)
+def test_a_prefetch_alone_finds_a_reason_not_to_treat(reason):
+    with Harness(app_with(TODAY)) as harness:
+        chart = [patient(), condition(AF), condition(HYPERTENSION), reason]
+        assert harness.fire("af-anticoagulation", chart).cards == []
+        assert harness.fire("af-anticoagulation", chart[:-1]).cards
+
+
+@pytest.mark.parametrize("reply", [bundle(total=400), operation_outcome()])
+def test_service_requests_that_are_not_all_prefetched_hold_nothing_back(reply):
+    request = hook_request(condition(AF), condition(HYPERTENSION))
+    request["prefetch"]["serviceRequests"] = reply
+    assert outcomes(cards_for(request)) == REVIEW
+
+
+def test_a_long_list_of_orders_that_each_refer_to_a_medication_leaves_no_gap():
+    chart = [patient(), condition(AF), condition(HYPERTENSION)]
+    for n in range(150):
+        order = referring(f"Medication/m{n}", "Amlodipine 5 mg tablet")
+        chart.append(order | {"status": "completed", "authoredOn": ago(2000 - 10 * n)})
+        chart.append(
+            {"resourceType": "Medication", "id": f"m{n}", "code": concept("197361", RXNORM)}
+        )
+    with Harness(app_with(TODAY, fetch_deadline=20), server="ordinary", delay=False) as harness:
+        (card,) = harness.fire("af-anticoagulation", chart).cards
+    assert "Could not" not in card["detail"]
