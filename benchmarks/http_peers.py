@@ -101,7 +101,7 @@ def _start_all(stack):
 def _one_round(targets, kind, bodies, size):
     """The slowest peer gets fewer calls, to keep the run short."""
     ours, healthchain, flask = targets
-    repeated = bodies * max(1, 2_500 // size)
+    repeated = bodies * max(2, 4_000 // size)
 
     def has_a_card_for_af(reply):
         return (b"summary" in reply) == kind.af
