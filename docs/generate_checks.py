@@ -1,6 +1,6 @@
-"""Writes docs/checks.md from the rules' own declarations: python docs/generate_checks.py"""
+"""Writes docs/reference/checks.md from the rules' declarations: python docs/generate_checks.py"""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from pathlib import Path
 
 from cds_service.advice import TOPICS
@@ -12,7 +12,11 @@ from cds_service.advice.anticoagulant_safety.labels.interactions import (
 from cds_service.advice.anticoagulant_safety.labels.limits import KIDNEY_LIMITS, LIVER_LIMITS
 from cds_service.advice.anticoagulant_safety.labels.model import (
     EVERY_USE,
+    LABEL,
+    Citation,
+    Effect,
     LiverLimit,
+    Phase,
     Regimen,
     Restriction,
 )
@@ -23,14 +27,14 @@ from fhir_mapping.drugs import drug_name
 from fhir_mapping.searches import listed
 from scores.catalogue import BY_ID
 
-PAGE = Path(__file__).with_name("checks.md")
+PAGE = Path(__file__).parent / "reference" / "checks.md"
 
 INTRODUCTION = """\
-<!-- Written by docs/generate_checks.py. Edit the declarations, then run it. -->
+<!-- Written by docs/generate_checks.py. -->
 
 # Guidelines and checks
 
-[Cards and rules](rules.md) says how these are applied. No clinician has reviewed them.
+[Cards and rules](../rules.md) says how these are applied. No clinician has reviewed them.
 """
 
 
@@ -76,53 +80,89 @@ def _checks() -> Iterator[str]:
 LABELS = """\
 ## Drug labels
 
-Every row is from secondary copies, and none was checked against an original label. *Confirmed* is
-two independent sources or the label's own wording. A *recalled* row has no source: it may excuse a
-dose, and never raises a warning. Clearance is Cockcroft-Gault, and dialysis counts as the lowest.
-Other drugs count only in systemic forms. One that is not named is not thereby safe.
+Every row is from secondary copies, and none was checked against an original. Unless it says
+otherwise, a row is the label's, confirmed by its own wording or by two independent sources. A
+*recalled* row has no source: it may excuse a dose, and never raises a warning. Clearance is
+Cockcroft-Gault, and dialysis counts as the lowest. Other drugs count only in systemic forms, and
+one that is not named is not thereby safe.
 """
+_EFFECTS = {
+    Effect.CONTRAINDICATED: "Ruled out",
+    Effect.AVOID: "Avoid",
+    Effect.CAUTION: "Use with caution",
+}
 
 
-def _table(title: str, columns: str, rows: Iterable[Iterable[str]]) -> Iterator[str]:
-    yield f"### {title}\n"
-    yield f"| {columns} | Source |"
-    yield "|---" * (columns.count("|") + 2) + "|"
-    yield from (f"| {' | '.join(row)} |" for row in rows)
+def _source(citation: Citation) -> str:
+    """Return nothing for the usual source, which the introduction states."""
+    if citation == LABEL:
+        return ""
+    return f" *({citation.confidence if citation.name == LABEL.name else ', '.join(citation)})*"
+
+
+def _regions(row: Regimen | Restriction | LiverLimit) -> str:
+    return ", ".join(row.regions).upper()
+
+
+def _regimen(row: Regimen) -> str:
+    dose = row.dose.text
+    if row.days:
+        dose += f" for {row.days} days"
+    elif row.phase is not Phase.USUAL:
+        dose += f" {row.phase}"
+    if row.is_optional:
+        dose += f" is optional if: {row.optional_with.text}"
+    if row.reduced:
+        dose += f". Reduce to {row.reduced.text} if: {row.reduced_with.text}"
+    return f"{_regions(row)}: {dose}{_source(row.source)}"
+
+
+def _restriction(row: Restriction) -> str:
+    uses = "" if row.indications == EVERY_USE else f", for {listed(row.indications)}"
+    return f"{_regions(row)}{uses}: {row.when.text}{_source(row.source)}"
+
+
+def _liver_limit(row: LiverLimit) -> str:
+    return f"{_regions(row)}: Child-Pugh {' or '.join(row.classes)}{_source(row.source)}"
+
+
+def _group(title: str, lines: list[str]) -> Iterator[str]:
+    if lines:
+        yield f"- **{title}**"
+        yield from (f"  - {line}" for line in lines)
+
+
+def _doac(drug: str) -> Iterator[str]:
+    yield f"### {drug_name(drug).capitalize()}\n"
+    regimens = [row for row in REGIMENS if row.drug == drug]
+    for use in EVERY_USE:
+        yield from _group(use.capitalize(), [_regimen(r) for r in regimens if r.indication is use])
+    restrictions = [row for row in (*KIDNEY_LIMITS, *INTERACTIONS) if row.drug == drug]
+    for effect, title in _EFFECTS.items():
+        yield from _group(title, [_restriction(r) for r in restrictions if r.effect is effect])
+    yield from _group(
+        "Excluded in cirrhosis", [_liver_limit(r) for r in LIVER_LIMITS if r.drug == drug]
+    )
     yield ""
 
 
-def _row(row: Regimen | Restriction | LiverLimit, *cells: str) -> tuple[str, ...]:
-    regions = ", ".join(row.regions).upper()
-    return (drug_name(row.drug).capitalize(), regions, *cells, ", ".join(row.source))
-
-
-def _regimen(row: Regimen) -> tuple[str, ...]:
-    phase = f"first {row.days} days" if row.days else row.phase
-    dose = f"Optionally {row.dose.text}" if row.is_optional else row.dose.text
-    lower = f"{row.reduced.text}: {row.reduced_with.text}" if row.reduced else ""
-    return _row(row, row.indication, phase, dose, lower or row.optional_with.text)
-
-
-def _restriction(row: Restriction) -> tuple[str, ...]:
-    uses = "any" if row.indications == EVERY_USE else "; ".join(row.indications)
-    return _row(row, uses, row.when.text, row.effect)
+def _warfarin() -> Iterator[str]:
+    yield "### Warfarin\n"
+    yield "| With | Effect on the INR | Besides checking the INR |"
+    yield "|---|---|---|"
+    for row in WARFARIN_INTERACTIONS:
+        name = drug_name(row.drug).capitalize()
+        yield f"| {name} | {row.inr} | {row.advice}{_source(row.source)} |"
+    yield ""
 
 
 def _labels() -> Iterator[str]:
     yield LABELS
     yield f"Apixaban's three criteria are: {'; '.join(c.text for c in TWO_OF_THREE.parts)}."
     yield f"The P-gp inhibitors are {listed(sorted(map(drug_name, P_GP_INHIBITOR.drugs)))}.\n"
-    columns = "Drug | Label | Indication"
-    yield from _table("Regimens", f"{columns} | Phase | Dose | Lower with", map(_regimen, REGIMENS))
-    for title, rows in (("Kidney limits", KIDNEY_LIMITS), ("Interactions", INTERACTIONS)):
-        yield from _table(title, f"{columns} | When | It is", map(_restriction, rows))
-    liver = (_row(row, ", ".join(row.classes)) for row in LIVER_LIMITS)
-    yield from _table("Liver limits", "Drug | Label | Child-Pugh classes excluded", liver)
-    warfarin = (
-        (drug_name(row.drug).capitalize(), row.inr, row.advice, ", ".join(row.source))
-        for row in WARFARIN_INTERACTIONS
-    )
-    yield from _table("Warfarin", "With | Effect on the INR | Besides checking the INR", warfarin)
+    for drug in dict.fromkeys(row.drug for row in REGIMENS):
+        yield from _doac(drug)
+    yield from _warfarin()
 
 
 def page() -> str:

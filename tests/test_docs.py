@@ -8,18 +8,22 @@ import shutil
 import subprocess
 import sys
 import tomllib
+from textwrap import dedent
 
 import pytest
 import typer
 from typer.testing import CliRunner
 
 from cds_service.cli import app
-from cds_service.settings.schema import Settings
+from cds_service.cli.epilogues import FIRE
+from cds_service.fire import SERVERS
+from cds_service.settings.schema import Issuer, Settings
+from cds_service.settings.smart import SmartServer, SmartSettings
 from tests import records as r
 from tests.cds_service.research.export import write_export
 from tests.serving import serving
 
-PAGES = [r.ROOT / "README.md", *sorted((r.ROOT / "docs").glob("*.md"))]
+PAGES = [r.ROOT / "README.md", *sorted((r.ROOT / "docs").rglob("*.md"))]
 SERVICE = "http://127.0.0.1:8080"
 # These run until they are stopped, as their own tests do, or name a host that is only an example.
 ONLY_PARSED = re.compile(r"^(serve|demo)\b|\.example\b|:8000")
@@ -27,8 +31,10 @@ ONLY_PARSED = re.compile(r"^(serve|demo)\b|\.example\b|:8000")
 
 def blocks(language):
     for page in PAGES:
-        for block in re.findall(rf"^```(?:{language})\n(.*?)^```", page.read_text(), re.M | re.S):
-            yield page.name, block
+        for block in re.findall(
+            rf"^ *```(?:{language})\n(.*?)^ *```", page.read_text(), re.M | re.S
+        ):
+            yield page.name, dedent(block)
 
 
 def commands():
@@ -44,6 +50,9 @@ def examples(tmp_path_factory):
     folder = tmp_path_factory.mktemp("examples")
     write_export(folder / "export", 400)
     shutil.copytree(r.DEMO_PATIENTS, folder / "cds_service/demo/patients")
+    for month in ("june", "july"):
+        for practice in ("north", "south", "west"):
+            shutil.copytree(r.DEMO_PATIENTS, folder / month / practice)
     (folder / "untreated").mkdir()
     for name in ("patient.json", "untreated/patient.json"):
         shutil.copy(r.DEMO_PATIENTS / "af-untreated.json", folder / name)
@@ -104,7 +113,18 @@ def test_links_lead_somewhere(page):
 
 def test_the_readme_lists_every_page():
     readme = PAGES[0].read_text()
-    assert [page.name for page in PAGES[1:] if f"(docs/{page.name})" not in readme] == []
+    paths = [page.relative_to(r.ROOT).as_posix() for page in PAGES[1:]]
+    assert [path for path in paths if f"({path})" not in readme] == []
+
+
+@pytest.mark.parametrize("section", [Settings, Issuer, SmartSettings, SmartServer])
+def test_every_setting_is_documented(section):
+    page = (r.ROOT / "docs/reference/settings.md").read_text()
+    assert [key for key in section.model_fields if not re.search(rf"`\[*{key}\]*`", page)] == []
+
+
+def test_fires_help_names_every_kind_of_server():
+    assert [kind for kind in SERVERS if kind not in FIRE] == []
 
 
 def test_the_hazard_log_names_tests_that_exist():

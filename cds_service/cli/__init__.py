@@ -6,7 +6,7 @@ import typer
 
 from cds_service.cli import assess, cohort, config, demo, fire, report, research, serve, terminology
 from cds_service.cli.ascii_locale import read_file_names_as_utf_8, spell_out_on_terminal
-from cds_service.cli.epilogues import FIRE, unwrapped
+from cds_service.cli.epilogues import COHORT, FIRE, unwrapped
 
 _ALLOCATIONS_BETWEEN_COLLECTIONS = 100_000
 """At Python's default, a short command keeps searching its modules and code lists for cycles."""
@@ -19,7 +19,7 @@ app = typer.Typer(
 )
 app.command()(demo.demo)
 app.command()(assess.assess)
-app.command()(cohort.cohort)
+app.command(epilog=unwrapped(COHORT))(cohort.cohort)
 app.command()(serve.serve)
 app.command()(report.report)
 research.add_commands(app)

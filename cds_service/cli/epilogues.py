@@ -1,5 +1,33 @@
 """The reference text that follows the options in the longer commands' --help."""
 
+COHORT = """\
+A source is named by the part of its path that tells it apart, unless you name it. Hidden files,
+log.ndjson and earlier results are passed over. Only their owner can read the files that hold
+patient data. It exits 1 if the run is incomplete.
+
+From a server, it runs Patient/$export unless given --group or --system, and then fetches any
+Medications that the export left out. A refused type leaves the run incomplete, unless it only adds
+evidence or names, or is a MedicationStatement that the server does not support.
+
+--filter years leaves out numeric laboratory results and vital signs over five years old, and
+exports everything if the server refuses _typeFilter. Use none for a download that evaluate or an
+earlier --as-of will read.
+
+A kept --download is updated with _since. It is made afresh after five months of updates, since a
+server need not report deletions, and always for a Group that does not list its members. An
+unfinished download stays in .riskcards-download under --out, and the same command resumes it within
+a week. --no-resume deletes it, here and on the server.
+
+Facts are spilled to a private folder under --out, which is removed afterwards, or by the next run
+after a crash. Allow free space of a tenth of the uncompressed input, and 1.5 kB a patient. Files
+with superseded copies are read again, and a gzipped file is read by one worker. A JSON file or an
+NDJSON line is held whole, and is refused above 512 MB. Memory grows with the number of files, so
+use NDJSON for hundreds of thousands of patients. A list of over 10,000 rows goes on over further
+sheets.
+
+On Dask, a lost worker's tasks are run again, and the run gives up after 30 seconds with no workers.
+"""
+
 FIRE = """\
 A Bundle with its own Patient stands alone, so files may reuse ids. A reply must be a JSON 200 of up
 to 8 MB and 100 levels, and redirects are not followed. Suggested resources are checked against R4,
@@ -34,8 +62,9 @@ subject, _count, _sort, _include and value-quantity:missing. They take these tok
 :missing: _id, code, combo-code, component-code, value-concept, category, class, type, status,
 intent, clinical-status and verification-status. They take these dates, with eq, lt, le, gt, ge or
 :missing: date, effective, effective-time, authored, authoredon, occurrence, whenhandedover,
-whenprepared, onset-date, abatement-date and recorded-date. Any other template is left out with a
-note.
+whenprepared, onset-date, abatement-date and recorded-date. _include takes medication, patient,
+subject, encounter, context, requester, request, prescription, has-member and result. Any other
+template is left out with a note.
 
 --key is RSA (RS384) or P-384 (ES384), and each request gets a new five-minute token.
 """

@@ -2,5 +2,5 @@
 
 `regimens`, `interactions` and `limits` hold the rows, in the terms of `criteria` and `model`.
 `reading` applies them. Every row is from secondary copies of a label, and none was checked against
-an original. docs/checks.md is generated from the rows.
+an original. docs/reference/checks.md is generated from the rows.
 """
