@@ -33,7 +33,7 @@ class Assessment:
         self.site = site
         self.topics = topics
         self.guideline = GUIDELINES[site.guideline]
-        self.scores = Results(chart, site.local_models)
+        self.scores = Results(chart, site.local_models, self.guideline)
         """Results by id. `scores.catalogue` lists the scores."""
         self.cards_only = False
         """Whether to leave out the rules that can never raise a card, as a hook call does."""

@@ -15,14 +15,16 @@ from typing import Any
 from msgspec import structs
 
 from cds_service.advice.model import Check, Finding, Status, Urgency, urgency_rank
-from cds_service.advice.rule import PASSED, Case, Rule, Subject, Verdict
+from cds_service.advice.rule import PASSED, Case, Rule, Subject, Verdict, not_checked
 from cds_service.advice.wording import cited, cited_first, named
 from fhir_mapping.chart import Chart
+from fhir_mapping.drugs import UNIDENTIFIED
 from fhir_mapping.facts.model import Fact, Measurement
 from fhir_mapping.needs import leaves, searches_for
 from fhir_mapping.predictors import PREDICTORS
 from fhir_mapping.predictors.events import happened_on
-from fhir_mapping.searches import described, listed
+from fhir_mapping.predictors.taking import current
+from fhir_mapping.searches import MEDICINES, described, listed
 from fhir_mapping.values import Basis
 
 MOST_CITED = 3
@@ -32,6 +34,7 @@ MOST_COMBINATIONS = 128
 _PRECEDENCE = (Status.NOT_CHECKED, Status.PASSED, Status.NOT_APPLICABLE)
 _PASSED = "Checked, and nothing was found."
 _POSSIBLY_UNSAFE = "A possible diagnosis would make this treatment unsafe: confirm it"
+_UNIDENTIFIED = not_checked("A current medicine could not be identified.")
 _SWITCHED_OFF = "It is switched off in the settings."
 
 
@@ -113,6 +116,8 @@ def _check(rule: Rule, case: Case) -> Check:
     if not chart.is_complete(rule.input_searches):
         return _in_doubt(rule, case, unknown, searches, ())
     verdicts = [_verdict(rule, case, subject) for subject in subjects]
+    if UNIDENTIFIED in chart.record.facts and _weighs_an_unidentified_medicine(rule, chart):
+        verdicts = [_UNIDENTIFIED if verdict is PASSED else verdict for verdict in verdicts]
     if not unknown and verdicts == [PASSED] and chart.is_complete(searches):
         return Check(rule.id, rule.title, Status.PASSED, _PASSED)
     findings = tuple(
@@ -129,6 +134,10 @@ def _check(rule: Rule, case: Case) -> Check:
     # With several subjects, one that could not be checked outweighs one that passed.
     verdict = min(verdicts, key=lambda each: _PRECEDENCE.index(each.status))
     return Check(rule.id, rule.title, verdict.status, verdict.reason or _PASSED)
+
+
+def _weighs_an_unidentified_medicine(rule: Rule, chart: Chart) -> bool:
+    return rule.own_searches >= MEDICINES and bool(current(chart, (UNIDENTIFIED,)))
 
 
 def _unknown(chart: Chart, predictors: Iterable[str]) -> list[str]:

@@ -3,6 +3,11 @@
 from dataclasses import dataclass
 from typing import Literal, NamedTuple
 
+from fhir_mapping.chart import Chart
+
+SIGNS = {"hypertension": "signs_of_hypertension", "diabetes": "signs_of_diabetes"}
+"""What makes an undiagnosed factor possible, under a guideline that counts signs."""
+
 
 class BySex(NamedTuple):
     men: float
@@ -25,6 +30,14 @@ class Guideline:
     """Its recommendation on dialysis is weak (class 2b), whatever the score."""
     counts_signs: bool = False
     """It defines hypertension and diabetes by readings or treatment, as well as by diagnosis."""
+
+    def possible_factors(self, chart: Chart) -> tuple[str, ...]:
+        """Those that only signs suggest. A factor that the user has denied by hand is settled."""
+        return tuple(
+            factor
+            for factor, signs in (SIGNS.items() if self.counts_signs else ())
+            if not chart[factor].value and factor not in chart.edits and chart[signs].value
+        )
 
 
 DEFAULT = Guideline(

@@ -43,6 +43,10 @@ class Case:
             self.known[source] = self.given[source] if source in self.given else source.read(self)
         return self.known[source]
 
+    def has_found(self, earlier: "Rule") -> bool:
+        """Whether a rule that has already run found anything."""
+        return any(check.findings for check in self.checks if check.id == earlier.id)
+
 
 @dataclass(frozen=True, eq=False)
 class Input:

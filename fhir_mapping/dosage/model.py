@@ -19,6 +19,7 @@ class Dose(msgspec.Struct, frozen=True, kw_only=True):
     items_per_day: float | None = None
     as_needed: bool = False
     once: bool = False
+    less_than_daily: bool = False  # every other day, or at longer intervals; it is also `unread`
     topical: bool = False  # for the eye, ear or skin
     flush: bool = False  # for a line, not for the patient
     # The directions give, or may give, an amount that could not be settled.
@@ -35,6 +36,7 @@ class Says(Flag):
     NOTHING = 0
     AS_NEEDED = auto()
     ONCE = auto()
+    LESS_THAN_DAILY = auto()
     TOPICAL = auto()
     SYSTEMIC = auto()
     FLUSH = auto()

@@ -57,6 +57,7 @@ def read_dose(
         items_per_day=each["item"] * per_day if per_day and "item" in each else None,
         as_needed=Says.AS_NEEDED in says,
         once=once and not claims.per_day and Says.UNREAD not in says,
+        less_than_daily=Says.LESS_THAN_DAILY in says and not claims.per_day,
         topical=Says.TOPICAL in says and Says.SYSTEMIC not in says,
         flush=Says.FLUSH in says,
         unread=unread,
@@ -80,7 +81,8 @@ def _together(dosages: list[Claims]) -> Claims:
         and all(p.amounts == claims.amounts and p.per_day == {len(p.times)} for p in parts)
     ):
         return msgspec.structs.replace(claims, per_day=frozenset([len(claims.times)]))
-    return Claims(says=says | Says.UNREAD)
+    # Two doses that alternate are taken every day.
+    return Claims(says=says & ~Says.LESS_THAN_DAILY | Says.UNREAD)
 
 
 def _agreed(amounts: Iterable[tuple[float, str]]) -> dict[str, float] | None:

@@ -197,6 +197,9 @@ def _repeat(repeat: _Repeat) -> Claims:
     per_day: set[float] = {len(named) for named in (times, set(repeat.time_of_day or ())) if named}
     if repeat.period is not None:
         hours = repeat.period * _HOURS.get(repeat.period_unit or "", 0)
+        # A period of over a week is more likely the length of the supply.
+        if 24 * (repeat.frequency or 1) < hours <= _HOURS["wk"] and per_day <= {1}:
+            return Claims(says=Says.UNREAD | Says.LESS_THAN_DAILY)
         if not 0 < hours <= 24 or repeat.count == 1:
             return UNREAD
         if repeat.frequency is not None or hours != 24 or not per_day:

@@ -66,6 +66,11 @@ _ABBREVIATION = re.compile(rf"(?<![a-z])({'|'.join(_LATIN)})\b")
 _CLOCK = re.compile(r"\b(\d\d?(?:[:.]\d\d)? ?[ap]m|\d\d:\d\d)\b")
 _PART_OF_DAY = re.compile(rf"\b({'|'.join(_PARTS_OF_DAY)}|on$)\b")
 _DAILY = re.compile(r"\b(?:daily|(?:a|per|each|every) day|everyday|qday|qdaily)\b|/day\b")
+_LESS_THAN_DAILY = re.compile(
+    r"\b(?:every (?:other|second|2nd|third|3rd) day|(?:on )?alternate days|qod|eod"
+    r"|every [2-7] days|(?:every |q ?)(?:48|72) ?h"
+    r"|(?:(?:once|[1-6] times?) )?(?:weekly|(?:a|per|each|every) week))\b"
+)
 _ONCE = re.compile(
     r"\bonce(?= ?(?:$|[|,.]|(?:only|by|for|in|at|on|before|prior|now)\b))"
     r"|\b(?:stat|single dose|(?:for|x) 1 dose|1[ -]time|1[ -]off|x ?1)\b"
@@ -136,6 +141,8 @@ def _read(original: str) -> Claims:
         if pattern.search(rest.text):
             says |= flag
     unread = Claims(says=says | Says.UNREAD)
+    if rest.take(_LESS_THAN_DAILY):
+        return Claims(says=unread.says | Says.LESS_THAN_DAILY) if _is_one_amount(rest) else unread
 
     grid = [float(count) for row in rest.take(_GRID) for count in row if count not in ("", "0")]
     if _RANGE.search(rest.text):
@@ -161,6 +168,13 @@ def _read(original: str) -> Claims:
     if any(map(str.isalpha, _FILLER.sub("", rest.text))):
         says |= Says.STRANGE_WORDS
     return Claims(frozenset(amounts), frozenset(strengths), frozenset(per_day), times, says)
+
+
+def _is_one_amount(rest: _Remainder) -> bool:
+    """Whether nothing else is left. "Dispense weekly" does not say how often to take it."""
+    rest.take(_PART_OF_DAY)
+    units = [unit for _, unit in _amounts(rest)[0]]
+    return len(set(units)) == len(units) and not any(map(str.isalnum, _FILLER.sub("", rest.text)))
 
 
 def _timing(rest: _Remainder) -> tuple[set[float], frozenset[str]] | None:

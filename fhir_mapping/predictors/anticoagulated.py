@@ -9,9 +9,11 @@ from fhir_mapping.predictors.events import certain_diagnoses, happened_on
 from fhir_mapping.predictors.measurements import day_of, measured, results
 from fhir_mapping.predictors.model import UNKNOWN, Need, Predictor, cut_short, flag
 from fhir_mapping.searches import ONLY
-from fhir_mapping.timeline import Timeline, may_be_since, newest_first
+from fhir_mapping.timeline import Timeline, is_since, may_be_since, newest_first
 from fhir_mapping.values import Basis, Value
 
+HIGH_INR_DAYS = 14
+"""Our limit on how long one high result goes on mattering."""
 AFTER_JOINT_REPLACEMENT_DAYS = 45
 """The labels' longest course is 38 days, and we allow a week more."""
 RECENT_HAEMOGLOBIN_DAYS, YEAR_DAYS = 90, 365
@@ -46,6 +48,14 @@ def _extreme_inrs(chart: Timeline) -> Value:
         if len({inr.when.first for inr in group if inr.when}) >= 2:
             extreme += group
     return flag(chart, newest_first(extreme), _BLOOD)
+
+
+def _high_inr(chart: Timeline) -> Value:
+    if cut_short(chart, _BLOOD):
+        return UNKNOWN
+    since = chart.today - HIGH_INR_DAYS
+    newest = [inr for inr in inrs.usable(chart)[:1] if is_since(inr.when, since)]
+    return flag(chart, [inr for inr in newest if is_over(inr, HIGH_INR)], _BLOOD)
 
 
 def _earlier_haemoglobin(chart: Timeline) -> Value:
@@ -93,6 +103,13 @@ PREDICTORS = (
         parts=_ARTERIAL,
     ),
     measured("inr", "obs_inr"),
+    Predictor(
+        "high_inr",
+        f"Latest INR over {HIGH_INR}, within {HIGH_INR_DAYS} days",
+        _high_inr,
+        _BLOOD,
+        needs=(Need("obs_inr", inrs.LOOK_BACK_MONTHS),),
+    ),
     Predictor(
         "extreme_inrs",
         "Very high or low INRs within 6 months",

@@ -2,7 +2,7 @@
 
 from fhir_mapping.facts.model import Diagnosis, Fact, Measurement
 from fhir_mapping.predictors import taking
-from fhir_mapping.predictors.events import flag_from_parts, is_over
+from fhir_mapping.predictors.events import flag_from_parts, happened_on, is_over
 from fhir_mapping.predictors.measurements import is_recent, results
 from fhir_mapping.predictors.model import NO, UNKNOWN, Need, Predictor, cut_short, flag
 from fhir_mapping.searches import MEDICINES, ONLY
@@ -12,6 +12,8 @@ from fhir_mapping.values import Basis, Value
 VERY_LOW_HAEMOGLOBIN_G_DL = 8
 VERY_LOW_PLATELETS = 50
 """In 10⁹/L. Both thresholds are ours."""
+RECENT_ULCER_DAYS = 90
+"""Our limit. The labels do not say what "recent" is."""
 ONGOING_MONTHS = 12
 """Our limit for an entry that is not on the problem list."""
 
@@ -60,6 +62,12 @@ def _is_open_problem(chart: Timeline, fact: Fact) -> bool:
     return isinstance(fact, Diagnosis) and fact.category == "problem" and not is_over(chart, fact)
 
 
+def _recent_peptic_ulcer(chart: Timeline) -> Value:
+    ulcer, since = chart["peptic_ulcer"], chart.today - RECENT_ULCER_DAYS
+    recent = [entry for entry in ulcer.evidence if may_be_since(happened_on(entry), since)]
+    return flag_from_parts(chart, ("peptic_ulcer",), recent)
+
+
 def _high_readings(chart: Timeline) -> list[Measurement]:
     """The high ones among the latest systolic readings, if they are from two days or more."""
     if cut_short(chart, _VITALS):
@@ -91,6 +99,12 @@ PREDICTORS = (
         f"Platelets under {VERY_LOW_PLATELETS} × 10⁹/L",
         "platelets",
         VERY_LOW_PLATELETS,
+    ),
+    Predictor(
+        "recent_peptic_ulcer",
+        f"Peptic ulcer within {RECENT_ULCER_DAYS} days",
+        _recent_peptic_ulcer,
+        parts=("peptic_ulcer",),
     ),
     _ongoing("ongoing_falls", "Recent or recurrent falls", "falls"),
     _ongoing("ongoing_cancer", "Active cancer", "active_cancer"),

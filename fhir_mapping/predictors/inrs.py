@@ -20,14 +20,15 @@ HIGHEST_NORMAL_INR = 1.2
 FEWEST_TESTS_OF_A_SERIES = 3
 
 
-def _inrs(chart: Timeline) -> tuple[Measurement, ...]:
-    usable = [inr for inr in results(chart, "obs_inr", LOOK_BACK_MONTHS) if not inr.problem]
-    return newest_first(usable)
+def usable(chart: Timeline) -> tuple[Measurement, ...]:
+    """The INRs of the last 9 months, newest first."""
+    found = results(chart, "obs_inr", LOOK_BACK_MONTHS)
+    return newest_first([inr for inr in found if not inr.problem])
 
 
 def raised_twice(chart: Timeline) -> list[Measurement]:
     """The latest two raised INRs within 9 months, if the newer one is within 4."""
-    raised = [*{inr.when: inr for inr in _inrs(chart) if inr.low >= RAISED_INR}.values()][:2]
+    raised = [*{inr.when: inr for inr in usable(chart) if inr.low >= RAISED_INR}.values()][:2]
     recent = raised and may_be_since(raised[0].when, chart.months_ago(LATEST_RAISED_MONTHS))
     return raised if len(raised) == 2 and recent else []
 
@@ -35,7 +36,7 @@ def raised_twice(chart: Timeline) -> list[Measurement]:
 def on_maintenance(chart: Timeline) -> tuple[Measurement, ...]:
     """The INRs by which a vitamin K antagonist's control is judged, newest first."""
     drugs = [taking.history(chart, name) for name in VITAMIN_K_ANTAGONISTS]
-    inrs = _inrs(chart)
+    inrs = usable(chart)
     starts = [_settled_from(drug, inrs) for drug in drugs if drug.state is taking.State.TAKING]
     if not starts:
         return ()

@@ -90,7 +90,8 @@ def _past_anticoagulant(chart: Timeline) -> Value:
 
 
 def _treatment_elsewhere(chart: Timeline) -> Value:
-    signs: list[Fact] = [*chart["long_term_anticoagulant"].evidence, *inrs.raised_twice(chart)]
+    raised = inrs.raised_twice(chart) or chart["high_inr"].evidence
+    signs: list[Fact] = [*chart["long_term_anticoagulant"].evidence, *raised]
     since = chart.today - RECENT_HOLD_DAYS + 1
     held = chart["held_anticoagulant"].evidence
     signs += [m for m in held if may_be_since(chart.last_noted(m), since)]
@@ -154,7 +155,7 @@ PREDICTORS = (
         "Signs of anticoagulation elsewhere",
         _treatment_elsewhere,
         MEDICINES | _BLOOD,
-        ("long_term_anticoagulant", "held_anticoagulant"),
+        ("long_term_anticoagulant", "held_anticoagulant", "high_inr"),
         needs=(Need("obs_inr", inrs.LOOK_BACK_MONTHS),),
     ),
     Predictor(

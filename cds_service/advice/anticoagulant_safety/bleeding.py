@@ -1,14 +1,17 @@
 """Rules on bleeding, and on what makes it likely."""
 
 from cds_service.advice.anticoagulant_safety.sources import LABELS, OUR_JUDGEMENT
-from cds_service.advice.anticoagulant_safety.treatments import ANTICOAGULATION
+from cds_service.advice.anticoagulant_safety.treatments import (
+    ANTICOAGULATION,
+    taken_before,
+    treatments,
+)
 from cds_service.advice.rule import (
     CRITICAL,
     LIST,
     PASSED,
     WARNING,
     Case,
-    Input,
     Message,
     Verdict,
     found,
@@ -19,17 +22,13 @@ from cds_service.advice.rule import (
 from fhir_mapping.facts.model import Fact
 from fhir_mapping.predictors.anticoagulated import RECENT_HAEMOGLOBIN_DAYS
 from fhir_mapping.predictors.before_treating import VERY_LOW_HAEMOGLOBIN_G_DL
-from fhir_mapping.predictors.events import happened_on
-from fhir_mapping.predictors.measurements import day_of
+from fhir_mapping.predictors.measurements import day_of, is_recent
 from fhir_mapping.searches import listed
-from fhir_mapping.timeline import may_be_since
 
 ANAEMIA_G_DL = 11
 """Our threshold, below which a fall matters."""
 MAJOR_FALL_G_DL = 2
 """The fall that the ISTH counts towards a major bleed."""
-RECENT_ULCER_DAYS = 90
-"""Our limit. The labels do not say what "recent" is."""
 
 _RECENT_BLEED = Message("{Subject} after major bleeding within 90 days: confirm that it is safe")
 _UNDATED_BRAIN_BLEED = Message(
@@ -43,12 +42,14 @@ _FALLEN = Message(
 _SEVERE_ANAEMIA = Message("{Subject} with haemoglobin of {latest:.1f} g/dL: look for bleeding")
 _LESION = Message("{Subject} with {lesions}: weigh the risk of bleeding with a specialist")
 
+_NO_PLATELET_COUNT = not_applicable("There is no platelet count from the last 12 months.")
+
 _LESIONS = {
     "intracranial_haemorrhage": "an earlier intracranial haemorrhage",
     "amyloid_angiopathy": "amyloid angiopathy",
     "varices": "varices",
     "inherited_bleeding_disorder": "an inherited bleeding disorder",
-    "peptic_ulcer": "a recent peptic ulcer",
+    "recent_peptic_ulcer": "a recent peptic ulcer",
 }
 
 
@@ -73,17 +74,25 @@ def recent_bleed(
     return found(_UNDATED_BLEED, "warning") if undated_bleed else PASSED
 
 
+@reads()
+def has_platelet_count(case: Case) -> bool:
+    return is_recent(case.chart, case.chart["platelets"])
+
+
 @rule(
     "severe-thrombocytopenia",
     "Platelet count",
     about=ANTICOAGULATION,
+    inputs=(has_platelet_count,),
     chart=WARNING,
     order=CRITICAL,
     source=OUR_JUDGEMENT,
 )
-def severe_thrombocytopenia(very_low_platelets: bool) -> Verdict:
+def severe_thrombocytopenia(very_low_platelets: bool, has_platelet_count: bool) -> Verdict:
     """The latest platelet count, within 12 months, is under 50 × 10⁹/L."""
-    return found(_LOW_PLATELETS) if very_low_platelets else PASSED
+    if very_low_platelets:
+        return found(_LOW_PLATELETS)
+    return PASSED if has_platelet_count else _NO_PLATELET_COUNT
 
 
 @reads("haemoglobin")
@@ -117,8 +126,15 @@ def haemoglobin_fall(
     return PASSED
 
 
-is_renewal = Input("is_renewal", lambda case: False)
-"""Whether an order continues anticoagulation. The order check supplies it."""
+@reads()
+def is_renewal(case: Case) -> bool:
+    """Whether an order continues anticoagulation. A step up to a treatment dose does not."""
+    if not case.ordering:
+        return False
+    before = case.value_of(taken_before)
+    if any(each.full_dose for each in before.values()):
+        return True
+    return all(each.drug in before and not each.full_dose for each in case.value_of(treatments))
 
 
 @reads(*_LESIONS, "recent_bleed", "undated_intracranial_bleed")
@@ -126,11 +142,6 @@ def lesions(case: Case) -> dict[str, tuple[Fact, ...]]:
     """The entries for each, by its name. A bleed that `recent-bleed` reports is left out."""
     chart = case.chart
     present = {name: chart[name].evidence for name in _LESIONS if chart[name].value}
-    if entries := present.get("peptic_ulcer"):
-        since = chart.today - RECENT_ULCER_DAYS
-        present["peptic_ulcer"] = tuple(e for e in entries if may_be_since(happened_on(e), since))
-        if not present["peptic_ulcer"]:
-            del present["peptic_ulcer"]
     if entries := present.get("intracranial_haemorrhage"):
         reported = chart["recent_bleed"].evidence + chart["undated_intracranial_bleed"].evidence
         if any(entry in reported for entry in entries):
@@ -156,4 +167,4 @@ def bleeding_lesion(lesions: dict[str, tuple[Fact, ...]], is_renewal: bool) -> V
         return not_applicable("Anticoagulation has already begun.")
     named = listed(lesions) if len(lesions) == 1 else f"{next(iter(lesions))}, and more"
     entries = [each[0] for each in lesions.values() if each]
-    return found(_LESION, evidence=entries, lesions=named)
+    return found(_LESION, evidence=entries, changes=lesions, lesions=named)

@@ -9,6 +9,7 @@ from cds_service.advice.anticoagulant_safety.treatments import (
     FULL_ANTICOAGULATION,
     ORAL_OR_FULL_ANTICOAGULATION,
     Together,
+    in_doubt,
     ruled_out,
     together,
     treatments,
@@ -33,12 +34,14 @@ from cds_service.advice.rule import (
 from cds_service.advice.wording import named
 from fhir_mapping.chart import Chart
 from fhir_mapping.drugs import (
+    ANTICOAGULANTS,
     ANTIPLATELETS,
     DOACS,
     GASTROPROTECTION,
     HEPARINS,
     NSAIDS,
     P2Y12_INHIBITORS,
+    UNIDENTIFIED,
 )
 from fhir_mapping.facts.model import Fact
 from fhir_mapping.predictors.events import happened_on
@@ -59,8 +62,16 @@ def _about_the_added_drug(chart: Chart, figures: Mapping[str, Any]) -> Iterator[
         yield _NO_PROTECTION
 
 
-_DUPLICATE = Message("More than one anticoagulant ({names}): confirm which should continue")
+def _about_prophylaxis(chart: Chart, figures: Mapping[str, Any]) -> Iterator[str]:
+    if any(each.drug in HEPARINS and not each.full_dose for each in figures["drugs"]):
+        yield "The EU label rules out heparin beside a DOAC, even at a prophylactic dose."
+
+
+_DUPLICATE = Message(
+    "More than one anticoagulant ({names}): confirm which should continue", _about_prophylaxis
+)
 _DUPLICATE_SETTLED = Message("More than one anticoagulant ({names}): {action} {drug}{why}")
+_DUPLICATE_UNSUITABLE = Message("More than one anticoagulant ({names}), and none suits: review all")
 _ADDED_DRUG = Message(
     "{Subject} with an {kinds} raises bleeding risk: review whether both are needed",
     _about_the_added_drug,
@@ -93,11 +104,16 @@ def stop_may_be_unread(case: Case) -> bool:
     return not case.ordering and not case.chart.is_complete(MEDICINES)
 
 
+@reads()
+def another_may_be_taken(case: Case) -> bool:
+    return bool(in_doubt(case.chart, ANTICOAGULANTS) or current(case.chart, (UNIDENTIFIED,)))
+
+
 @rule(
     "duplicate-anticoagulant",
     "A second anticoagulant",
     about=About("anticoagulation", not_to_be_combined, "No oral anticoagulant is taken."),
-    inputs=(stop_may_be_unread, ruled_out),
+    inputs=(stop_may_be_unread, another_may_be_taken, ruled_out),
     chart=WARNING,
     order=CRITICAL,
     source=LABELS,
@@ -105,19 +121,22 @@ def stop_may_be_unread(case: Case) -> bool:
 def duplicate_anticoagulant(
     anticoagulation: Together,
     stop_may_be_unread: bool,
+    another_may_be_taken: bool,
     ruled_out: dict[str, str],
 ) -> Verdict:
     """Two oral anticoagulants, or a DOAC with a treatment dose of heparin. Under the EU label, a
     DOAC with any dose of heparin. It says which to stop if another finding settles that."""
     drugs = anticoagulation.treatments
     if len(drugs) == 1:
-        return PASSED
+        return not_checked("Another entry may be one.") if another_may_be_taken else PASSED
     if stop_may_be_unread:
         return not_checked("One of the drugs may have been stopped.")
     names = listed(drug.name for drug in drugs) if len(drugs) == 2 else f"{len(drugs)} drugs"
     unsuitable = [each for each in drugs if each.drug in ruled_out]
+    if len(unsuitable) == len(drugs):
+        return found(_DUPLICATE_UNSUITABLE, names=names)
     if len(unsuitable) != 1:
-        return found(_DUPLICATE, names=names)
+        return found(_DUPLICATE, names=names, drugs=drugs)
     (to_stop,) = unsuitable
     action = "do not start" if to_stop.is_draft else "stop"
     reason = ruled_out[to_stop.drug]
@@ -138,7 +157,7 @@ def _kinds(kinds: Iterable[str]) -> str:
 
 @reads()
 def is_triple_therapy_overdue(case: Case) -> bool:
-    return any(check.findings for check in case.checks if check.id == combination_overdue.id)
+    return case.has_found(combination_overdue)
 
 
 @rule(

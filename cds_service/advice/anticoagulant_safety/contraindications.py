@@ -10,6 +10,7 @@ from cds_service.advice.anticoagulant_safety.treatments import (
     EACH_DOAC,
     EACH_ORAL_ANTICOAGULANT,
     Treatment,
+    taken_before,
 )
 from cds_service.advice.rule import (
     INFO,
@@ -23,6 +24,7 @@ from cds_service.advice.rule import (
     reads,
     rule,
 )
+from fhir_mapping.drugs import VITAMIN_K_ANTAGONISTS, drug_name
 from fhir_mapping.facts.model import Fact
 from fhir_mapping.needs import searches_for
 from fhir_mapping.searches import CONDITIONS, ONLY
@@ -59,16 +61,22 @@ def anticoagulant_problems(case: Case) -> tuple[Fact, ...]:
     return case.chart["anticoagulant_problem"].evidence
 
 
+class Ask(NamedTuple):
+    routine: str
+    urgent: str
+
+
 @reads()
-def warfarin_suits(case: Case) -> bool:
-    """Whether a finding may point to it. This changes only words, so it holds no rule back."""
+def in_place_of_a_doac(case: Case) -> Ask:
+    """What to ask for when no DOAC will do. This changes only words, so it holds no rule back."""
     problems = case.chart["anticoagulant_problem"].evidence
     is_allergic = any("allergy_to_drug_warfarin" in problem.concepts for problem in problems)
-    return not (is_allergic or case.chart["pregnancy"].value)
-
-
-def review_for(warfarin_suits: bool) -> str:
-    return "review for warfarin" if warfarin_suits else "ask a specialist"
+    if is_allergic or case.chart["pregnancy"].value:
+        return Ask("ask a specialist", "ask a specialist urgently")
+    for drug in VITAMIN_K_ANTAGONISTS:
+        if drug in case.value_of(taken_before):
+            return Ask(f"keep to {drug_name(drug)}", f"use only {drug_name(drug)}")
+    return Ask("review for warfarin", "arrange warfarin urgently")
 
 
 @rule(
@@ -106,17 +114,17 @@ def anticoagulant_allergy(
     "doac-with-antiphospholipid-syndrome",
     "Antiphospholipid syndrome",
     about=EACH_DOAC,
-    inputs=(warfarin_suits,),
+    inputs=(in_place_of_a_doac,),
     chart=WARNING,
     order=WARNING,
     source=EMA,
 )
 def doac_with_antiphospholipid_syndrome(
-    antiphospholipid_syndrome: bool, warfarin_suits: bool
+    antiphospholipid_syndrome: bool, in_place_of_a_doac: Ask
 ) -> Verdict:
     """A DOAC with antiphospholipid syndrome."""
     if antiphospholipid_syndrome:
-        return found(_ANTIPHOSPHOLIPID, ask=review_for(warfarin_suits))
+        return found(_ANTIPHOSPHOLIPID, ask=in_place_of_a_doac.routine)
     return PASSED
 
 

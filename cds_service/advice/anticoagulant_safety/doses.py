@@ -7,7 +7,7 @@ from cds_service.advice.anticoagulant_safety.clearance import clearance_text
 from cds_service.advice.anticoagulant_safety.indications import indications_of
 from cds_service.advice.anticoagulant_safety.label import Fit, Labels, label
 from cds_service.advice.anticoagulant_safety.labels.criteria import BLEEDING_RISK
-from cds_service.advice.anticoagulant_safety.labels.model import Regimen
+from cds_service.advice.anticoagulant_safety.labels.model import Phase, Regimen
 from cds_service.advice.anticoagulant_safety.labels.reading import Allowed
 from cds_service.advice.anticoagulant_safety.restrictions import unsettled
 from cds_service.advice.anticoagulant_safety.sources import LABEL_TABLES
@@ -37,12 +37,26 @@ def _why(chart: Chart, figures: Mapping[str, Any]) -> Iterator[str]:
     labels: Labels = figures["label"]
     regimen: Regimen = figures["regimen"]
     yield clearance_text(labels.clearance)
-    reduced = regimen.reduced
-    less = f", reduced to {reduced.text} with {regimen.reduced_with.text}" if reduced else ""
-    yield f"{labels.region.upper()} label, for {regimen.indication}: {regimen.dose.text}{less}."
+    dose, usual = regimen.dose.text, labels.of(figures["treatment"]).usual
+    if regimen.days and usual:
+        dose += f" for {regimen.days} days, then {usual.regimen.dose.text}"
+    elif regimen.reduced:
+        dose += f". Grounds for {regimen.reduced.text}: {regimen.reduced_with.text}"
+    yield f"{labels.region.upper()} label, for {regimen.indication}: {dose}."
     yield from _criteria(labels, figures["treatment"], regimen)
     if not indications_of(chart, figures["treatment"]):
         yield "No indication is on record, so every licensed regimen was allowed for."
+
+
+def _by_indication(chart: Chart, figures: Mapping[str, Any]) -> Iterator[str]:
+    labels: Labels = figures["label"]
+    yield clearance_text(labels.clearance)
+    doses: dict[str, dict[str, None]] = {}
+    for each in labels.of(figures["treatment"]).allowed:
+        if each.regimen.phase is Phase.USUAL:
+            doses.setdefault(each.regimen.indication, {})[each.dose.text] = None
+    uses = "; ".join(f"{listed(texts, 'or')} for {use}" for use, texts in doses.items())
+    yield f"No indication is on record. The {labels.region.upper()} label gives {uses}."
 
 
 def _criteria(labels: Labels, treatment: Treatment, regimen: Regimen) -> Iterator[str]:
@@ -66,15 +80,17 @@ def _just_the_clearance(chart: Chart, figures: Mapping[str, Any]) -> list[str]:
     return [clearance_text(figures["label"].clearance)]
 
 
+_TOO_LOW = Message("{Subject} {dose} is below the label's {expected}: review the dose", _why)
 _WRONG = {
     Fit.TOO_HIGH: Message(
         "{Subject} {dose} is above the label's {expected}: review the dose", _why
     ),
-    Fit.TOO_LOW: Message("{Subject} {dose} is below the label's {expected}: review the dose", _why),
+    Fit.TOO_LOW: _TOO_LOW,
     Fit.LOADING_OVERDUE: Message(
         "{Subject} {dose} is a loading dose that should have ended: the label's is now {expected}",
         _why,
     ),
+    Fit.LESS_THAN_DAILY: _TOO_LOW,
     Fit.WRONG_FREQUENCY: Message(
         "{Subject} {dose} is not a licensed schedule: the label's is {expected}", _why
     ),
@@ -88,7 +104,15 @@ _WRONG_AND_IN_DOUBT = Message(
     "{Subject} {dose} is not the label's dose, and the drug may not suit: check {missing}",
     _just_the_clearance,
 )
-_DOSE_UNREAD = Message("{Subject} dose not checked, as its amount or frequency could not be read")
+# The nearest regimen may be for another illness, so none is singled out.
+_WRONG_FOR_ANY_USE = Message(
+    "{Subject} {dose} fits no regimen in its label: confirm the indication and the dose",
+    _by_indication,
+)
+_DOSE_UNREAD = Message(
+    "{Subject} dose not checked, as no one amount and frequency could be read: check it by hand",
+    _just_the_clearance,
+)
 _DOSE_UNSETTLED = Message(
     "{Subject} dose not checked, as there is no recent {missing}: check before relying on it",
     _just_the_clearance,
@@ -103,17 +127,18 @@ _BY_THE_LABEL: dict[str, Any] = {
 }
 
 
-@rule("dose-too-high", "Dose too high", **_BY_THE_LABEL)
+@rule("dose-too-high", "Upper dose limit", **_BY_THE_LABEL)
 def dose_too_high(treatment: Treatment, label: Labels, ruled_out: dict[str, str]) -> Verdict:
     """The dose is above every regimen that the record allows, or is a loading dose that is more
     than a week past its end."""
     return _if_it_is((Fit.TOO_HIGH, Fit.LOADING_OVERDUE), treatment, label, ruled_out)
 
 
-@rule("dose-too-low", "Dose too low", **_BY_THE_LABEL)
+@rule("dose-too-low", "Lower dose limit", **_BY_THE_LABEL)
 def dose_too_low(treatment: Treatment, label: Labels, ruled_out: dict[str, str]) -> Verdict:
-    """The dose is below the label's, and no reduction that the label or guideline names fits."""
-    return _if_it_is((Fit.TOO_LOW,), treatment, label, ruled_out)
+    """The dose is below the label's, and no reduction that the label or guideline names fits.
+    That includes a dose every other day."""
+    return _if_it_is((Fit.TOO_LOW, Fit.LESS_THAN_DAILY), treatment, label, ruled_out)
 
 
 @rule("wrong-frequency", "Frequency", **_BY_THE_LABEL)
@@ -124,7 +149,7 @@ def wrong_frequency(treatment: Treatment, label: Labels, ruled_out: dict[str, st
 
 @rule(
     "dose-not-checked",
-    "Dose, weight and creatinine on record",
+    "Data for dosing",
     about=EACH_DOAC,
     inputs=(label,),
     chart=LIST,
@@ -136,7 +161,9 @@ def dose_not_checked(treatment: Treatment, label: Labels) -> Verdict:
     """The verdict on a DOAC turns on a dose, a weight or a creatinine that the record lacks."""
     fit, others = label.compare(treatment).fit, _drugs_that_matter(treatment, label)
     if fit is Fit.UNREAD:
-        return found(_DOSE_UNREAD, evidence=others, also_about=others)
+        return found(_DOSE_UNREAD, evidence=others, also_about=others, label=label)
+    if fit is Fit.RULED_OUT:
+        return _RULED_OUT
     if fit is not Fit.UNSETTLED:
         return PASSED
     missing = listed(label.clearance.missing, "or")
@@ -146,8 +173,8 @@ def dose_not_checked(treatment: Treatment, label: Labels) -> Verdict:
 def _if_it_is(
     faults: tuple[Fit, ...], treatment: Treatment, label: Labels, ruled_out: dict[str, str]
 ) -> Verdict:
-    comparison, reading = label.compare(treatment), label.of(treatment)
-    instead = comparison.instead
+    comparison = label.compare(treatment)
+    instead, dose = comparison.instead, treatment.dose
     if comparison.fit is Fit.RULED_OUT:
         return _RULED_OUT
     if comparison.fit is Fit.UNREAD:
@@ -156,19 +183,18 @@ def _if_it_is(
         return unsettled(label)
     if comparison.fit not in faults:
         return PASSED
-    assert instead and treatment.dose
-    message = _WRONG[comparison.fit]
-    if treatment.drug in ruled_out:
-        message = _WRONG_AND_UNSUITABLE
-    elif reading.unsettled and label.clearance.kidney_test:
-        message = _WRONG_AND_IN_DOUBT
+    assert instead
     others = _drugs_that_matter(treatment, label)
+    text = dose.text if dose else "less often than daily"
+    is_usual_mistake = dose and dose in (instead.regimen.dose, instead.regimen.reduced)
     return found(
-        message,
+        _WRONG_AND_UNSUITABLE if treatment.drug in ruled_out else _message(treatment, label),
         evidence=others,
         also_about=others,
-        dose=treatment.dose.text,
-        expected=instead.dose.text + _for_whom(instead, treatment, label),
+        # A move to any other dose than the label's full or reduced one ends a silence.
+        changes=() if is_usual_mistake else (text,),
+        dose=text,
+        expected=_expected(instead, treatment, label),
         missing=listed(label.clearance.missing[:2]),
         regimen=instead.regimen,
         treatment=treatment,
@@ -176,13 +202,27 @@ def _if_it_is(
     )
 
 
-def _for_whom(instead: Allowed, treatment: Treatment, label: Labels) -> str:
-    """Names the other drug if that is what lowers the dose."""
-    regimen = instead.regimen
+def _message(treatment: Treatment, label: Labels) -> Message:
+    fit = label.compare(treatment).fit
+    if label.of(treatment).unsettled and label.clearance.kidney_test:
+        return _WRONG_AND_IN_DOUBT
+    is_above_all = fit in (Fit.TOO_HIGH, Fit.LOADING_OVERDUE)
+    if not is_above_all and not indications_of(label.chart, treatment):
+        return _WRONG_FOR_ANY_USE
+    return _WRONG[fit]
+
+
+def _expected(instead: Allowed, treatment: Treatment, label: Labels) -> str:
+    """The label's dose, with what it depends on."""
+    regimen, reading, dose = instead.regimen, label.of(treatment), instead.dose.text
+    if regimen.days:
+        return f"{dose} for the first {regimen.days} days"
     criteria = regimen.reduced_with.singly() if instead.dose == regimen.reduced else ()
     if drugs := [c for c in criteria if c.drugs and c.met(label.patient)]:
-        return f" with {label.named_in(drugs[0])}"
-    return " for this patient" if instead == label.of(treatment).usual else ""
+        return f"{dose} with {label.named_in(drugs[0])}"
+    if reading.unsettled:
+        return f"{dose}, if the kidneys allow it"
+    return f"{dose} for this patient" if instead == reading.usual else dose
 
 
 def _drugs_that_matter(treatment: Treatment, label: Labels) -> tuple[Medicine, ...]:

@@ -60,7 +60,7 @@ def signs_of_anticoagulation(case: Case) -> tuple[Fact, ...] | None:
 
 @rule(
     "checks-incomplete",
-    "Record read in full",
+    "Completeness of the record",
     inputs=(unfinished_checks, signs_of_anticoagulation),
     chart=INFO,
     order=INFO,

@@ -12,6 +12,7 @@ from cds_service.advice.anticoagulant_safety.labels.model import (
 )
 from cds_service.advice.anticoagulant_safety.treatments import Treatment
 from fhir_mapping.chart import Chart
+from fhir_mapping.dates import When
 from fhir_mapping.predictors.events import happened_on
 
 ACUTE_THROMBOSIS_DAYS = 90
@@ -66,15 +67,20 @@ def _last_thrombosis(chart: Chart) -> int | None:
     return max((min(when.last, chart.today) for when in dates if when), default=None)
 
 
+def days_since_thrombosis(chart: Chart) -> int | None:
+    clot = _last_thrombosis(chart)
+    return chart.today - clot if clot else None
+
+
 def may_be_extended(chart: Chart) -> bool:
     """Whether six months may have passed since the latest thrombosis."""
     dates = map(happened_on, chart["venous_thrombosis"].evidence)
     return all(when.first <= chart.months_ago(EXTENDED_AFTER_MONTHS) for when in dates if when)
 
 
-def may_still_load(chart: Chart, treatment: Treatment, days: int) -> bool:
+def may_still_load(chart: Chart, began: When | None, days: int) -> bool:
     """Whether a loading dose that should last these days is no more than a week past its end."""
-    began, clot = treatment.history.dose_began, _last_thrombosis(chart)
+    clot = _last_thrombosis(chart)
     start = began.first if began else chart.today
     if clot:
         start = max(clot, min(start, clot + LATEST_LOADING_START_DAYS))

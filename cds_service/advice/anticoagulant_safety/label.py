@@ -4,7 +4,11 @@ from dataclasses import dataclass, replace
 from enum import Enum, auto
 
 from cds_service.advice.anticoagulant_safety import clearance, indications
-from cds_service.advice.anticoagulant_safety.labels.criteria import Criterion, Patient
+from cds_service.advice.anticoagulant_safety.labels.criteria import (
+    STRONG_INHIBITOR,
+    Criterion,
+    Patient,
+)
 from cds_service.advice.anticoagulant_safety.labels.model import Dosing, Phase, Restriction, twice
 from cds_service.advice.anticoagulant_safety.labels.reading import (
     INTERACTING,
@@ -12,8 +16,9 @@ from cds_service.advice.anticoagulant_safety.labels.reading import (
     Reading,
     read_label,
 )
-from cds_service.advice.anticoagulant_safety.treatments import Treatment
+from cds_service.advice.anticoagulant_safety.treatments import Treatment, taken_before
 from cds_service.advice.rule import Case, reads
+from fhir_mapping.dates import When
 from fhir_mapping.drugs import P2Y12_INHIBITORS, drug_name
 from fhir_mapping.facts.model import Medicine
 from fhir_mapping.predictors.taking import current, history
@@ -33,6 +38,7 @@ class Fit(Enum):
     TOO_HIGH = auto()
     LOADING_OVERDUE = auto()
     TOO_LOW = auto()
+    LESS_THAN_DAILY = auto()
     WRONG_FREQUENCY = auto()
     UNSETTLED = auto()
     """It turns on a weight or a creatinine that the record lacks."""
@@ -51,6 +57,7 @@ class Labels:
     def __init__(self, case: Case) -> None:
         chart = self.chart = case.chart
         self.region = case.site.region
+        self._before: dict[str, Treatment] = case.value_of(taken_before)
         self.clearance = kidneys = clearance.clearance_of(chart)
         recorded = INTERACTING.intersection(chart.record.facts)
         after_stent = chart["recent_infarction_or_stent"].value and current(chart, P2Y12_INHIBITORS)
@@ -63,6 +70,7 @@ class Labels:
             taking=frozenset(drug for drug in recorded if current(chart, (drug,))),
             bleeding_risk=any(chart[name].value for name in _BLEEDING_RISKS),
             p2y12_inhibitor_after_stent=bool(after_stent),
+            may_be_extended=indications.may_be_extended(chart),
         )
         self._readings: dict[Treatment, Reading] = {}
         self._comparisons: dict[Treatment, Comparison] = {}
@@ -73,15 +81,20 @@ class Labels:
             if self._low_dose_came_first(doac):
                 patient = replace(patient, low_dose_came_first=True)
             uses = indications.indications_of(self.chart, doac)
-            extended = indications.may_be_extended(self.chart)
-            self._readings[doac] = read_label(self.region, doac.drug, patient, uses, extended)
+            self._readings[doac] = read_label(self.region, doac.drug, patient, uses)
         return self._readings[doac]
 
+    def _dose_began(self, doac: Treatment) -> When | None:
+        """A draft that renews the same dose is not a new start."""
+        before = self._before.get(doac.drug)
+        return (before if before and before.dose == doac.dose else doac).history.dose_began
+
     def _low_dose_came_first(self, doac: Treatment) -> bool:
-        if not self.patient.taking or doac.dose != LOWEST_APIXABAN:
+        inhibitors = self.patient.taking & STRONG_INHIBITOR.drugs
+        if not inhibitors or doac.dose != LOWEST_APIXABAN:
             return False
-        since = doac.history.dose_began
-        starts = (history(self.chart, drug).began for drug in self.patient.taking)
+        since = self._dose_began(doac)
+        starts = (history(self.chart, drug).began for drug in inhibitors)
         return any(
             since and began and since.last < began.first - SAME_CHANGE_DAYS for began in starts
         )
@@ -96,16 +109,30 @@ class Labels:
         reading, dose = self.of(doac), doac.dose
         if not reading.allowed:
             return Comparison(Fit.RULED_OUT)
+        if not dose and doac.is_less_than_daily:
+            instead = self._loading_due(doac) or reading.usual or reading.allowed[0]
+            return Comparison(Fit.LESS_THAN_DAILY, instead)
         if not dose:
             return Comparison(Fit.UNREAD)
         same = [each for each in reading.allowed if each.dose == dose]
         if in_time := [each for each in same if self._is_in_phase(doac, each)]:
             return Comparison(Fit.LICENSED if any(e.is_sure for e in in_time) else Fit.UNSETTLED)
-        return _nearest(reading, dose, is_loading_dose=bool(same))
+        if loading := self._loading_due(doac):
+            return Comparison(_while_loading(reading, dose, loading.dose), loading)
+        # A loading dose that an interacting drug has halved is also the ordinary dose.
+        is_loading_dose = any(each.dose == each.regimen.dose for each in same)
+        return _nearest(reading, dose, is_loading_dose)
+
+    def _loading_due(self, doac: Treatment) -> Allowed | None:
+        """The loading dose, while the thrombosis is new enough to need it."""
+        days = indications.days_since_thrombosis(self.chart)
+        if days is None:
+            return None
+        return next((e for e in self.of(doac).allowed if days < (e.regimen.days or 0)), None)
 
     def _is_in_phase(self, doac: Treatment, allowed: Allowed) -> bool:
         days = allowed.regimen.days
-        return not days or indications.may_still_load(self.chart, doac, days)
+        return not days or indications.may_still_load(self.chart, self._dose_began(doac), days)
 
     def drugs_in(self, *criteria: Criterion) -> tuple[Medicine, ...]:
         """The entries for the other drugs by which these criteria are met, or may be."""
@@ -131,6 +158,12 @@ class Labels:
         if "drug_ritonavir" in taken:
             taken -= {"drug_hiv_protease_inhibitor"}
         return listed(map(drug_name, sorted(taken)))
+
+
+def _while_loading(reading: Reading, dose: Dosing, due: Dosing) -> Fit:
+    if any(each.dose.daily_mg == dose.daily_mg for each in reading.allowed):
+        return Fit.WRONG_FREQUENCY
+    return Fit.TOO_HIGH if dose.daily_mg > due.daily_mg else Fit.TOO_LOW
 
 
 def _nearest(reading: Reading, dose: Dosing, is_loading_dose: bool) -> Comparison:

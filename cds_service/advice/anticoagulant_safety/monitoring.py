@@ -21,6 +21,7 @@ from cds_service.advice.rule import (
     Message,
     Verdict,
     found,
+    not_applicable,
     reads,
     rule,
 )
@@ -130,8 +131,12 @@ def kidney_test_due(
 ) -> Verdict:
     """A DOAC with no creatinine or eGFR in 12 months, and none on order. Not on dialysis, which
     settles the dose."""
-    if old_creatinine is None or on_dialysis or creatinine_ordered:
+    if old_creatinine is None:
         return PASSED
+    if on_dialysis:
+        return not_applicable("Dialysis settles the dose.")
+    if creatinine_ordered:
+        return not_applicable("A creatinine has been ordered.")
     return found(_KIDNEY_TEST_DUE, evidence=old_creatinine)
 
 
@@ -142,7 +147,7 @@ def kidney_test_due(
 )
 def tests_due(case: Case) -> list[Monitoring]:
     """A kidney test that `kidney-test-due` has asked for is left out."""
-    is_asked_for = any(check.findings for check in case.checks if check.id == kidney_test_due.id)
+    is_asked_for = case.has_found(kidney_test_due)
     due = [each for each in _for_a_doac(case.chart) if each.is_due]
     return [each for each in due if not (is_asked_for and each.test == _KIDNEY_TESTS)]
 

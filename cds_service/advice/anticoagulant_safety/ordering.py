@@ -3,14 +3,18 @@
 from collections.abc import Iterator
 from dataclasses import replace
 
+from cds_service.advice.anticoagulant_safety import doses, restrictions
 from cds_service.advice.anticoagulant_safety.alternatives import with_alternatives
-from cds_service.advice.anticoagulant_safety.bleeding import is_renewal
 from cds_service.advice.anticoagulant_safety.clearance import clearance_of, clearance_text
 from cds_service.advice.anticoagulant_safety.elsewhere import signs_elsewhere, unexplained_signs
 from cds_service.advice.anticoagulant_safety.labels.interactions import WARFARIN_INTERACTIONS
 from cds_service.advice.anticoagulant_safety.labels.reading import INTERACTING
 from cds_service.advice.anticoagulant_safety.sources import OUR_JUDGEMENT
-from cds_service.advice.anticoagulant_safety.treatments import doubt_about, treatments_in
+from cds_service.advice.anticoagulant_safety.treatments import (
+    doubt_about,
+    taken_before,
+    treatments_in,
+)
 from cds_service.advice.assessment import Assessment
 from cds_service.advice.checking import findings_of, run_rules
 from cds_service.advice.model import Advice, Finding
@@ -49,6 +53,14 @@ CHECKED = INTERACTING.union(
     ANTICOAGULANTS, ANTIPLATELETS, NSAIDS, (row.drug for row in WARFARIN_INTERACTIONS)
 )
 """The anticoagulants, and everything that a rule pairs with one."""
+
+_GIVE_THE_CLEARANCE = {
+    each.id
+    for each in (
+        *(doses.dose_too_high, doses.dose_too_low, doses.wrong_frequency, doses.dose_not_checked),
+        restrictions.kidney_contraindication,
+    )
+}
 
 _CHILD = "The patient is under 18, and these checks are for adults only."
 _UNCHECKED = Message(
@@ -97,8 +109,7 @@ def check_orders(before: Assessment, rules: tuple[Rule, ...], drafts: Drafts) ->
     given = {
         _ENTRIES_IN_DOUBT: tuple(dict.fromkeys(_doubts(rest, after, drafts, signs))),
         signs_elsewhere: signs,
-        is_renewal: bool(chart["anticoagulant"].value)
-        or all(current(chart, (drug,)) for drug in ordered),
+        taken_before: {each.drug: each for each in treatments_in(chart)},
     }
     signed = Case(after, site, ordering=True, given=given)
     checks = run_rules(rules, signed)
@@ -170,12 +181,11 @@ def _with_clearance(chart: Chart, findings: tuple[Finding, ...]) -> tuple[Findin
     if all(m.concepts.isdisjoint(DOACS) for finding in findings for m in finding.medicines):
         return findings
     clearance = clearance_of(chart)
-    line = clearance_text(clearance)
     is_known = clearance.kidney_test or clearance.on_dialysis
-    if not is_known or any(line in finding.details for finding in findings):
+    if not is_known or any(finding.id in _GIVE_THE_CLEARANCE for finding in findings):
         return findings
     first, *others = findings
-    return (replace(first, details=(*first.details, line)), *others)
+    return (replace(first, details=(*first.details, clearance_text(clearance))), *others)
 
 
 def _doubts(rest: Chart, after: Chart, drafts: Drafts, signs: tuple[Fact, ...]) -> Iterator[str]:

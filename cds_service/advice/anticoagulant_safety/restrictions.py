@@ -16,6 +16,7 @@ from cds_service.advice.rule import (
     Message,
     Verdict,
     found,
+    not_applicable,
     not_checked,
     rule,
 )
@@ -31,7 +32,7 @@ def unsettled(labels: Labels) -> Verdict:
 
 
 def restriction_text(labels: Labels, row: Restriction) -> str:
-    """Such as "EU label: dabigatran is contraindicated with clearance under 30 mL/min."."""
+    """Such as "EU label: dabigatran is ruled out with clearance under 30 mL/min."."""
     source = f"{labels.region.upper()} label" if row.source.name == "Label" else row.source.name
     unconfirmed = "" if row.is_firm else " (we could not confirm that it names this drug)"
     uses = "" if row.indications == EVERY_USE else f" for {listed(row.indications, 'or')}"
@@ -60,8 +61,13 @@ _KIDNEYS_PROBABLY = Message(
     _with_clearance,
     rules_out="probably {why}",
 )
+_KIDNEYS_AND_DRUG = Message(
+    "{Subject} with {drugs} is to be avoided at this kidney function: change one of them",
+    _with_clearance,
+    rules_out="{why}",
+)
 _CONTRAINDICATED = Message(
-    "{Subject} with {drugs}, with which its label rules it out: change one of them",
+    "{Subject} with {drugs} is ruled out by its label: change one of them",
     _what_the_label_says,
     rules_out="taking {drugs}",
 )
@@ -84,8 +90,10 @@ def kidney_contraindication(treatment: Treatment, label: Labels) -> Verdict:
         return unsettled(label) if may_be_outside else PASSED
     is_certain = not label.clearance.missing or label.clearance.on_dialysis
     interacting = label.drugs_in(*(row.when for row in rows))
+    message = _KIDNEYS_AND_DRUG if all(row.when.drugs for row in rows) else _KIDNEYS
     return found(
-        _KIDNEYS if is_certain else _KIDNEYS_PROBABLY,
+        message if is_certain else _KIDNEYS_PROBABLY,
+        drugs=_names(label, rows),
         evidence=interacting,
         also_about=interacting,
         why="dialysis" if label.clearance.on_dialysis else rows[0].when.text,
@@ -126,17 +134,27 @@ def _interaction(treatment: Treatment, label: Labels, effect: Effect) -> Verdict
 
     reading = label.of(treatment)
     rows = among(reading.ruled_out_by)
+    barred_with = [r.when.drugs for r in reading.ruled_out_by if r.effect is Effect.CONTRAINDICATED]
+    if rows and effect is Effect.AVOID:
+        rows = [row for row in rows if row.when.drugs not in barred_with]
+        if not rows:
+            return not_applicable("The label rules the combination out altogether.")
     if not rows:
         return unsettled(label) if among(reading.unsettled) else PASSED
     drugs = frozenset[str]().union(*(row.when.drugs for row in rows)) & label.patient.taking
-    entries, names = label.entries_for(drugs), listed(dict.fromkeys(map(label.cause, rows)))
+    entries = label.entries_for(drugs)
     return found(
         _TO_AVOID if effect is Effect.AVOID else _CONTRAINDICATED,
         "warning" if any(row.is_firm for row in rows) else "info",
         evidence=entries,
         also_about=entries,
         changes=drugs if effect is Effect.AVOID else (),
-        drugs=names if len(names) <= _MOST_IN_A_HEADLINE else "several drugs",
+        drugs=_names(label, rows),
         label=label,
         rows=rows,
     )
+
+
+def _names(label: Labels, rows: list[Restriction]) -> str:
+    names = listed(dict.fromkeys(map(label.cause, rows)))
+    return names if len(names) <= _MOST_IN_A_HEADLINE else "several drugs"

@@ -86,7 +86,7 @@ def confirmed_drugs(case: Case) -> frozenset[str]:
 
 @rule(
     "treatment-unconfirmed",
-    "Still being taken",
+    "Continued use",
     about=EACH_ORAL_ANTICOAGULANT,
     inputs=(confirmed_drugs,),
     chart=LIST,

@@ -85,7 +85,7 @@ def _out_of_scope(assessment: Assessment) -> str | None:
     if reason := not_a_living_adult(chart):
         return reason
     if chart["anticoagulant"].value is False and not treatments_in(chart):
-        return "No anticoagulant is taken."
+        return "No current anticoagulant is on record."
     return None
 
 

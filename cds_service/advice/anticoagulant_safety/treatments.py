@@ -18,8 +18,9 @@ from fhir_mapping.drugs import (
     drug_name,
 )
 from fhir_mapping.facts.model import Fact, Medicine
-from fhir_mapping.predictors.taking import DrugHistory, State, history, intensity
+from fhir_mapping.predictors.taking import DrugHistory, State, dose_of, history, intensity
 from fhir_mapping.searches import MEDICINES
+from fhir_mapping.timeline import latest
 
 UNNAMED = "anticoagulant"
 """Stands for the drug when a clinician says that one is taken, and not which."""
@@ -50,6 +51,12 @@ class Treatment:
     @property
     def cited(self) -> tuple[Medicine, ...]:
         return self.medicines[:1]
+
+    @property
+    def is_less_than_daily(self) -> bool:
+        """Whether its newest entries are for every other day, or for longer intervals."""
+        newest = latest(self.medicines)
+        return bool(newest) and all(dose_of(entry).less_than_daily for entry in newest)
 
     @property
     def is_draft(self) -> bool:
@@ -96,6 +103,14 @@ def _recorded(chart: Chart, drug: str) -> Treatment:
     return Treatment(drug, full or timeline.entries, bool(full), timeline, dose)
 
 
+def in_doubt(chart: Chart, drugs: tuple[str, ...]) -> list[Treatment]:
+    """Those of these drugs whose entries conflict, or do not say whether they go on."""
+    if "anticoagulant" in chart.edits:
+        return []
+    recorded = (drug for drug in drugs if drug in chart.record.facts)
+    return [_recorded(chart, d) for d in recorded if history(chart, d).state is State.IN_DOUBT]
+
+
 def draft_of(chart: Chart, drug: str) -> Medicine:
     """An entry, with no dose, for a drug that would start today."""
     today = parse_when(chart.as_of.isoformat())
@@ -121,6 +136,12 @@ def doubt_about(medicine: Fact) -> Line:
 @reads("anticoagulant", "low_dose_anticoagulant", searches=MEDICINES)
 def treatments(case: Case) -> list[Treatment]:
     return treatments_in(case.chart)
+
+
+@reads()
+def taken_before(case: Case) -> dict[str, Treatment]:
+    """The treatments by drug, as they were before any draft. The order check supplies them."""
+    return {each.drug: each for each in case.value_of(treatments) if not each.is_draft}
 
 
 @reads()

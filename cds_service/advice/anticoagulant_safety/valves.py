@@ -1,13 +1,21 @@
 """Rules on DOACs and heart valves."""
 
-from cds_service.advice.anticoagulant_safety.contraindications import review_for, warfarin_suits
+from collections.abc import Sequence
+
+from cds_service.advice.anticoagulant_safety.contraindications import Ask, in_place_of_a_doac
 from cds_service.advice.anticoagulant_safety.sources import LABELS, OUR_JUDGEMENT
-from cds_service.advice.anticoagulant_safety.treatments import EACH_DOAC
+from cds_service.advice.anticoagulant_safety.treatments import (
+    EACH_DOAC,
+    Treatment,
+    in_doubt,
+    treatments,
+)
 from cds_service.advice.rule import (
     CRITICAL,
     INFO,
     PASSED,
     WARNING,
+    About,
     Case,
     Message,
     Verdict,
@@ -15,10 +23,17 @@ from cds_service.advice.rule import (
     reads,
     rule,
 )
+from fhir_mapping.drugs import DOACS
 from fhir_mapping.facts.model import Fact
+from fhir_mapping.predictors.taking import State
+from fhir_mapping.searches import MEDICINES
 
 _MECHANICAL = Message(
-    "{Subject} with a mechanical valve: DOACs are unsuitable; {ask} urgently",
+    "{Subject} with a mechanical valve: DOACs are unsuitable; {ask}",
+    rules_out="mechanical valve",
+)
+_PERHAPS_TAKEN = Message(
+    "{Subject} may still be taken, with a mechanical valve: confirm today that it is not",
     rules_out="mechanical valve",
 )
 _UNKNOWN_TYPE = Message(
@@ -39,19 +54,35 @@ _STENOSIS = Message(
 )
 
 
+@reads(*treatments.predictors, searches=MEDICINES)
+def doacs_taken_or_in_doubt(case: Case) -> Sequence[Treatment] | Verdict:
+    taken: Sequence[Treatment] | Verdict = case.value_of(EACH_DOAC.subjects)
+    chart = case.chart
+    matters = chart["mechanical_valve"].value and chart.is_complete(MEDICINES)
+    if isinstance(taken, Verdict) or case.ordering or not matters:
+        return taken
+    return [*taken, *in_doubt(chart, DOACS)]
+
+
 @rule(
     "doac-with-mechanical-valve",
     "Mechanical valve",
-    about=EACH_DOAC,
-    inputs=(warfarin_suits,),
-    chart=CRITICAL,
+    about=About("treatment", doacs_taken_or_in_doubt, EACH_DOAC.when_none),
+    inputs=(in_place_of_a_doac,),
+    chart=CRITICAL + WARNING,
     order=CRITICAL,
     source=LABELS,
 )
-def doac_with_mechanical_valve(mechanical_valve: bool, warfarin_suits: bool) -> Verdict:
-    """A DOAC with a mechanical heart valve."""
-    ask = "arrange warfarin" if warfarin_suits else "ask a specialist"
-    return found(_MECHANICAL, ask=ask) if mechanical_valve else PASSED
+def doac_with_mechanical_valve(
+    treatment: Treatment, mechanical_valve: bool, in_place_of_a_doac: Ask
+) -> Verdict:
+    """A DOAC with a mechanical heart valve. It is a warning if the record leaves it in doubt
+    whether the DOAC is still taken."""
+    if not mechanical_valve:
+        return PASSED
+    if treatment.history.state is State.IN_DOUBT and not treatment.is_draft:
+        return found(_PERHAPS_TAKEN, "warning")
+    return found(_MECHANICAL, ask=in_place_of_a_doac.urgent)
 
 
 @reads()
@@ -88,15 +119,15 @@ def confirm_valve_type(
     "doac-with-mitral-stenosis",
     "Mitral stenosis",
     about=EACH_DOAC,
-    inputs=(warfarin_suits,),
+    inputs=(in_place_of_a_doac,),
     chart=WARNING + INFO,
     order=WARNING + INFO,
     source=OUR_JUDGEMENT,
 )
 def doac_with_mitral_stenosis(
-    significant_mitral_stenosis: bool, mitral_stenosis: bool, warfarin_suits: bool
+    significant_mitral_stenosis: bool, mitral_stenosis: bool, in_place_of_a_doac: Ask
 ) -> Verdict:
     """A DOAC with mitral stenosis. It is a warning if the stenosis is significant."""
     if significant_mitral_stenosis:
-        return found(_SIGNIFICANT_STENOSIS, "warning", ask=review_for(warfarin_suits))
+        return found(_SIGNIFICANT_STENOSIS, "warning", ask=in_place_of_a_doac.routine)
     return found(_STENOSIS, "info") if mitral_stenosis else PASSED

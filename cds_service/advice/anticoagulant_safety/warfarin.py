@@ -12,7 +12,12 @@ from cds_service.advice.anticoagulant_safety.sources import (
     OUR_JUDGEMENT,
     UK_HIGH_INR,
 )
-from cds_service.advice.anticoagulant_safety.treatments import EACH_VITAMIN_K_ANTAGONIST, Treatment
+from cds_service.advice.anticoagulant_safety.treatments import (
+    EACH_VITAMIN_K_ANTAGONIST,
+    Treatment,
+    about,
+    taken_before,
+)
 from cds_service.advice.rule import (
     CRITICAL,
     INFO,
@@ -29,10 +34,11 @@ from cds_service.advice.rule import (
     reads,
     rule,
 )
+from cds_service.advice.wording import cited
 from fhir_mapping.chart import Chart
-from fhir_mapping.drugs import drug_name
+from fhir_mapping.drugs import ANTIPLATELETS, NSAIDS, VITAMIN_K_ANTAGONISTS, drug_name
 from fhir_mapping.facts.model import Fact, Measurement
-from fhir_mapping.predictors.anticoagulated import HIGH_INR, LOW_INR, VERY_HIGH_INR
+from fhir_mapping.predictors.anticoagulated import HIGH_INR, HIGH_INR_DAYS, LOW_INR, VERY_HIGH_INR
 from fhir_mapping.predictors.inrs import RAISED_INR
 from fhir_mapping.predictors.measurements import day_of
 from fhir_mapping.predictors.taking import current
@@ -42,8 +48,8 @@ STABLE_FROM_PERCENT = 65
 """NICE's least time in range for good control."""
 LOWEST_VALVE_INR = 2.0
 """The bottom of the lowest usual range for a mechanical valve (ESC 2025)."""
-HIGH_INR_DAYS, LOW_INR_DAYS = 14, 30
-"""Our limits on how long one result goes on raising a card."""
+LOW_INR_DAYS = 30
+"""Our limit on how long one low result goes on raising a card."""
 INR_GRACE_DAYS, FIRST_INR_DAYS = 28, 14
 """Our limits: how late an INR may be, and how soon after starting one should be on record."""
 
@@ -55,6 +61,13 @@ def _advice(chart: Chart, figures: Mapping[str, Any]) -> Iterator[str]:
         when = "within 3 days" if row.inr == "raise" else "after a week"
         name = drug_name(row.drug).capitalize()
         yield f"{name} can {row.inr} the INR: check it {when}. {row.advice}"
+    yield from (f"Latest: {cited(inr)}." for inr in chart["inr"].evidence[:1])
+
+
+def _how_to_reverse(chart: Chart, figures: Mapping[str, Any]) -> Iterator[str]:
+    yield "With no bleeding, UK guidance gives oral vitamin K, 1 to 5 mg."
+    if chart["mechanical_valve"].value:
+        yield "There is a mechanical valve: agree any reversal, and the restart, with a specialist."
 
 
 def _how_control_is_judged(chart: Chart, figures: Mapping[str, Any]) -> list[str]:
@@ -66,7 +79,10 @@ def _how_control_is_judged(chart: Chart, figures: Mapping[str, Any]) -> list[str
 
 _VERY_HIGH = Message(
     "{Subject} with an INR of {inr}: stop it, look for bleeding and consider vitamin K today",
-    lambda chart, figures: ["With no bleeding, UK guidance gives oral vitamin K, 1 to 5 mg."],
+    _how_to_reverse,
+)
+_HIGH_BEFORE_ANOTHER = Message(
+    "{Subject} ordered with an INR of {inr}: wait until it has fallen, and look for bleeding"
 )
 _HIGH = Message("{Subject} with an INR of {inr}: withhold it, look for bleeding and repeat the INR")
 _LOW = Message(
@@ -120,44 +136,77 @@ def last_inr(case: Case) -> tuple[Fact, ...]:
     return case.chart["inr"].evidence
 
 
+@reads()
+def drafts_that_add_to_it(case: Case) -> tuple[Fact, ...]:
+    """The drafts of drugs that raise the INR, or that add to the bleeding from a high one."""
+    if not case.ordering:
+        return ()
+    raising = (row.drug for row in WARFARIN_INTERACTIONS if row.inr == "raise")
+    entries = current(case.chart, (*raising, *ANTIPLATELETS, *NSAIDS))
+    return tuple(entry for entry in entries if entry.kind == "draft")
+
+
 @rule(
     "inr-high",
     "High INR",
-    about=EACH_VITAMIN_K_ANTAGONIST,
-    inputs=(inr_within_14_days, last_inr),
+    about=about(
+        "treatment",
+        lambda taken: [t for t in taken if t.drug in VITAMIN_K_ANTAGONISTS or t.is_draft],
+        "No vitamin K antagonist is taken.",
+    ),
+    inputs=(inr_within_14_days, last_inr, drafts_that_add_to_it),
     chart=WARNING + CRITICAL,
     order=WARNING + CRITICAL,
     source=UK_HIGH_INR,
     each_event_is_news=True,
 )
-def inr_high(inr_within_14_days: float | None, last_inr: tuple[Fact, ...]) -> Verdict:
-    """The latest INR, within 14 days, is over 5. It is critical over 8."""
+def inr_high(
+    treatment: Treatment,
+    inr_within_14_days: float | None,
+    last_inr: tuple[Fact, ...],
+    drafts_that_add_to_it: tuple[Fact, ...],
+) -> Verdict:
+    """The latest INR, within 14 days, is over 5, on a vitamin K antagonist or when any
+    anticoagulant is ordered. It is critical over 8."""
     inr = inr_within_14_days
     if inr is None:
         return not_applicable("There is no INR from the last 14 days.")
-    if inr > VERY_HIGH_INR:
-        return found(_VERY_HIGH, "critical", evidence=last_inr, inr=_as_reported(inr))
-    return found(_HIGH, evidence=last_inr, inr=_as_reported(inr)) if inr > HIGH_INR else PASSED
+    if inr <= HIGH_INR:
+        return PASSED
+    message = _VERY_HIGH if inr > VERY_HIGH_INR else _HIGH
+    return found(
+        message if treatment.drug in VITAMIN_K_ANTAGONISTS else _HIGH_BEFORE_ANOTHER,
+        "critical" if inr > VERY_HIGH_INR else "warning",
+        evidence=last_inr,
+        also_about=drafts_that_add_to_it,
+        inr=_as_reported(inr),
+    )
 
 
 @rule(
     "inr-low",
     "Low INR with a mechanical valve",
     about=EACH_VITAMIN_K_ANTAGONIST,
-    inputs=(inr_within_30_days, last_inr),
+    inputs=(inr_within_30_days, last_inr, taken_before),
     chart=INFO + WARNING,
-    order=NOT_SHOWN,
+    order=INFO + WARNING,
     source=OUR_JUDGEMENT,
     each_event_is_news=True,
 )
 def inr_low(
-    mechanical_valve: bool, inr_within_30_days: float | None, last_inr: tuple[Fact, ...]
+    treatment: Treatment,
+    mechanical_valve: bool,
+    inr_within_30_days: float | None,
+    last_inr: tuple[Fact, ...],
+    taken_before: dict[str, Treatment],
 ) -> Verdict:
     """A mechanical valve, and the latest INR, within 30 days, is under 2.0. It is a warning under
-    1.5."""
+    1.5. Not on a first order."""
     inr = inr_within_30_days
     if not mechanical_valve:
         return not_applicable("No mechanical valve is on record.")
+    if treatment.drug not in taken_before:
+        return not_applicable("It is about to be started.")
     if inr is None:
         return not_applicable("There is no INR from the last 30 days.")
     if inr < LOW_INR:

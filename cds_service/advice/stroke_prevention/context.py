@@ -13,6 +13,8 @@ _CONTEXT = {
     "palliative_care": "Palliative care",
     "pregnancy": "Pregnancy limits the choice of drug",
     "other_major_bleeding": "Earlier bleeding",
+    "recent_peptic_ulcer": "Recent peptic ulcer",
+    "high_inr": "High INR",
     "cirrhosis": "Liver disease",
     "held_anticoagulant": "On hold",
     "past_anticoagulant": "Earlier anticoagulant",

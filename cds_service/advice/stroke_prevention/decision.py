@@ -5,10 +5,10 @@ from dataclasses import dataclass
 from enum import Enum, StrEnum, auto
 
 from cds_service.advice.assessment import Assessment
+from cds_service.advice.guidelines import SIGNS
 from cds_service.advice.model import Urgency
 from cds_service.advice.scope import not_a_living_adult
 from cds_service.advice.stroke_prevention.risk import (
-    SIGNS,
     UNSURE_VALVES,
     Standing,
     Tier,

@@ -5,7 +5,7 @@ from enum import IntEnum
 from functools import cache
 
 from cds_service.advice.assessment import Assessment, once
-from cds_service.advice.guidelines import DEFAULT, Guideline
+from cds_service.advice.guidelines import DEFAULT, SIGNS, Guideline
 from cds_service.advice.scope import not_a_living_adult
 from cds_service.advice.scoring import Results
 from fhir_mapping.chart import Chart
@@ -23,8 +23,6 @@ AT_ANY_SCORE = (
 )
 UNSURE_VALVES = ("valve_of_unknown_type", "mitral_stenosis")
 """Each may be one of those, and so is never low risk."""
-SIGNS = {"hypertension": "signs_of_hypertension", "diabetes": "signs_of_diabetes"}
-"""What makes an undiagnosed factor possible, under a guideline that counts signs."""
 
 
 class Tier(IntEnum):
@@ -49,15 +47,6 @@ class Standing:
 def _rests_on(guideline: Guideline) -> frozenset[str]:
     signs = SIGNS.values() if guideline.counts_signs else ()
     return searches_for([*BY_ID[guideline.score].predictors.values(), *AT_ANY_SCORE, *signs])
-
-
-def _suggested_by_signs(chart: Chart) -> tuple[str, ...]:
-    """A factor that the user has denied by hand is settled."""
-    return tuple(
-        factor
-        for factor, signs in SIGNS.items()
-        if not chart[factor].value and factor not in chart.edits and chart[signs].value
-    )
 
 
 def if_confirmed(chart: Chart, factors: tuple[str, ...]) -> Results:
@@ -90,7 +79,7 @@ def standing(results: Results, guideline: Guideline) -> Standing:
         return Standing(guideline, Tier.RECOMMEND, Tier.RECOMMEND, overriding)
     if any(chart[name].value is None for name in names):
         tiers.append(Tier.RECOMMEND)
-    possible = _suggested_by_signs(chart) if guideline.counts_signs else ()
+    possible = guideline.possible_factors(chart)
     if possible:
         tiers += _tiers(if_confirmed(chart, possible), guideline)
     # What was read may be superseded by what was not, and low risk is a silent outcome.

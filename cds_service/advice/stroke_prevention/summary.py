@@ -10,7 +10,7 @@ from cds_service.advice.explanation import (
     not_counted,
     with_points,
 )
-from cds_service.advice.guidelines import Guideline
+from cds_service.advice.guidelines import SIGNS, Guideline
 from cds_service.advice.model import Advice, Factor, Line, Summary
 from cds_service.advice.scoring import Results
 from cds_service.advice.stroke_prevention.context import context
@@ -18,7 +18,6 @@ from cds_service.advice.stroke_prevention.outlook import Outlook, outlook_of
 from cds_service.advice.stroke_prevention.prescribing import prescribing
 from cds_service.advice.stroke_prevention.risk import (
     AT_ANY_SCORE,
-    SIGNS,
     UNSURE_VALVES,
     Standing,
     standing,

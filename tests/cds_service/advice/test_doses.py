@@ -273,7 +273,7 @@ def test_the_details_give_the_order_the_clearance_and_the_labels_rule():
     assert cited.startswith("Eliquis") and found.caveat
     # (140 - 85) × 55 / 72 × 0.85
     assert clearance.startswith("Clearance 35.7 mL/min (Cockcroft-Gault), for a woman of 85")
-    assert "reduced to 2.5 mg twice daily with two of age, weight and creatinine" in rule
+    assert "Grounds for 2.5 mg twice daily: two of age, weight and creatinine" in rule
 
 
 @pytest.mark.parametrize(

@@ -164,11 +164,11 @@ def ids(assessment):
 
 
 def test_a_treatment_that_is_tried_out_replaces_the_recorded_one():
-    recorded = assessed(*FRAIL, medicine(WARFARIN), c.inr(9.0, 1))
+    recorded = assessed(*FRAIL, medicine(WARFARIN), c.inr(2.5, 200))
     assert ids(with_treatment(recorded, "apixaban", 5, 2)) == ["dose-too-high"]
     assert ids(with_treatment(recorded, "apixaban", 5, 1)) == ["wrong-frequency"]
     assert ids(with_treatment(recorded, "apixaban", 2.5, 2)) == []
-    assert ids(recorded)[0] == "inr-high"
+    assert ids(recorded) == ["inr-overdue"]
 
 
 def test_a_treatment_that_is_tried_out_keeps_the_edits_and_counts_as_treatment():

@@ -12,12 +12,14 @@ ASPIRIN, BLEED = medicine(c.ASPIRIN), condition(c.GUT_BLEED, ago(60))
 NSAID = medicine(None, medicationCodeableConcept={"text": c.IBUPROFEN})
 RIVAROXABAN = medicine(c.RIVAROXABAN_20, sig="1 tablet once daily")
 RENEWED = medicine(c.APIXABAN_5, on=ago(1), sig="1 tablet twice daily")
+DOUBLED = medicine(c.APIXABAN_5, on=ago(1), sig="2 tablets twice daily")
 STENOSIS = (*FRAIL, c.ON_APIXABAN, condition(c.MITRAL_STENOSIS))
 CASES = {
     "an NSAID joins aspirin": ((*TREATED, ASPIRIN), (*TREATED, ASPIRIN, NSAID), 1),
     "a second bleed": ((*TREATED, BLEED), (*TREATED, BLEED, condition(c.BRAIN_BLEED, ago(2))), 1),
     "another drug's dose": ((*FRAIL, c.ON_APIXABAN), (*FRAIL, RIVAROXABAN), 1),
     "a lesser finding worsens": (STENOSIS, (*STENOSIS, condition(c.RHEUMATIC_STENOSIS)), 1),
+    "a dose doubles": ((*FRAIL, c.ON_APIXABAN), (*FRAIL, DOUBLED), 1),
     "a renewed order": ((*FRAIL, c.ON_APIXABAN), (*FRAIL, RENEWED), 0),
 }
 

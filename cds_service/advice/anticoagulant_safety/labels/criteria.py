@@ -28,7 +28,9 @@ class Patient:
     bleeding_risk: bool = False
     p2y12_inhibitor_after_stent: bool = False
     low_dose_came_first: bool = False
-    """Whether 2.5 mg was being taken before any interacting drug began."""
+    """Whether 2.5 mg was being taken before a strong inhibitor began."""
+    may_be_extended: bool = True
+    """Whether six months may have passed since the latest thrombosis."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -132,6 +134,7 @@ AFTER_STENT = Criterion(
     lambda p: p.p2y12_inhibitor_after_stent,
 )
 ALREADY_ON_LOW_DOSE = Criterion("a dose that was already 2.5 mg", lambda p: p.low_dose_came_first)
+FIRST_SIX_MONTHS = Criterion("a thrombosis under 6 months old", lambda p: not p.may_be_extended)
 
 STRONG_INHIBITOR = taking("ketoconazole", "itraconazole", "ritonavir")
 """Of both P-gp and CYP3A4. The US labels exempt clarithromycin."""

@@ -5,6 +5,7 @@ Those that change the dose are in `regimens.py`. A drug that is not named is not
 
 from cds_service.advice.anticoagulant_safety.labels.criteria import (
     ALREADY_ON_LOW_DOSE,
+    FIRST_SIX_MONTHS,
     STRONG_INHIBITOR,
     TWO_OF_THREE,
     both,
@@ -53,11 +54,11 @@ _COBICISTAT, _APALUTAMIDE = taking("cobicistat"), taking("apalutamide_enzalutami
 # fmt: off
 INTERACTIONS = (
     Restriction(APIXABAN, US, CONTRAINDICATED, both(STRONG_INHIBITOR, TWO_OF_THREE), LABEL, (AF,)),
-    Restriction(APIXABAN, US, AVOID, both(STRONG_INHIBITOR, ALREADY_ON_LOW_DOSE), LABEL, (VTE,)),
+    Restriction(APIXABAN, US, AVOID, both(STRONG_INHIBITOR, ALREADY_ON_LOW_DOSE), LABEL),
     Restriction(APIXABAN, US, AVOID, STRONG_INHIBITOR, LABEL, (JOINT,)),
     Restriction(APIXABAN, US, AVOID, taking(*_INDUCERS), LABEL),
     Restriction(APIXABAN, EU, AVOID, _AZOLE_OR_PROTEASE_INHIBITOR, LABEL),
-    Restriction(APIXABAN, EU, AVOID, _EU_INDUCER, LABEL_RECALLED, (VTE,)),
+    Restriction(APIXABAN, EU, AVOID, both(_EU_INDUCER, FIRST_SIX_MONTHS), LABEL_RECALLED, (VTE,)),
     Restriction(APIXABAN, EU, CAUTION, _EU_INDUCER, LABEL_RECALLED),
     Restriction(APIXABAN, US_EU, AVOID, _APALUTAMIDE, APALUTAMIDE_CHECKER),
     Restriction(APIXABAN, US_EU, CAUTION, _COBICISTAT, COBICISTAT_REVIEW),

@@ -83,11 +83,7 @@ def excluded_liver_classes(region: Region, drug: str) -> str:
 
 
 def read_label(
-    region: Region,
-    drug: str,
-    patient: Patient,
-    uses: Collection[Indication] = (),
-    may_be_extended: bool = True,
+    region: Region, drug: str, patient: Patient, uses: Collection[Indication] = ()
 ) -> Reading:
     """The drug is ruled out only if it is for each of `uses`. With none, every use is tried."""
     answers = [(row, row.when.met(patient)) for row in _restrictions(region, drug)]
@@ -104,7 +100,7 @@ def read_label(
             continue
         in_doubt.append([row for row, met in bars if met is None])
         for regimen in _regimens(region, drug, use):
-            if may_be_extended or regimen.phase is not Phase.EXTENDED:
+            if patient.may_be_extended or regimen.phase is not Phase.EXTENDED:
                 regimens.append(regimen)
                 allowed += _doses(regimen, patient, is_usable=not in_doubt[-1])
     mildest = min(barred, key=lambda rows: (any(row.is_firm for row in rows), len(rows)))

@@ -101,7 +101,7 @@ REGIMENS = (
 
     Regimen(EDOXABAN, US, AF, once(60), LABEL, reduced=once(30), reduced_with=clearance_up_to(50)),
     Regimen(EDOXABAN, EU, AF, once(60), LABEL, reduced=once(30), reduced_with=_EU_EDOXABAN),
-    Regimen(EDOXABAN, US, VTE, once(60), LABEL_ONE_SOURCE,
+    Regimen(EDOXABAN, US, VTE, once(60), LABEL_ONE_SOURCE,  # Only its drugs have one source.
             reduced=once(30), reduced_with=any_of(clearance_up_to(50), LIGHT, _US_EDOXABAN_DRUGS)),
     Regimen(EDOXABAN, EU, VTE, once(60), LABEL, reduced=once(30), reduced_with=_EU_EDOXABAN),
 )
