@@ -89,7 +89,7 @@ def test_an_anticoagulants_timeline_has_its_order_and_dispenses(page, demo):
 
 def test_what_was_checked_is_shown_with_a_card_and_without(page, demo):
     page.goto(f"{demo.url}/patients/af-well-treated")
-    expect(page.locator("#cards")).to_contain_text(re.compile("Checked, and fine:.*dose too high"))
+    expect(page.locator("#cards")).to_contain_text(re.compile("Checked, and fine:.*upper dose"))
     page.goto(f"{demo.url}/patients/af-high-inr")
     expect(page.locator("#checks")).to_contain_text("Found: Warfarin with an INR of 8.6")
     upload(page, demo, apixaban())
