@@ -10,7 +10,7 @@ from cds_service.advice.site import Site
 from cds_service.advice.topic import CardTopic, Listing, Topic
 from cds_service.advice.topics import TOPICS
 from fhir_mapping.needs import searches_for
-from fhir_mapping.searches import MEDICINES, SUPPLIES
+from fhir_mapping.searches import CONDITIONS, MEDICINES, SUPPLIES
 from fhir_mapping.sources.templates import prefetch_for
 
 
@@ -51,8 +51,9 @@ class Service:
         open_topics = [topic for topic in self.topics if not topic.out_of_scope(assessment)]
         if open_topics or not_a_living_adult(assessment.chart):
             return frozenset[str]().union(*(topic.searches for topic in open_topics))
-        # An anticoagulant that was only dispensed or given would bring the patient into scope.
-        return self.searches & SUPPLIES
+        # A drug that was only dispensed or given, or a diagnosis that was coded as an Observation,
+        # could still bring the patient into the scope of an anticoagulation service.
+        return SUPPLIES | CONDITIONS if self.searches >= SUPPLIES else frozenset()
 
     def is_off(self, disabled_services: Collection[str]) -> bool:
         return self.id in disabled_services or self.listing.part_of in disabled_services

@@ -162,3 +162,17 @@ def test_a_long_list_of_orders_that_each_refer_to_a_medication_leaves_no_gap():
     with Harness(app_with(TODAY, fetch_deadline=20), server="ordinary", delay=False) as harness:
         (card,) = harness.fire("af-anticoagulation", chart).cards
     assert "Could not" not in card["detail"]
+
+
+@pytest.mark.parametrize("has_prefetch", [False, True])
+def test_af_that_is_coded_only_as_an_observation_is_found_in_the_uk(has_prefetch):
+    chart = [patient(80), condition(HYPERTENSION)]
+    af = resource("Observation", status="final", code=concept(AF), effectiveDateTime=ago(400))
+    # These put the AF on a later page, which comes after the Conditions have shown none.
+    notes = [
+        resource("Observation", status="final", code={"text": "Note"}, effectiveDateTime=ago(500))
+        for _ in range(35)
+    ]
+    prefetch = hook_request(*chart)["prefetch"] if has_prefetch else None
+    with serving([*chart, *notes, af], SMALL_PAGES) as server:
+        assert outcomes(call(server.url, prefetch, guideline="nice-ng196")) == REVIEW
