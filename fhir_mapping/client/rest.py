@@ -4,8 +4,7 @@ import codecs
 import re
 import threading
 import time
-from collections.abc import Mapping
-from concurrent.futures import FIRST_COMPLETED, Future, ThreadPoolExecutor, wait
+from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import suppress
 from dataclasses import dataclass, field
 from urllib.parse import urljoin
@@ -42,15 +41,6 @@ class Page:
     failure: str | None = None
     status: int | None = None
     complaint: str = field(default="", repr=False)
-
-
-@dataclass(frozen=True, slots=True)
-class Fetched:
-    """The pages that arrived, each a JSON resource. With a `failure` they are not the whole."""
-
-    pages: list[bytes] = field(repr=False)
-    failure: str | None = None
-    status: int | None = None
 
 
 @dataclass(frozen=True, slots=True)
@@ -161,25 +151,6 @@ class FhirClient:
             return Page(body, failure=str(error))
         except Exception as error:  # its message may quote the URL, so give only its kind
             return Page(body, failure=f"the request failed ({type(error).__name__})")
-
-    def fetch(self, urls: Mapping[str, str]) -> dict[str, Fetched]:
-        """Reads each URL and all its later pages, in parallel, until the deadline."""
-        results = {key: Fetched([], TIMED_OUT) for key in urls}
-        running: dict[Future[Page], tuple[str, list[str]]] = {}
-        for key, url in urls.items():
-            trail: list[str] = []
-            running[self.start(url, trail)] = key, trail
-        while running and (done := wait(running, self.seconds_left, FIRST_COMPLETED).done):
-            for future in done:
-                (key, trail), page = running.pop(future), future.result()
-                pages = results[key].pages + ([page.body] if page.body else [])
-                if page.next_url and not page.failure:
-                    results[key] = Fetched(pages, TIMED_OUT)
-                    running[self.start(page.next_url, trail)] = key, trail
-                else:
-                    results[key] = Fetched(pages, page.failure, page.status)
-        self.stop()
-        return results
 
     def create(self, resource_type: str, body: bytes) -> Created:
         """POST a new resource, once: a retry or a redirect could write it twice."""

@@ -3,7 +3,7 @@
 A template keeps to what every EHR can search, since one that is refused cannot be reworded.
 """
 
-from collections.abc import Collection
+from collections.abc import Collection, Mapping
 from functools import lru_cache
 
 from fhir_mapping.client.limits import Feature, Features
@@ -97,17 +97,24 @@ def prefetch_for(
         sizes = {name: len(asked[name]) for name in sorted(asked.keys() & OBSERVATIONS)}
         spare = [n for n, size in sizes.items() if n not in _FOR_DOSES or size > _MOST_KEYS_KEPT]
         del asked[max(spare or sizes, key=sizes.__getitem__)]
+    if shared := _shared_template(asked):
+        asked = {name: each for name, each in asked.items() if name not in SHARING}
+        asked[SHARED_KEY] = {SHARED_KEY: shared}
     prefetch = {key: template for each in asked.values() for key, template in each.items()}
-    if all(len(asked.get(name, ())) == 1 for name in SHARING):
-        first, second = (prefetch[name] for name in SHARING)
-        both = f"{first},{second.partition('&code=')[2]}"
-        if len(both.replace(",", "%2C")) <= LONGEST_TEMPLATE:
-            prefetch = {k: t for k, t in prefetch.items() if k not in SHARING} | {SHARED_KEY: both}
     for search in map(SEARCHES.__getitem__, () if lean else _IF_THERE_IS_ROOM):
         is_read = search.id in searches and search.resource_type not in unsupported
         if is_read and len(prefetch) < MOST_TEMPLATES:
             prefetch[search.id] = f"{search.resource_type}?patient={PATIENT_TOKEN}"
     return prefetch
+
+
+def _shared_template(asked: Mapping[str, Mapping[str, str]]) -> str | None:
+    """One template for both of `SHARING`, if both are asked for and their codes fit."""
+    if any(len(asked.get(name, ())) != 1 for name in SHARING):
+        return None
+    first, second = (asked[name][name] for name in SHARING)
+    both = f"{first},{second.partition('&code=')[2]}"
+    return both if len(both.replace(",", "%2C")) <= LONGEST_TEMPLATE else None
 
 
 @lru_cache(maxsize=64)

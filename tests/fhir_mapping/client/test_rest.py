@@ -9,7 +9,8 @@ import tracemalloc
 import pytest
 import responses
 
-from fhir_mapping.client.rest import Created, Fetched, FhirClient
+from fhir_mapping.client.rest import Created
+from tests.fhir_mapping.client.paging import Fetched, PagingClient
 from tests.servers import Reply, serve
 
 TOKEN = "marker-token"
@@ -30,7 +31,7 @@ def server():
 
 
 def client(server, deadline=10, token=TOKEN, **limits):
-    return FhirClient(f"{server.url}/fhir/", token, deadline, **limits)
+    return PagingClient(f"{server.url}/fhir/", token, deadline, **limits)
 
 
 def fetch(server, url="Condition", **options):
@@ -45,7 +46,7 @@ def test_an_anticoagulant_on_page_two_arrives():
     responses.get(f"{base}?_page=2", json=bundle(warfarin))
     responses.get(f"{base}/Patient/p1", json=PATIENT)
 
-    got = FhirClient(base, TOKEN, 10).fetch(
+    got = PagingClient(base, TOKEN, 10).fetch(
         {"medicines": "MedicationRequest?patient=p1", "patient": f"{base}/Patient/p1"}
     )
 

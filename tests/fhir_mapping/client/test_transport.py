@@ -14,14 +14,14 @@ from cryptography.hazmat.primitives import hashes, serialization
 from cryptography.hazmat.primitives.asymmetric import ec
 
 from fhir_mapping.client import transport
-from fhir_mapping.client.rest import FhirClient
+from tests.fhir_mapping.client.paging import PagingClient
 from tests.servers import Reply, serve
 
 ROUTES = {"/Patient/p1": Reply({"resourceType": "Patient"}, headers={"Set-Cookie": "session=a"})}
 
 
 def failure(base, token=None, deadline=10):
-    return FhirClient(base, token, deadline).fetch({"key": "Patient/p1"})["key"].failure
+    return PagingClient(base, token, deadline).fetch({"key": "Patient/p1"})["key"].failure
 
 
 def test_calls_share_a_connection_but_no_credentials(tmp_path, monkeypatch):
@@ -39,7 +39,7 @@ def test_a_forked_child_opens_its_own_connection():
 import os, sys
 from fhir_mapping.client.rest import FhirClient
 def read():
-    FhirClient(sys.argv[1], None, 10).fetch({"key": "Patient/p1"})
+    FhirClient(sys.argv[1], None, 10).read("Patient/p1", [])
 read()
 if os.fork() == 0:
     read()
@@ -58,7 +58,7 @@ def test_a_server_that_never_accepts_holds_no_thread(scheme):
     # With a backlog of one, the first request gets no answer and later connects hang.
     with socket.create_server(("127.0.0.1", 0), backlog=0) as listener:
         before = set(threading.enumerate())
-        client = FhirClient(f"{scheme}://127.0.0.1:{listener.getsockname()[1]}", None, 0.4)
+        client = PagingClient(f"{scheme}://127.0.0.1:{listener.getsockname()[1]}", None, 0.4)
         got = client.fetch({str(n): "Patient/p1" for n in range(12)})
         assert {fetched.failure for fetched in got.values()} == {"timed out"}
         for thread in set(threading.enumerate()) - before:
