@@ -6,6 +6,7 @@ from cds_service.advice.anticoagulant_safety import (
     doses,
     doubts,
     elsewhere,
+    inr_limits,
     monitoring,
     ordering,
     supply,
@@ -25,7 +26,7 @@ from cds_service.advice.topic import CardTopic, Listing, OrderCheck, Topic
 # The rules that rule a drug out come before those on duplicates and doses, which read them.
 RULES = (
     valves.doac_with_mechanical_valve,
-    warfarin.inr_high,
+    inr_limits.inr_high,
     bleeding.recent_bleed,
     bleeding.severe_thrombocytopenia,
     bleeding.haemoglobin_fall,
@@ -37,7 +38,7 @@ RULES = (
     doses.dose_too_low,
     bleeding.bleeding_lesion,
     combinations.combination_overdue,
-    warfarin.inr_low,
+    inr_limits.inr_low,
     warfarin.warfarin_interaction,
     combinations.antiplatelet_or_nsaid,
     warfarin.unstable_inr,
