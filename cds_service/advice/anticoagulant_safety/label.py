@@ -131,6 +131,9 @@ class Labels:
         return next((e for e in self.of(doac).allowed if days < (e.regimen.days or 0)), None)
 
     def _is_in_phase(self, doac: Treatment, allowed: Allowed) -> bool:
+        """An optional lower dose is only for after the loading phase."""
+        if allowed.regimen.is_optional:
+            return not self._loading_due(doac)
         days = allowed.regimen.days
         return not days or indications.may_still_load(self.chart, self._dose_began(doac), days)
 
@@ -161,7 +164,7 @@ class Labels:
 
 
 def _while_loading(reading: Reading, dose: Dosing, due: Dosing) -> Fit:
-    if any(each.dose.daily_mg == dose.daily_mg for each in reading.allowed):
+    if any(each.dose != dose and each.dose.daily_mg == dose.daily_mg for each in reading.allowed):
         return Fit.WRONG_FREQUENCY
     return Fit.TOO_HIGH if dose.daily_mg > due.daily_mg else Fit.TOO_LOW
 

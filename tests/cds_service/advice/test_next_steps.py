@@ -77,6 +77,13 @@ def test_a_new_thrombosis_is_pointed_to_its_loading_dose(days, sig, expected, na
     assert (found.id, named in found.headline) == (expected, True)
 
 
+@pytest.mark.parametrize(("days", "expected"), [(20, ["dose-too-low"]), (21, [])])
+def test_the_eu_kidney_dose_of_rivaroxaban_for_a_thrombosis_is_from_day_22(days, expected):
+    taken = medicine(c.RIVAROXABAN_15, on=ago(1), sig="1 daily")
+    found = chart(clot(days), creatinine(2.0, ago(1)), taken, label="eu")
+    assert [finding.id for finding in found] == expected
+
+
 def test_with_no_indication_no_other_illness_s_dose_is_singled_out():
     (found,) = chart(medicine(APIXABAN_5, sig="1 daily"))
     assert "2.5 mg" not in found.headline and "confirm the indication" in found.headline
