@@ -7,6 +7,7 @@ from typing import Literal
 from msgspec import Raw, json
 
 from fhir_mapping.dates import date_in_words, parse_when
+from fhir_mapping.facts.af_hints import may_name_af, read_af_hint, texts_of_notes
 from fhir_mapping.facts.certainty import EXCLUDED, PAST, SUSPECTED, DiagnosisCode, certainty_of
 from fhir_mapping.facts.codes import (
     NEVER_TRUE,
@@ -59,6 +60,7 @@ _decode_extensions = json.Decoder(list[_DateExtension]).decode
 
 class Condition(Clinical, frozen=True):
     extension: Raw = Raw()
+    note: Raw = Raw()
     clinical_status: Status = None
     verification_status: Status = None
     category: tuple[CodeableConcept, ...] | CodeableConcept = ()
@@ -94,6 +96,9 @@ def read_condition(found: Condition, terminology: Terminology, out: list[RecordI
     by_code = coded(code, terminology)
     concepts = by_code or diagnosis_by_name(code, terminology)
     concepts = concepts or diagnosis_in_words(code, terminology)
+    words = code.text or (code.coding[0].display if code.coding else None)
+    if (found.note or (words and may_name_af(words))) and "atrial_fibrillation" not in concepts:
+        _read_hints(found, words or "", terminology, out)
     other = None if concepts else unmatched_diagnosis(code, terminology)
     # Nothing more need be read of the commonest kind: a sound code for some other diagnosis.
     if isinstance(other, Unmatched) and not other.unread_in:
@@ -140,6 +145,14 @@ def read_condition(found: Condition, terminology: Terminology, out: list[RecordI
             vague_onset=vague_onset,
         )
     )
+
+
+def _read_hints(
+    found: Condition, words: str, terminology: Terminology, out: list[RecordItem]
+) -> None:
+    statuses = (status_of(found.clinical_status), status_of(found.verification_status))
+    if certainty_of(found.code) != EXCLUDED and not any(each in NEVER_TRUE for each in statuses):
+        read_af_hint(found, "\n".join((words, *texts_of_notes(found.note))), terminology, out)
 
 
 def _category(found: Condition) -> Literal["problem", "encounter"] | None:

@@ -41,6 +41,8 @@ _ORIGINS = {
 
 IN_WORDS = "possible_from_words"
 """Among the concepts of a diagnosis that only its words suggest. It is shown and never counts."""
+AF_HINT = "af_hint"
+"""The only concept of an entry whose free text suspects AF, or names it in passing."""
 
 
 class Diagnosis(Fact, frozen=True):

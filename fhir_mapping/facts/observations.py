@@ -5,6 +5,7 @@ from datetime import date
 from functools import lru_cache
 
 from fhir_mapping.dates import months_before, parse_when
+from fhir_mapping.facts.af_hints import read_af_in_an_answer
 from fhir_mapping.facts.codes import NONE, coded, diagnosis_by_name, label_of, starting, status_of
 from fhir_mapping.facts.entry_dates import Read
 from fhir_mapping.facts.measurements import read_dipstick, read_value
@@ -77,6 +78,9 @@ def _read_unmatched(
     elif answer := result.value_codeable_concept:
         if result is found and coded(answer, terminology):
             _read_result(found, result, NONE, too_old, terminology, out)
+        read_af_in_an_answer(found, label_of(answer, terminology), terminology, out)
+    elif result.value_string:
+        read_af_in_an_answer(found, result.value_string, terminology, out)
     elif result.value_quantity and not too_old((found.effective_date_time or "")[:11]):
         if readable:
             out.append(none_of_ours("results", readable))

@@ -10,6 +10,7 @@ from msgspec.structs import replace
 
 from fhir_mapping.facts.codes import NONE, names_of, shortened
 from fhir_mapping.facts.model import (
+    AF_HINT,
     IN_WORDS,
     Diagnosis,
     Gap,
@@ -126,4 +127,8 @@ def mostly_unread(items: Sequence[RecordItem]) -> Iterator[Gap]:
 
 
 def _is_a_condition(item: RecordItem) -> TypeGuard[Diagnosis]:
-    return type(item) is Diagnosis and item.reference.startswith("Condition")
+    return (
+        type(item) is Diagnosis
+        and item.reference.startswith("Condition")
+        and AF_HINT not in item.concepts
+    )

@@ -61,7 +61,7 @@ _OF_A_PROCEDURE = _words("planned recommended declined")
 """These dismiss it too, unless they have an object: "AF - declined warfarin"."""
 _NOT_SO = _words(
     "detected found confirmed present seen excluded ruled diagnosed proven done documented evidence"
-    " observed identified noted recorded demonstrated captured shown"
+    " observed identified noted recorded demonstrated captured shown likely suspected"
 )
 _FILLERS = _words(", is was has been in of the his her patient's now")
 

@@ -12,10 +12,10 @@ from cds_service.advice.scope import not_a_living_adult
 from cds_service.advice.stroke_prevention.risk import UNSURE_VALVES, Tier, standing_of
 from cds_service.advice.wording import cited_first
 from fhir_mapping.drugs import AF_DRUGS, ORAL_ANTICOAGULANTS
-from fhir_mapping.facts.model import Fact
+from fhir_mapping.facts.model import AF_HINT, Diagnosis, Fact
 from fhir_mapping.predictors.taking import current
 from fhir_mapping.searches import CONDITIONS, MEDICINES, PROCEDURES
-from fhir_mapping.timeline import may_be_since
+from fhir_mapping.timeline import may_be_since, newest_first
 
 AFTER_A_TISSUE_VALVE_MONTHS = 6
 """Our limit on how long a new tissue valve explains an anticoagulant."""
@@ -80,7 +80,8 @@ def signs_of(assessment: Assessment) -> tuple[Sign, ...]:
 
 def _signs_of_af(assessment: Assessment) -> Iterator[Sign]:
     chart = assessment.chart
-    if possible := chart["atrial_fibrillation"].set_aside:
+    hints = newest_first(chart.facts(Diagnosis, (AF_HINT,)))
+    if possible := (*chart["atrial_fibrillation"].set_aside, *hints):
         yield Sign("words", "AF is mentioned or unconfirmed", possible)
     if chart["af_ablation"].value:
         yield Sign("ablation", "Ablation for AF", chart["af_ablation"].evidence)

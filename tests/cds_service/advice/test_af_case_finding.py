@@ -17,6 +17,8 @@ CASES = {
     ),
     "an unexplained anticoagulant": ([WARFARIN], "possible-af"),
     "low risk, treated": ([YOUNG, AF, WARFARIN], "low-risk-treated"),
+    "AF on an ECG": ([r.observation("8601-7", valueCodeableConcept=AF["code"])], "possible-af"),
+    "AF in a relative": ([r.observation("Family history", valueString="AF")], None),
     "nothing": ([], None),
     "coded AF with a cardioversion": ([AF, r.procedure(CARDIOVERSION)], None),
     "a stopped AF drug": ([r.medicine("Flecainide 100mg tablets", "stopped")], None),
@@ -38,6 +40,44 @@ CASES = {
 def test_who_is_found(resources, outcome):
     advice = r.assessed(*resources).af_case_finding
     assert (advice.outcome, advice.indicator) == (outcome or "not-applicable", None)
+
+
+HINTS = (
+    *("Possible AF", "?AF", "Palpitations ?AF", "AF?", "Query atrial fibrillation"),
+    *("Suspected paroxysmal atrial fibrillation", "Irregular pulse, likely afib"),
+)
+LOOK_ALIKES = (
+    *("No suspicion of AF", "?AF - ruled out", "AF unlikely", "AF not likely", "Mother had AF"),
+    *("Screening for atrial fibrillation", "Possible ventricular fibrillation", "Raised AFP"),
+    *("Possible cystic fibrosis", "Holter showed no AF"),
+)
+
+
+@pytest.mark.parametrize("text", HINTS + LOOK_ALIKES)
+@pytest.mark.parametrize("place", ["code", "note", "result"])
+def test_a_hint_in_free_text_is_listed_and_raises_no_card(place, text):
+    entry = {
+        "code": r.condition({"text": text}),
+        "note": r.condition(r.HYPERTENSION, note=[{"text": f"Seen today. {text}"}]),
+        "result": r.observation("8601-7", valueString=text),
+    }[place]
+    assessment = r.assessed(entry)
+    assert assessment.anticoagulation.outcome == "not-applicable"
+    assert (text in " ".join(assessment.af_case_finding.reasons)) == (text in HINTS)
+
+
+@pytest.mark.parametrize(
+    ("fields", "outcome"),
+    [
+        ({}, "possible-af"),
+        ({"verificationStatus": "entered-in-error"}, "not-applicable"),
+        ({"note": "AF on the Holter"}, "not-applicable"),
+    ],
+)
+def test_a_note_counts_unless_it_is_withdrawn_or_malformed(fields, outcome):
+    entry = r.condition(r.STROKE, **{"note": [{"text": "AF on the Holter"}]} | fields)
+    assessment = r.assessed(entry)
+    assert (assessment.af_case_finding.outcome, assessment.chart.record.gaps) == (outcome, ())
 
 
 def test_no_hook_runs_it():
