@@ -19,12 +19,21 @@ FEWEST_LOST = 5
 
 
 def compare_counts(sources: Mapping[str, Source], out: Path, accept: bool) -> dict[str, Baseline]:
-    """Add a loss to each source for each sharp fall, and return the baselines for the next run."""
+    """Add a loss to each source for each sharp fall, and return the baselines for the next run.
+
+    To `accept` also says, for later runs too, that a source with only statements keeps no orders.
+    """
     earlier = {} if accept else _earlier(out)
     if len(earlier) == len(sources) == 1:
         # A single source is the same one, although its folder may be named for the month.
         earlier = dict(zip(sources, earlier.values(), strict=True))
-    return {name: _compare(source, earlier.get(name)) for name, source in sources.items()}
+    baselines = {}
+    for name, source in sources.items():
+        before, tally = earlier.get(name), source.tally
+        baselines[name] = _compare(source, before)
+        if tally.has_only_statements and (accept or (before and before.keeps_no_orders)):
+            tally.keeps_no_orders = baselines[name].keeps_no_orders = True
+    return baselines
 
 
 def _earlier(out: Path) -> dict[str, Baseline]:

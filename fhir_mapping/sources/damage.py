@@ -24,13 +24,13 @@ def remains_of(document: Document, cause: str) -> list[Unreadable]:
         return [Unreadable(subject=subject, cause=cause) for subject in named]
     if document.fault or not document.data.endswith(b"\n"):
         # The lines that should have followed could have been anybody's.
-        return [Unreadable(type=_type_in_the_name(document.path), cause=cause)]
+        return [Unreadable(type=type_in_the_name(document.path), cause=cause)]
     stated = _TYPE.search(document.data)
-    kind = stated[1].decode() if stated else _type_in_the_name(document.path)
+    kind = stated[1].decode() if stated else type_in_the_name(document.path)
     return [Unreadable(subject=each, type=kind, cause=cause) for each in named or [Subject()]]
 
 
-def _type_in_the_name(path: Path) -> str | None:
+def type_in_the_name(path: Path) -> str | None:
     """Return the resource type in a file name such as Condition.000.ndjson."""
     named = [word for word in _WORD_IN_A_FILE_NAME.findall(path.name) if searches_for_type(word)]
     return named[0] if len(named) == 1 else None

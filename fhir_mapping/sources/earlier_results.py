@@ -31,6 +31,8 @@ class Baseline(msgspec.Struct):
     counts: dict[str, int]
     filter_name: str = "none"
     """How the Observations of the export that they were counted in were filtered."""
+    keeps_no_orders: bool = False
+    """Whether it has been accepted that its medicines are all statements."""
 
 
 class EarlierRun(msgspec.Struct):

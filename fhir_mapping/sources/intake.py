@@ -127,6 +127,8 @@ class Intake:
         known = (key for key, items in searched.items() if has_a_patient(items))
         self._tally.note_patients(chain(self._items, subjects), known)
         self._tally.note_unowned(unowned)
+        if self._tally.loose["MedicationStatement"]:
+            self._tally.note_statements(chain.from_iterable(self._items.values()))
         self._tally.counts, self._tally.loose = +self._tally.counts, +self._tally.loose
         return Reading(
             self._items,

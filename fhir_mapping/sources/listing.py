@@ -16,6 +16,7 @@ from fhir_mapping.client.manifest import (
     Shortfall,
     read_manifest,
 )
+from fhir_mapping.sources.damage import type_in_the_name
 from fhir_mapping.sources.files import everything_in, is_manifest, is_ndjson
 from fhir_mapping.sources.losses import Loss, loss_of
 from fhir_mapping.text import printable
@@ -24,6 +25,8 @@ Contents = Mapping[Path, Counter[str]]
 """How many resources of each type each NDJSON file turned out to hold."""
 
 _SIDE_FOLDERS = ("deleted", "error", "errors", "outcome")
+_FEWEST_LINES_TO_SPLIT = 5
+"""Our choice. Sharing fewer lines than this among several files may well leave one empty."""
 _IF_NONE_KEPT = " (if it keeps none, list that type under unsupported_resources)"
 
 
@@ -113,6 +116,7 @@ class Listing:
                     for cause in _missing(export, kind, items, contents):
                         yield loss_of(kind, export.path, f"{cause} Download the export again.")
             yield from _noted_when_downloaded(export, as_of)
+        yield from self._empty_parts(contents)
         if self.exports and self._holds_only_updates():
             cause = "The export holds only what had changed (_since). Put a full one beside it."
             yield loss_of(None, self.exports[0].path, cause)
@@ -120,6 +124,19 @@ class Listing:
         downloads = {file.parent for file in self.files if file.name.startswith(FILE_PREFIX)}
         # The first release saved no manifest.
         yield from (_unfinished(f) for f in sorted(downloads - ours) if (f / STATE_FILE).exists())
+
+    def _empty_parts(self, contents: Contents) -> Iterator[Loss]:
+        """With no manifest to ask, an empty file beside full ones of its type is a lost part."""
+        unlisted = [file for file in self.files if is_ndjson(file) and file not in self.manifest_of]
+        in_folder: defaultdict[Path, Counter[str]] = defaultdict(Counter)
+        for file in unlisted:
+            in_folder[file.parent].update(contents.get(file, {}))
+        for file in unlisted:
+            kind = None if any(contents.get(file, {}).values()) else type_in_the_name(file)
+            if kind and in_folder[file.parent][kind] >= _FEWEST_LINES_TO_SPLIT:
+                cause = f"A file of {kind} is empty, beside others that are not."
+                cure = "Download it again or, if it is meant to be empty, remove it."
+                yield loss_of(kind, file, f"{cause} {cure}")
 
     def _holds_only_updates(self) -> bool:
         manifests = [*(e.manifest for e in self.exports), *map(self.manifest_of.get, self.files)]

@@ -5,7 +5,8 @@ from collections.abc import Collection, Iterable
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from fhir_mapping.facts.model import Fact, Gap, Person, RecordItem
+from fhir_mapping.drugs import ORAL_ANTICOAGULANTS
+from fhir_mapping.facts.model import Fact, Gap, Medicine, Person, RecordItem
 from fhir_mapping.searches import (
     CONDITIONS,
     EVERYTHING,
@@ -22,7 +23,12 @@ HOOK_REQUEST = "hook request"
 _LOST_FILE = Gap(
     "unread", EVERYTHING - PATIENT, "A file that may hold part of this record could not be read."
 )
-_NO_ORDERS = Gap("unread", MEDICINES, "The export holds a few medication statements and no orders.")
+_NO_ORDERS = Gap(
+    "unread",
+    MEDICINES,
+    "The export holds some medication statements and no orders. "
+    "Export the orders too or, if the EHR keeps none, run cohort once with --accept-counts.",
+)
 
 
 @dataclass
@@ -46,6 +52,10 @@ class Tally:
     has_a_history: bool = False
     """Whether a whole record repeats an id within itself."""
     lost_a_json_file: bool = False
+    may_state_an_anticoagulant: bool = False
+    """Whether a medication statement names one, or names its drug only by reference."""
+    keeps_no_orders: bool = False
+    """Whether the user has said that the statements are all that the source has."""
     unowned_gaps: set[Gap] = field(default_factory=set)
     """What is left unknown by the resources that name no patient."""
     mentioned: set[str] = field(default_factory=set)
@@ -68,6 +78,14 @@ class Tally:
             if isinstance(item, Gap | Fact | Person)
         }
 
+    def note_statements(self, items: Iterable[object]) -> None:
+        self.may_state_an_anticoagulant |= any(
+            type(item) is Medicine
+            and item.kind == "statement"
+            and (item.medication or not item.concepts.isdisjoint(ORAL_ANTICOAGULANTS))
+            for item in items
+        )
+
     def add(self, other: "Tally") -> None:
         self.counts += other.counts
         self.loose += other.loose
@@ -78,6 +96,7 @@ class Tally:
         self.deletions += other.deletions
         self.has_a_history |= other.has_a_history
         self.lost_a_json_file |= other.lost_a_json_file
+        self.may_state_an_anticoagulant |= other.may_state_an_anticoagulant
         self.unowned_gaps |= other.unowned_gaps
         self.note_patients(other.mentioned, other.known)
 
@@ -118,11 +137,19 @@ class Tally:
             for kind in (CONDITIONS, OBSERVATIONS, MEDICINES)
             if kind.isdisjoint(present) and not kind <= never_kept
         ]
-        # Our rule: an EHR that keeps its medicines only as statements has at least one a patient.
-        has_few_statements = 0 < self.loose["MedicationStatement"] < self.loose["Patient"]
-        if has_few_statements and not self.loose["MedicationRequest"]:
+        if self.has_only_statements and not (self.keeps_no_orders or self._statements_look_whole):
             gaps.append(_NO_ORDERS)
         return gaps
+
+    @property
+    def has_only_statements(self) -> bool:
+        return self.loose["MedicationStatement"] > 0 and not self.loose["MedicationRequest"]
+
+    @property
+    def _statements_look_whole(self) -> bool:
+        """Our rule. Where they are an EHR's whole list, they are many and hold prescribed drugs."""
+        are_many = self.loose["MedicationStatement"] >= self.loose["Patient"]
+        return are_many and (self.may_state_an_anticoagulant or self.is_one_patient)
 
     def for_everybody(self, unowned: Iterable[RecordItem]) -> list[RecordItem]:
         """Return what goes into every record. `unowned` is read only if there is one patient."""

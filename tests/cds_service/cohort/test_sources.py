@@ -193,7 +193,29 @@ def test_a_few_statements_do_not_stand_in_for_lost_orders(cohort, export_of):
     folder = export_of(*kept, *person("other", r.statement("314231")))
     assert (cohort(folder).status, cohort(folder).outcomes()) == (1, UNSURE)
     statements = [r.statement("314231") for _ in range(4)]
-    assert cohort(export_of(*kept, *person("other", *statements))).status == 0
+    assert cohort(export_of(*kept, *person("other", *statements))).outcomes() == UNSURE
+    whole_list = person("other", *statements, r.statement(r.WARFARIN))
+    assert cohort(export_of(*kept, *whole_list)).status == 0
+
+
+def test_a_source_that_keeps_no_orders_says_so_once(cohort, export_of):
+    folder = export_of(*with_af("a", r.weight(70)), *with_af("b", r.statement(r.WARFARIN)))
+    runs = [cohort(folder, *options) for options in ([], ["--accept-counts"], [], [])]
+    assert [run.status for run in runs] == [1, 0, 0, 0]
+    assert "--accept-counts" in runs[0].stderr
+    assert runs[-1].outcomes() == [("a", "recommend-review")]
+
+
+@pytest.mark.parametrize(
+    ("name", "outcome"),
+    [("MedicationRequest.001", "verify-record"), ("Procedure", "recommend-review")],
+)
+def test_an_empty_part_is_a_loss_even_with_no_manifest(cohort, export_of, name, outcome):
+    folder = export_of(*crowd(7, 6))
+    (folder / f"{name}.ndjson").touch()
+    run = cohort(folder)
+    assert (run.status, run.outcomes()) == (int(outcome == "verify-record"), [("p6", outcome)])
+    same_as_assess(folder)
 
 
 def crowd(patients, treated):
