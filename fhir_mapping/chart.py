@@ -1,5 +1,6 @@
 """A record as it stood on one date, and its predictors."""
 
+from collections import defaultdict
 from collections.abc import Iterable, Mapping
 from datetime import date
 from difflib import get_close_matches
@@ -9,6 +10,7 @@ from typing import Any
 from msgspec.structs import replace
 
 from fhir_mapping.facts.model import IN_WORDS, Diagnosis
+from fhir_mapping.needs import leaves
 from fhir_mapping.predictors import PREDICTORS
 from fhir_mapping.record import Record
 from fhir_mapping.timeline import Timeline, newest_first
@@ -39,6 +41,8 @@ class Chart(Timeline):
         self._values: dict[str, Value] = {}
         if edits:
             self._enter(edits)
+        elif not record.incomplete:
+            self._values = _known_by_absence(record)
 
     def __getitem__(self, name: str) -> Value:
         value = self._values.get(name)
@@ -94,6 +98,35 @@ class Chart(Timeline):
     def _forget_what_was_read(self) -> None:
         entered = {**dict.fromkeys(self.implied, True), **self.edits}
         self._values = {name: Value(value, Basis.ENTERED) for name, value in entered.items()}
+
+
+def _known_by_absence(record: Record) -> dict[str, Value]:
+    """In a complete record, a predictor whose concepts are all absent is as in an empty one.
+
+    Most people lack most concepts, so this saves over a tenth of the time to assess a population.
+    """
+    in_an_empty_record, reading = _without_facts()
+    values = in_an_empty_record.copy()
+    for concept in reading.keys() & record.facts.keys():
+        for name in reading[concept]:
+            values.pop(name, None)
+    return values
+
+
+@cache
+def _without_facts() -> tuple[dict[str, Value], dict[str, list[str]]]:
+    """An empty record's predictors that rest on concepts alone, and their ids by concept."""
+    # With no Patient it is incomplete, so that each of its own predictors is really read.
+    empty = Chart(Record("", ()), date.today())
+    values, reading = {}, defaultdict(list)
+    for name in PREDICTORS:
+        behind = [PREDICTORS[leaf] for leaf in leaves((name,))]
+        if all(leaf.concepts and empty.is_complete(leaf.sources) for leaf in behind):
+            values[name] = empty[name]
+            for leaf in behind:
+                for concept in {*leaf.concepts, *(need.concept for need in leaf.needs)}:
+                    reading[concept].append(name)
+    return values, dict(reading)
 
 
 def _check_edit(name: str, value: object) -> None:

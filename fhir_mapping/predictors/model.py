@@ -45,7 +45,10 @@ class Predictor:
     limits: tuple[float, float] | None = None
     choices: tuple[str, ...] = ()
     concepts: tuple[str, ...] = ()
-    """The concepts that it looks for. For a flag, an entry of any of them can make it true."""
+    """The concepts that it looks for. For a flag, an entry of any of them can make it true.
+
+    If it names any, a record with none of them, or of its `needs`, must read like an empty one.
+    """
     needs: tuple[Need, ...] = ()
     """What it reads of the Observation searches among its sources.
 

@@ -4,11 +4,12 @@ import re
 
 import pytest
 
-from fhir_mapping.chart import Chart
+from fhir_mapping.chart import Chart, _known_by_absence
 from fhir_mapping.facts.service_requests import PENDING
 from fhir_mapping.facts.units import MEASURES
 from fhir_mapping.needs import searches_for
 from fhir_mapping.predictors import PREDICTORS
+from fhir_mapping.record import Record
 from fhir_mapping.searches import MEDICINES, OPTIONAL, SEARCHES
 from fhir_mapping.terminology import default_terminology
 from tests.fhir_mapping.random_records import random_record
@@ -33,7 +34,7 @@ class Watched(dict):
         return True
 
     def keys(self):
-        return MAPS
+        return {*MAPS, *PENDING}
 
 
 @pytest.fixture(scope="module")
@@ -76,6 +77,25 @@ def test_a_predictor_reads_only_from_the_searches_that_it_or_its_parts_declare(c
 
 def test_every_concept_that_a_predictor_reads_has_a_map(concepts_read):
     assert set().union(*concepts_read.values()) - MAPS == {"unidentified_medicine", *PENDING}
+
+
+def test_a_predictor_is_known_by_absence_only_while_all_that_it_asks_for_is_absent():
+    only_end_a_state = {"pregnancy_ended", "pregnancy_excluded"}
+    for name in _known_by_absence(Record("", ())):
+        record = record_of()
+        record.facts = Watched({})
+        PREDICTORS[name].read(Chart(record, TODAY))
+        for concept in record.facts.asked - only_end_a_state:
+            record.facts = {concept: []}
+            assert name not in _known_by_absence(record), concept
+
+
+@pytest.mark.parametrize("share", [1, 3, 10])
+def test_what_is_known_by_absence_is_what_reading_would_give(share):
+    for seed in range(20):
+        first, *rest = random_record(seed)
+        chart = Chart(record_of(first, *rest[::share]), TODAY)
+        assert not [name for name, each in PREDICTORS.items() if each.read(chart) != chart[name]]
 
 
 def quoted_words():
