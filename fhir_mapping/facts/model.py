@@ -90,9 +90,14 @@ class Measurement(Fact, frozen=True):
     by_name: bool = False
 
     @property
-    def text(self) -> str:
+    def as_reported(self) -> str:
+        """The result with its unit."""
         result = self.result if isinstance(self.result, str) else rounded(self.result)
-        return f"{self.label} {result}{'' if self.unit == '%' else ' '}{self.unit}".rstrip()
+        return f"{result}{'' if self.unit == '%' else ' '}{self.unit}".rstrip()
+
+    @property
+    def text(self) -> str:
+        return f"{self.label} {self.as_reported}".rstrip()
 
     @property
     def note(self) -> str | None:

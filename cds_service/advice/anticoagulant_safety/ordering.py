@@ -44,9 +44,10 @@ from fhir_mapping.drugs import (
 )
 from fhir_mapping.facts.codes import id_in
 from fhir_mapping.facts.model import Fact, Medicine, RecordItem
+from fhir_mapping.predictors.model import cut_short
 from fhir_mapping.predictors.taking import current, intensity, is_systemic
 from fhir_mapping.record import Record
-from fhir_mapping.searches import MEDICINES
+from fhir_mapping.searches import MEDICINES, SUPPLIES, described
 from fhir_mapping.sources.drafts import Drafts
 
 CHECKED = INTERACTING.union(
@@ -193,6 +194,8 @@ def _doubts(rest: Chart, after: Chart, drafts: Drafts, signs: tuple[Fact, ...]) 
     if drafts.unreadable:
         yield "A draft order could not be read, or is for another patient."
     yield from (str(doubt_about(draft)) for draft in drafts.unidentified)
+    if _anticoagulants_in(drafts) and (unread := cut_short(rest, SUPPLIES)):
+        yield f"The {described(unread)} could not all be read, and may hold another anticoagulant."
     if rest["anticoagulant"].value is None:
         yield from (str(doubt_about(entry)) for entry in rest["anticoagulant"].evidence[:3])
     elif signs and not _anticoagulants_in(drafts):

@@ -10,7 +10,7 @@ from cds_service.advice.concerns import Grounds, finding_grounds
 from cds_service.advice.model import Advice, Status, urgency_rank
 from cds_service.advice.worklist import Cell, Row, Worklist, by_the_outcome
 from fhir_mapping.dates import When
-from fhir_mapping.facts.model import Gap
+from fhir_mapping.facts.model import Gap, Measurement
 from fhir_mapping.values import Value
 
 entries_of = once(register_entries)
@@ -109,8 +109,9 @@ def _result(value: Value) -> tuple[Cell, Cell]:
     if value.value is None or not value.evidence:
         return None, None
     fact = value.evidence[0]
-    shown = fact.text.removeprefix(fact.label).strip() if value.options else round(value.value, 1)
-    return shown, _day(fact.when)
+    if value.options and isinstance(fact, Measurement):
+        return fact.as_reported, _day(fact.when)
+    return round(value.value, 1), _day(fact.when)
 
 
 def _day(when: When | None) -> Cell:

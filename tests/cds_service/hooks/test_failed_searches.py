@@ -230,3 +230,14 @@ def test_a_failed_search_ends_no_silence(tmp_path, record, key):
     meanwhile = ehr.post(AF, without(key, record)).json["cards"]
     assert all("not fully checked" in card["summary"] for card in meanwhile)
     assert ehr.post(AF, request_for(CHART, record)).json["cards"] == []
+
+
+@pytest.mark.parametrize(
+    ("drug", "expected"), [((r.APIXABAN_5, "one BD"), {"verify-record"}), ((c.ASPIRIN,), set())]
+)
+def test_unread_dispenses_could_hide_a_duplicate_only_of_an_anticoagulant(drug, expected):
+    record = (patient(70), c.HAS_AF, *c.GOOD_KIDNEYS)
+    request = request_for(c.ORDER_CHECK, record, draft_orders=[c.draft(*drug)])
+    assert r.cards_for(request, c.ORDER_CHECK) == []
+    request["prefetch"]["dispenses"] = r.bundle(link=NEXT)
+    assert findings(r.cards_for(request, c.ORDER_CHECK)) == expected

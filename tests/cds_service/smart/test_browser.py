@@ -33,7 +33,7 @@ def test_two_patients_in_one_browser_each_keep_their_own_page(page, ehr, link):
 def test_a_standalone_launch_picks_a_patient(page, ehr, link):
     page.goto(f"{link}?iss={ehr.fhir_base}")
     page.get_by_role("button", name="Ada Brandt").click()
-    expect(page).to_have_title("Stroke and COPD risk · riskcards")
+    expect(page).to_have_title("Ada Brandt, ID p2 · Stroke and COPD risk · riskcards")
     expect(page.locator("h1")).to_have_text("Ada Brandt")
 
 
