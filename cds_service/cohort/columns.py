@@ -65,7 +65,7 @@ LISTS = {each.name: each for each in _ALL_LISTS}
 RESOLVED = _table(
     "resolved.csv",
     *("List", "Name", "Identifier", "Reason", "Finding", "Left on", FIRST_LISTED, STATUS, NOTE),
-    *(BORN, PRACTICE, "Clinician", SOURCE, PATIENT_ID),
+    *(BORN, PRACTICE, "Clinician", SOURCE, PATIENT_ID, HISTORY),
 )
 MEASURES = _table(
     "measures.csv",

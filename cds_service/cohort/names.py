@@ -1,5 +1,6 @@
 """Gives each source of a run a short name, which stays the same from month to month."""
 
+import calendar
 import os
 import re
 from collections.abc import Sequence
@@ -9,6 +10,9 @@ from urllib.parse import quote
 from cds_service.cohort.workers import CohortError
 from fhir_mapping.text import printable
 
+_MONTH = "(?:" + "|".join((*calendar.month_name[1:], *calendar.month_abbr[1:])) + ")"
+_DATE = rf"(?:20\d\d[-_.]?\d\d(?:[-_.]?\d\d)?|{_MONTH}(?:[-_ ]?(?:20)?\d\d)?)"
+_DATE_AT_AN_END = re.compile(rf"^{_DATE}[-_ .]+|[-_ .]+{_DATE}$", re.IGNORECASE)
 _NAMED = re.compile(r"([^=/\\]+)=(.+)")
 
 
@@ -25,13 +29,13 @@ def named_sources(arguments: Sequence[str]) -> dict[str, str]:
     """Return each source's path or URL by its name.
 
     NAME=PLACE gives the name. Otherwise it is the last part of the path that tells the sources
-    apart, so both june/north and north/june are "north" beside their neighbours.
+    apart, so june/north, north/june and north-june are all "north" beside their neighbours.
     """
     given = [_split(argument) for argument in arguments]
     parts = [_parts(place) for name, place in given if not name]
     if len({tuple(_parts(place)) for _, place in given}) < len(given):
         raise CohortError("a SOURCE is given twice.")
-    derived = iter(_distinct(parts))
+    derived = iter(_without_their_date(_distinct(parts)))
     sources = {printable(name or next(derived)): place for name, place in given}
     if len(sources) < len(given):
         raise CohortError("two sources have the same name. Name each one, as in north=FOLDER.")
@@ -56,3 +60,11 @@ def _distinct(parts: list[list[str]]) -> list[str]:
         if len(set(names)) == len(names):
             return list(names)
     return [" ".join(reversed(own[:2])) for own in parts]
+
+
+def _without_their_date(names: list[str]) -> list[str]:
+    """Drop a date that several names all have, or each would be a new source next month."""
+    dates = {found and found[0] for found in map(_DATE_AT_AN_END.search, names)}
+    if len(names) < 2 or len(dates) > 1:
+        return names
+    return [_DATE_AT_AN_END.sub("", name, count=1) for name in names]

@@ -91,7 +91,8 @@ def write_outputs(
     if assessing.risk_assessments:
         contents[RISK_ASSESSMENTS] = merged(runs[RISK_ASSESSMENTS])
     trends = Trends(month.programme.measures, f"{as_of:%Y-%m}", month.large_practices)
-    page = report.page(census, cohort.site, heading, trends, general, skipped)
+    shared = report.problems_to_share(cohort, has_lost_a_source=bool(month.problems))
+    page = report.page(census, cohort.site, heading, trends, shared, skipped)
     contents[REPORT] = [page.encode()]
     contents[RUN] = manifest.lines(cohort, census, as_of, notes, general, skipped, [*contents, RUN])
     replace_results(out, contents, cohort.progress, partial(_remember, harvest, next_memory.path))

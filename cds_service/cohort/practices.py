@@ -44,9 +44,8 @@ class Absences:
         if self._accept:
             return None
         if not (source := self._sources.get(name)):
-            self.problems[f"The source {name} was in an earlier run and not in this ({_CURE})."] = (
-                None
-            )
+            problem = f"The source {name} was in an earlier run and not in this ({_CURE})."
+            self.problems[problem] = None
             return "their source was not in this run"
         if patient in source.first_strays or self._is_damaged[name]:
             return "they are missing from an export that could not be read in full"

@@ -75,6 +75,19 @@ def _events(value: float | None) -> str:
     return "<0.1" if value < 0.05 else f"{value:,.{1 if value < 10 else 0}f}"
 
 
+def problems_to_share(cohort: Cohort, has_lost_a_source: bool) -> list[str]:
+    """Return the run's problems without the name of any source that may be a patient's file."""
+    causes = []
+    for source in cohort.sources.values():
+        may_be_a_patients = 0 < source.tally.whole_records <= figures.FEW
+        is_named = len(cohort.sources) > 1 and not may_be_a_patients
+        whose = f"{source.name}: " if is_named else ""
+        causes += [whose + problem.cause for problem in source.general_problems()]
+    if has_lost_a_source:
+        causes.append("A source or practice of an earlier run is missing. run.json says which.")
+    return [*dict.fromkeys(causes)]
+
+
 def page(
     census: Census,
     site: Site,

@@ -112,10 +112,10 @@ class Following:
             self._unlisted(source, patient, row, entry, why, "")
 
     def _list(self, entry: Entry, listed: Listed) -> None:
-        """A row that left and came back within the month never left, as far as the month goes."""
+        """Put a row on its list. If a rerun brings it back, it counts as never having left."""
         run = self.run
         if entry.left and not run.is_backdated:
-            entry.since = entry.since if run.is_this_month(entry.left) else run.as_of
+            entry.since = entry.since if run.is_this_round(entry.left) else run.as_of
             entry.left, entry.why = None, ""
         entry.rank, entry.lines, entry.assessed = listed.rank, listed.lines, run.as_of
         if not entry.grounds or entry.grounds[-1][1] != listed.grounds:
@@ -124,7 +124,7 @@ class Following:
     def _unlisted(
         self, source: str, patient: str, row: RowKey, entry: Entry, why: str | None, cause: str
     ) -> None:
-        """With no reason `why`, the row stays as it was, and gives the `cause` of the doubt."""
+        """Resolve a row for the reason `why`. With none, keep it, marked with the `cause`."""
         run = self.run
         if not entry.left and not run.is_backdated:
             if why is None and row[0] in LISTS:
@@ -135,7 +135,7 @@ class Following:
             else:
                 entry.left, entry.why = run.as_of, why or ABSENT
         if entry.left and not run.is_backdated:
-            if entry.why and run.is_this_month(entry.left):
+            if entry.why and run.is_this_round(entry.left):
                 self._show_resolved(source, row, entry)
             elif not entry.fields or (run.as_of - entry.left).days > KEPT_DAYS:
                 return
@@ -150,7 +150,7 @@ class Following:
 
     def _show(self, source: str, row: RowKey, entry: Entry, warning: str = "") -> None:
         cells = self._cells(source, entry)
-        is_new = self.run.is_this_month(entry.since) or entry.since > self.run.as_of
+        is_new = self.run.is_this_round(entry.since) or entry.since > self.run.as_of
         cells[columns.CHANGE] = "new" if is_new else "continuing"
         if warning:
             cells[columns.GAPS] = f"{warning} {cells.get(columns.GAPS, '')}".rstrip()

@@ -12,6 +12,8 @@ from cds_service.cohort.cells import Cell, Cells
 from cds_service.cohort.columns import BORN, PATIENT_ID
 
 SECONDS_A_DAY = 86400
+RERUN_DAYS = 7
+"""Our choice. A run this long after another is the next round, even within the same month."""
 
 Edition = int
 """Names a run and the workbooks that it wrote. It is the second at which the run wrote them."""
@@ -130,8 +132,9 @@ class ThisRun:
         last = self.earlier.editions.get(self.earlier.latest, self.as_of)
         return month_of(self.as_of) < month_of(last)
 
-    def is_this_month(self, day: date) -> bool:
-        return month_of(day) == month_of(self.as_of)
+    def is_this_round(self, day: date) -> bool:
+        """Whether this run is the one as of that day, or a rerun that takes its place."""
+        return month_of(day) == month_of(self.as_of) and (self.as_of - day).days < RERUN_DAYS
 
     def day_saved(self, edit: Edit) -> date:
         """Return the as-of date of the edited workbook, plus the days until it was saved."""

@@ -12,15 +12,23 @@ REASONS = {
 }
 """Each status, with its key in the setting `silence_days`."""
 
-_BY_FOLDED_STATUS = {status.casefold(): status for status in REASONS}
+_OTHER_WORDS = {
+    "already done": "Reviewed",
+    "does not apply": "The record is wrong",
+    "declined": "Patient declines",
+    "patient declined": "Patient declines",
+    "contra-indicated": "Contraindicated",
+}
+"""How a card words an answer, and what staff are likely to type for one."""
 _BY_REASON = {reason: status for status, reason in REASONS.items()}
+_BY_FOLDED_WORDS = {status.casefold(): status for status in REASONS} | _OTHER_WORDS | _BY_REASON
 _BY_REASON |= dict.fromkeys(("review", "spirometry"), "Review booked")  # accepted suggestions
 
 
 def standard(typed: str) -> str:
     """Return the status as the drop-down spells it, or else as it was typed."""
     words = " ".join(typed.split())
-    return _BY_FOLDED_STATUS.get(words.casefold(), words)
+    return _BY_FOLDED_WORDS.get(words.casefold().rstrip("."), words)
 
 
 def status_for(reason: str) -> str:

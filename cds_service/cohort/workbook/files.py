@@ -141,7 +141,7 @@ class Harvest:
             shutil.copy2(self.out / name, folder / name)
         for name in books:
             self._set_aside_if_saved_meanwhile(self.out / name, folder / name)
-        if edited:
+        if edited and (self.out / RUN).exists():
             self.warnings.append(
                 f"Note: {', '.join(edited)} had been changed, and is kept in {folder}. Decisions "
                 f"are read only from {WORKBOOK}."
@@ -149,7 +149,7 @@ class Harvest:
         return folder
 
     def _is_edited(self, name: str) -> bool:
-        """A run writes run.json last, so a list that is newer was saved by somebody else."""
+        """Whether it may have been saved by somebody else. A run writes run.json last of all."""
         run = self.out / RUN
         return not run.exists() or (self.out / name).stat().st_mtime > run.stat().st_mtime
 

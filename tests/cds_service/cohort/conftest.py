@@ -1,5 +1,6 @@
 import csv
 import json
+import shutil
 from functools import partial
 
 import pytest
@@ -7,7 +8,7 @@ from typer.testing import CliRunner
 
 from benchmarks.generate import write_export
 from cds_service.cli import app
-from tests.cds_service.cohort.people import write
+from tests.cds_service.cohort.people import WELL, write
 
 RESULTS = ("anticoagulation.csv", "copd.csv", "safety.csv", "scores.csv", "report.html")
 
@@ -69,3 +70,21 @@ def generated(tmp_path_factory):
     folder = tmp_path_factory.mktemp("generated")
     write_export(folder, patients=400, size=20)
     return folder
+
+
+@pytest.fixture
+def month(cohort, tmp_path):
+    """Runs one month, on one unnamed source or on the practices that are given by name."""
+
+    def run(as_of, *people, options=(), **practices):
+        root = tmp_path / f"exports-{as_of}"
+        shutil.rmtree(root, ignore_errors=True)
+        sources = [write(root / name, *WELL, *own) for name, own in practices.items()]
+        return cohort(*sources or [write(root, *WELL, *people)], *options, as_of=as_of)
+
+    return run
+
+
+@pytest.fixture
+def book(tmp_path):
+    return tmp_path / "out" / "worklists.xlsx"

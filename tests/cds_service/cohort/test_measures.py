@@ -190,5 +190,6 @@ def test_unknown_treatment_and_unknown_age_are_counted_as_such(cohort, export_of
 
 def test_a_source_that_is_one_patients_file_is_not_named_in_the_report(cohort):
     files = sorted(r.DEMO_PATIENTS.glob("af-*.json"))
-    report = cohort(*files).report
-    assert not [file for file in files if file.stem in report]
+    reports = cohort(*files).report + cohort(*files[:2]).report
+    assert "of an earlier run is missing" in reports
+    assert not [file for file in files if file.stem in reports]

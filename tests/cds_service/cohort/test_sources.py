@@ -52,6 +52,9 @@ def test_a_source_with_nobody_does_not_empty_its_part_of_the_lists(cohort, tmp_p
     [
         (["june/north", "june/south/"], ["north", "south"]),
         (["north/june", "south/june"], ["north", "south"]),
+        (["north-2026-06", "south-2026-06"], ["north", "south"]),
+        (["June north", "June south"], ["north", "south"]),
+        (["st-may", "st-jude"], ["st-may", "st-jude"]),
         (["High Street=a/x", "b/x"], ["High Street", "x"]),
         (["https://ehr.example/north/R4", "https://ehr.example/south/R4"], ["north", "south"]),
     ],
