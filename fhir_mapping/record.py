@@ -42,6 +42,7 @@ class Record:
         "as_read",
         "facts",
         "gaps",
+        "has_unusable_results",
         "incomplete",
         "items",
         "patient_id",
@@ -72,7 +73,7 @@ class Record:
                 facts[concept].append(dose)
         people: set[Person] = set(by_type[Person])
         gaps: set[Gap] = set(by_type[Gap])
-        if any(item.unread_in is not None for item in by_type[Unmatched]):
+        if [item for item in by_type[Unmatched] if item.unread_in is not None]:
             gaps.update(mostly_unread(self.items))
         copies = {person for person in people if person.id == patient_id} or people
         self.person = _one_person(copies)
@@ -88,10 +89,7 @@ class Record:
         self.gaps = tuple(sorted(gaps, key=lambda gap: (gap.text, gap.kind, sorted(gap.sources))))
         self.incomplete = frozenset().union(*(g.sources for g in gaps if g.kind != "caveat"))
         """The searches in which something could not be read."""
-
-    @property
-    def has_unusable_results(self) -> bool:
-        return bool([item for item in self.items if type(item) is Measurement and item.problem])
+        self.has_unusable_results = bool([fact for fact in by_type[Measurement] if fact.problem])
 
 
 def _are_different_people(copies: set[Person], replaced: set[Person]) -> bool:

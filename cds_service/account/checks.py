@@ -1,7 +1,9 @@
 """What each topic's rules checked, what they could not, and why."""
 
 from collections import Counter
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
+
+from msgspec.structs import replace
 
 from cds_service.account.verdicts import bedside_topics
 from cds_service.advice import Assessment

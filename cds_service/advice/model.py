@@ -22,8 +22,7 @@ def urgency_rank(urgency: Urgency) -> int:
     return _MOST_PRESSING_FIRST.index(urgency)
 
 
-@dataclass(frozen=True)
-class Line:
+class Line(Struct, frozen=True):
     """A sentence, with the words that lead it apart so that a surface can stress them."""
 
     lead: str
@@ -143,8 +142,7 @@ class Check(Struct, frozen=True):
     """Whether a finding of this rule could have raised a card."""
 
 
-@dataclass(frozen=True)
-class Advice:
+class Advice(Struct, frozen=True):
     """One topic's answer for one patient."""
 
     outcome: str

@@ -2,7 +2,8 @@
 
 from collections import defaultdict
 from collections.abc import Callable, Sequence
-from dataclasses import replace
+
+from msgspec.structs import replace
 
 from cds_service.advice.assessment import Assessment
 from cds_service.advice.model import Advice, Line

@@ -1,9 +1,11 @@
 """How a topic is declared. Every surface loops over the topics, and knows none by name."""
 
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import cached_property
 from typing import TYPE_CHECKING, Any, NamedTuple
+
+from msgspec.structs import replace
 
 from cds_service.advice.checking import findings_of, none_apply, run_rules
 from cds_service.advice.model import Advice, Finding, Order, Summary

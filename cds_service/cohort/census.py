@@ -42,7 +42,8 @@ def count(assessment: Assessment, census: Census) -> None:
     census["patients",] += 1
     census["with caveats",] += any(gap.kind == "caveat" for gap in chart.record.gaps)
     census["read in part",] += bool(chart.record.incomplete)
-    census.update(("unread", *each) for each in unread_in(chart))
+    for each in unread_in(chart):
+        census["unread", *each] += 1
     for topic in assessment.topics:
         census[topic, str(assessment.advice(topic).outcome)] += 1
     if not_a_living_adult(chart):
@@ -60,7 +61,8 @@ def count(assessment: Assessment, census: Census) -> None:
                 census[group, "recorded", name] += 1
         if not chart.record.incomplete:
             census[group, "read in full"] += 1
-    census.update(("finding", name) for name in {each.id for each in assessment.findings})
+    for name in {each.id for each in assessment.findings}:
+        census["finding", name] += 1
     if chart["atrial_fibrillation"].value is None:
         census["af unknown",] += 1
     if risk:

@@ -1,7 +1,9 @@
 """Whether to look for undiagnosed COPD. The first rule that fits decides."""
 
-from dataclasses import dataclass, replace
 from enum import Enum, StrEnum, auto
+
+from msgspec import Struct
+from msgspec.structs import replace
 
 from cds_service.advice.assessment import Assessment, once
 from cds_service.advice.model import Urgency
@@ -71,8 +73,7 @@ BY_THE_SCORE = (
 )
 
 
-@dataclass(frozen=True)
-class Decision:
+class Decision(Struct, frozen=True):
     outcome: Outcome
     ground: Ground
     evidence: tuple[Fact, ...] = ()

@@ -1,8 +1,9 @@
 """Whether a patient with AF needs an anticoagulation review. The first rule that fits decides."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
 from enum import Enum, StrEnum, auto
+
+from msgspec import Struct
 
 from cds_service.advice.assessment import Assessment
 from cds_service.advice.guidelines import SIGNS
@@ -92,8 +93,7 @@ class Ground(Enum):
     ONLY_AFTER_SURGERY = auto()
 
 
-@dataclass(frozen=True)
-class Reason:
+class Reason(Struct, frozen=True):
     ground: Ground
     evidence: tuple[Fact, ...] = ()
     predictor: str = ""
@@ -101,8 +101,7 @@ class Reason:
     unread: frozenset[str] = frozenset()
 
 
-@dataclass(frozen=True)
-class Decision:
+class Decision(Struct, frozen=True):
     outcome: Outcome
     reasons: tuple[Reason, ...] = ()
     """Most pressing first. A plain review has none but the score."""

@@ -1,8 +1,9 @@
 """Where a patient's stroke risk stands against a guideline, at both ends of what is unknown."""
 
-from dataclasses import dataclass
 from enum import IntEnum
 from functools import cache
+
+from msgspec import Struct
 
 from cds_service.advice.assessment import Assessment, once
 from cds_service.advice.guidelines import DEFAULT, SIGNS, Guideline
@@ -31,8 +32,7 @@ class Tier(IntEnum):
     RECOMMEND = 2
 
 
-@dataclass(frozen=True)
-class Standing:
+class Standing(Struct, frozen=True):
     guideline: Guideline
     """The one that decided: the default, if the chosen one's score does not apply."""
     lowest: Tier
