@@ -7,6 +7,7 @@ does not become the new baseline until somebody accepts it, or a second run woul
 from collections.abc import Mapping
 from pathlib import Path
 
+from cds_service.cohort.names import earlier_names
 from cds_service.cohort.source import Source
 from fhir_mapping.searches import searches_for_type
 from fhir_mapping.sources.earlier_results import Baseline, earlier_run
@@ -24,12 +25,9 @@ def compare_counts(sources: Mapping[str, Source], out: Path, accept: bool) -> di
     To `accept` also says, for later runs too, that a source with only statements keeps no orders.
     """
     earlier = {} if accept else _earlier(out)
-    if len(earlier) == len(sources) == 1:
-        # A single source is the same one, although its folder may be named for the month.
-        earlier = dict(zip(sources, earlier.values(), strict=True))
-    baselines = {}
+    called, baselines = earlier_names(sources, earlier), {}
     for name, source in sources.items():
-        before, tally = earlier.get(name), source.tally
+        before, tally = earlier.get(called[name]), source.tally
         baselines[name] = _compare(source, before)
         if tally.has_only_statements and (accept or (before and before.keeps_no_orders)):
             tally.keeps_no_orders = baselines[name].keeps_no_orders = True

@@ -102,7 +102,7 @@ class Figures:
         return Row(label, shown(sum(parts)), tuple(map(shown, parts)))
 
     def _expected(self, label: str, people: int, *millionths: int) -> Expected:
-        """Scaled to the rounded count, or the sum would give the true one away."""
+        """Scale the events to the rounded count, since their sum would give the true one away."""
         count = shown(people)
         events = (count * each / people / MILLIONTHS if count else None for each in millionths)
         return Expected(label, count, tuple(events))
@@ -158,12 +158,12 @@ class Figures:
         ]
 
     def untreated(self) -> Row:
-        """Those due a review, and how many of them take an antiplatelet."""
+        """Return how many are due a review, and how many of them take an antiplatelet."""
         due = sum(self._census["anticoagulation", outcome] for outcome in _OUTCOMES)
         return Row("", shown(due), (self.count("antiplatelet alone"),))
 
     def strokes(self) -> list[Expected]:
-        """Expected in a year, and preventable. The last is the total."""
+        """Return the strokes expected in a year and preventable, by outcome and then in all."""
         groups = [*(([name], label) for name, label in _OUTCOMES.items()), ([*_OUTCOMES], "Both")]
         sums = ("with a stroke rate", "strokes", "preventable")
         return [
@@ -172,11 +172,11 @@ class Figures:
         ]
 
     def stroke_sources(self) -> list[tuple[str, str]]:
-        """Each cohort whose rates were used, with the id of its score."""
+        """Return each cohort whose rates were used, with the id of its score."""
         return sorted(key[1:] for key in self._census if key[0] == "stroke cohort")
 
     def agreement(self, own: str) -> list[Row]:
-        """Recommended by both, by the site's guideline only, by the other only, and by neither."""
+        """Count those whom both guidelines would treat, only the site's, the other, or none."""
         pairs = list(product((True, False), repeat=2))
         return [
             self._row(

@@ -3,7 +3,7 @@
 import calendar
 import os
 import re
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from pathlib import Path
 from urllib.parse import quote
 
@@ -40,6 +40,15 @@ def named_sources(arguments: Sequence[str]) -> dict[str, str]:
     if len(sources) < len(given):
         raise CohortError("two sources have the same name. Name each one, as in north=FOLDER.")
     return sources
+
+
+def earlier_names(names: Collection[str], earlier: Collection[str]) -> dict[str, str]:
+    """Return what each source was called in the last run, whose sources were `earlier`.
+
+    A single source is taken to be the same one, since its folder is often named for the month.
+    """
+    is_single = len(names) == len(earlier) == 1
+    return dict(zip(names, earlier if is_single else names, strict=True))
 
 
 def _split(argument: str) -> tuple[str, str]:

@@ -12,7 +12,7 @@ from itertools import chain
 from pathlib import Path
 from typing import Any
 
-from cds_service.cohort import manifest, report, score_table
+from cds_service.cohort import report, run_json, score_table
 from cds_service.cohort.assessing import RISK_ASSESSMENTS, SCORES, Assessing
 from cds_service.cohort.cells import Cell, guarded_line, line
 from cds_service.cohort.census import Census
@@ -57,7 +57,7 @@ class Written:
 def write_outputs(
     cohort: Cohort, assessing: Assessing, choices: Choices, notes: Mapping[str, Any]
 ) -> Written:
-    """`notes` are added to run.json."""
+    """Assess everybody, and replace the last run's files. `notes` are added to run.json."""
     out, as_of = assessing.out, assessing.as_of
     runs: defaultdict[str, list[Path]] = defaultdict(list)
     census, seen_files = Census(), []
@@ -94,14 +94,14 @@ def write_outputs(
     shared = report.problems_to_share(cohort, has_lost_a_source=bool(month.problems))
     page = report.page(census, cohort.site, heading, trends, shared, skipped)
     contents[REPORT] = [page.encode()]
-    contents[RUN] = manifest.lines(cohort, census, as_of, notes, general, skipped, [*contents, RUN])
+    contents[RUN] = run_json.lines(cohort, census, as_of, notes, general, skipped, [*contents, RUN])
     replace_results(out, contents, cohort.progress, partial(_remember, harvest, next_memory.path))
     warnings = [*harvest.warnings, *month.warnings]
     return Written(census, len(general) + skipped, month.problems, warnings)
 
 
 def _remember(harvest: Harvest, memory: Path) -> None:
-    """What staff entered is safe in two places before any workbook is replaced."""
+    """Put what staff entered in `earlier/` and in the memory, before any workbook is replaced."""
     harvest.keep()
     with memory.open("rb") as file:
         os.fsync(file.fileno())
@@ -137,7 +137,7 @@ def _blocks(path: Path) -> Iterator[bytes]:
 
 
 def _csv(table: Table, tables: SortedTables) -> Iterator[bytes]:
-    """Excel takes a file for UTF-8 only with a byte order mark."""
+    """Yield a table's lines, after the byte order mark without which Excel misreads UTF-8."""
     columns = [*table.in_csv, *tables.added(table.name)]
     yield codecs.BOM_UTF8 + line(map(text_cell, columns))
     for cells in tables.rows(table.name):

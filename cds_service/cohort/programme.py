@@ -19,6 +19,7 @@ from cds_service.cohort.measures.model import Result
 from cds_service.cohort.memory.file import Memory, NextMemory
 from cds_service.cohort.memory.following import Following
 from cds_service.cohort.memory.model import Programme, ThisRun
+from cds_service.cohort.names import earlier_names
 from cds_service.cohort.pipeline import Cohort
 from cds_service.cohort.practices import Absences, practice_names
 from cds_service.cohort.tables import SortedTables, Tables
@@ -42,12 +43,6 @@ class Choices:
     store: "SharedStore | None" = None
 
 
-def earlier_names(sources: Sequence[str], earlier: Programme) -> dict[str, str]:
-    """A single source is the same one, although its folder may be named for the month."""
-    is_single = len(sources) == len(earlier.sources) == 1
-    return dict(zip(sources, earlier.sources if is_single else sources, strict=True))
-
-
 @dataclass(frozen=True)
 class Month:
     """What a run has to write."""
@@ -67,6 +62,8 @@ class Month:
 
 @dataclass(frozen=True)
 class Joining:
+    """Joins this run's findings to the last run's `memory`, and fills the `next`."""
+
     cohort: Cohort
     run: ThisRun
     memory: Memory
@@ -74,9 +71,9 @@ class Joining:
     choices: Choices
 
     def month(self, seen_files: Sequence[Path], census: Census, is_complete: bool) -> Month:
-        """The edits in the workbooks must have been read into `next`."""
+        """Return what is to be written. The workbooks' edits must have been read into `next`."""
         run, tables = self.run, Tables(self.cohort.folder)
-        renamed = earlier_names([*self.cohort.sources], run.earlier)
+        renamed = earlier_names(self.cohort.sources, run.earlier.sources)
         is_several = len({*renamed.values(), *run.earlier.sources}) > 1
         found = [key[1:] for key in census if key[0] == "practice"]
         names = practice_names(found, None if is_several else self.choices.name)

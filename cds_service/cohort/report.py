@@ -96,7 +96,7 @@ def page(
     problems: list[str],
     skipped: int,
 ) -> str:
-    """Of what was `skipped` it gives only the number, since a file's name may be a patient's."""
+    """Return the report. It only counts what was `skipped`, as a file's name may be a patient's."""
     environment = templates("cds_service.cohort")
     environment.filters |= {"people": _count, "percent": _percent, "events": _events}
     as_of = heading.as_of

@@ -14,10 +14,11 @@ from cds_service.cohort.assessing import RISK_ASSESSMENTS, Assessing
 from cds_service.cohort.baselines import compare_counts
 from cds_service.cohort.memory.file import remembered
 from cds_service.cohort.memory.model import Programme
+from cds_service.cohort.names import earlier_names
 from cds_service.cohort.out_folder import check_free, claimed, locked, own_files
 from cds_service.cohort.outputs import FILES, Written, write_outputs
 from cds_service.cohort.pipeline import Cohort, open_cohort
-from cds_service.cohort.programme import Choices, earlier_names
+from cds_service.cohort.programme import Choices
 from cds_service.cohort.progress import shown_progress
 from cds_service.cohort.shares import size_of
 from cds_service.cohort.source import Source
@@ -80,7 +81,7 @@ def run(job: Job, places: Mapping[str, "Path | Server"]) -> Finished:
             job.risk_assessments,
             cohort.folder,
             job.out.absolute(),
-            earlier_names([*places], earlier),
+            earlier_names(places, earlier.sources),
             with_cards=job.choices.store is not None,
         )
         written = write_outputs(cohort, assessing, job.choices, notes)

@@ -38,7 +38,7 @@ def unread_in(chart: Chart) -> Iterator[Unread]:
 
 
 def _explained(gap: Gap) -> Unread:
-    """A gap's own words are used unless they name a resource. Any last sentence is its cure."""
+    """Put a gap in words that name no resource. Of several sentences, the last is the cure."""
     if _ABOUT_ONE_RESOURCE.match(gap.text):
         cause = f"An entry among the {described(gap.sources)} is damaged."
         return Unread(cause, f"Correct it and export again. {_FIND_THEM}")

@@ -66,7 +66,7 @@ def ids_of(member: Member) -> list[str]:
 
 
 def rows_of(assessment: Assessment, shared: Collection[Gap]) -> dict[RowKey, Listed]:
-    """`shared` are the gaps that everybody's record has."""
+    """Return a patient's rows on every list. `shared` are the gaps that everybody's record has."""
     found: dict[RowKey, Listed] = {}
     if _has_died(assessment):
         return found

@@ -59,14 +59,14 @@ def _decide(entry: Entry, edit: Edit, typed_day: Cell, run: ThisRun) -> None:
 
 
 def replace_decision(entry: Entry, decision: Decision | None, fate: str, run: ThisRun) -> None:
-    """`fate` says what became of the earlier one, if it had not run out by itself."""
+    """Move the earlier decision to the history, with its `fate` unless it had run out already."""
     if (old := entry.decision) and old.status:
         entry.history.append(_ran_out(old, run) or f"{_described(old)}: {fate}.")
     entry.decision = decision
 
 
 def days_of(decision: Decision, run: ThisRun) -> float:
-    """A status in staff's own words is shown for as long as "Reviewed" is."""
+    """Return how long it holds. A status in staff's own words lasts as long as "Reviewed"."""
     reason = REASONS.get(decision.status, REASONS["Reviewed"])
     return decision.card_days or run.silence_days[reason]
 

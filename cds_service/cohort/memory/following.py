@@ -53,8 +53,11 @@ class Following:
         for row, listed in seen.rows.items():
             entry = entries.get(row)
             if entry is None:
-                entry = entries[row] = Entry(self.run.as_of, left=self.run.as_of)
+                entry = entries[row] = Entry(
+                    self.run.as_of, left=self.run.as_of, only_from_gaps=True
+                )
                 decisions.apply_edits(entry, (e for e in edits if e.row == row), self.run)
+            entry.only_from_gaps &= seen.has_gaps
             self._list(entry, listed)
             decisions.judge(entry, listed.grounds, seen.has_gaps, self.run)
         self.counts["unmatched"] += any(edit.row not in entries for edit in edits)
@@ -135,6 +138,8 @@ class Following:
             else:
                 entry.left, entry.why = run.as_of, why or ABSENT
         if entry.left and not run.is_backdated:
+            if entry.only_from_gaps and run.is_this_round(entry.since) and not entry.fields:
+                return  # Only the incomplete run that this one replaces had listed it.
             if entry.why and run.is_this_round(entry.left):
                 self._show_resolved(source, row, entry)
             elif not entry.fields or (run.as_of - entry.left).days > KEPT_DAYS:

@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 from dataclasses import dataclass
 from datetime import date, timedelta
-from typing import Any, Literal, NamedTuple
+from typing import Any, Literal
 
 from msgspec import Struct
 
@@ -57,6 +57,8 @@ class Entry(Struct, omit_defaults=True):
     why: str = ""
     silences: list[str] = []
     """The uuids under which its decision silences cards in the store."""
+    only_from_gaps: bool = False
+    """Whether it has never been listed from a record that was read in full."""
 
     def value(self, column: str, edition: Edition | None = None) -> Cell:
         """Return what a cell for staff held in that edition, or else in the latest."""
@@ -110,13 +112,8 @@ class Programme(Struct, omit_defaults=True):
         return max(self.editions, default=0)
 
 
-class Month(NamedTuple):
-    year: int
-    month: int
-
-
-def month_of(day: date) -> Month:
-    return Month(day.year, day.month)
+def month_of(day: date) -> tuple[int, int]:
+    return day.year, day.month
 
 
 @dataclass(frozen=True)

@@ -80,7 +80,7 @@ class Harvest:
     _digests: dict[Path, str] = field(default_factory=dict)
 
     def read(self, memory: Memory, into: NextMemory, sources: Collection[str]) -> None:
-        """`sources` are the names that the workbooks know them by."""
+        """Put each changed cell `into` the next memory. `sources` are named as in the workbooks."""
         for path, digest in _saved(self.out, self.programme):
             self._digests[path] = digest
             self._read(path, memory, into, sources)

@@ -13,12 +13,11 @@ from cds_service.cohort import columns
 from cds_service.cohort.cells import Cell, Cells, Day
 from cds_service.cohort.columns import LISTS, PATIENT_ID, SOURCE, TABLES, PatientList
 from cds_service.cohort.memory.model import Edition
-from cds_service.cohort.workbook.writing import ABOUT, EDITION
+from cds_service.cohort.workbook.writing import ABOUT, DAY_ZERO, EDITION
 from cds_service.cohort.workers import CohortError
 from cds_service.cohort.worklists import RowKey
 
 _DATES = (*columns.INVITATIONS, columns.DECIDED_ON, columns.BORN)
-_DAY_ZERO = date(1899, 12, 30)
 _LIKELY_SERIALS = range(36526, 73051)
 """The numbers that a spreadsheet keeps for the dates from 2000 to 2099."""
 _DATE_FORMATS = (
@@ -77,7 +76,11 @@ class Reader:
         return None
 
     def rows(self, needs_source: bool, added: dict[str, str]) -> Iterator[SheetRow]:
-        """`added` has the first spelling of each added column, by its folded name. It grows."""
+        """Yield the rows of every list.
+
+        `added` gives the first spelling of each column that staff added, by its name in lower case.
+        Any that are new are put in it.
+        """
         for name in self._names:
             stem = _FURTHER_SHEET.sub("", _folded(name))
             if stem == ABOUT:
@@ -156,7 +159,7 @@ def _named(headings: Sequence[object], found: PatientList, added: dict[str, str]
 
 
 def _cell(value: object, is_for_a_date: bool = False) -> Cell:
-    """Text such as 01/02/2026 stays text, since it could be in either month."""
+    """Return a typed cell. Text such as 01/02/2026 stays text, as it could be in either month."""
     if isinstance(value, datetime):
         is_a_day = is_for_a_date or value.time() == datetime.min.time()
         return Day(value.date()) if is_a_day else str(value)
@@ -164,7 +167,7 @@ def _cell(value: object, is_for_a_date: bool = False) -> Cell:
         return Day(value)
     if isinstance(value, int | float) and not isinstance(value, bool):
         if is_for_a_date and int(value) in _LIKELY_SERIALS:
-            return Day(_DAY_ZERO + timedelta(int(value)))
+            return Day(DAY_ZERO + timedelta(int(value)))
         return int(value) if value == int(value) and abs(value) < 2**53 else value
     text = str(value).strip().replace("\r\n", "\n")
     return (is_for_a_date and _typed_day(text)) or text or None

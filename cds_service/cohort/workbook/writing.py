@@ -24,7 +24,8 @@ MOST_ROWS = 10_000
 _LINE_POINTS, _LINES_IN_A_LIST, _LINES_ELSEWHERE = 15, 4, 2
 """Rows are equally tall, since a height stays behind when its row is sorted."""
 
-_DAY_ZERO = date(1899, 12, 30).toordinal()
+DAY_ZERO = date(1899, 12, 30)
+"""A spreadsheet keeps a date as the number of days since this one."""
 _FIRST_DAY = date(1900, 3, 1)
 """Spreadsheets disagree about earlier dates, so those are written as text."""
 _DATES = (*columns.INVITATIONS, columns.DECIDED_ON)
@@ -128,7 +129,7 @@ class _Writer:
         if isinstance(cell, int | float):
             sheet.write_number(row, column, cell, self._styles["number"])
         elif isinstance(cell, Day) and cell.date >= _FIRST_DAY:
-            sheet.write_number(row, column, cell.date.toordinal() - _DAY_ZERO, self._styles["date"])
+            sheet.write_number(row, column, (cell.date - DAY_ZERO).days, self._styles["date"])
         else:
             sheet.write_string(row, column, _literal(str(cell)), self._styles["text"])
 

@@ -177,6 +177,13 @@ def test_somebody_whose_data_is_unread_is_not_resolved(month, cohort, tmp_path, 
     assert (left(run), shown(run, "Patient id", "Change")) == ({}, [("a", "continuing")])
 
 
+def test_mending_an_incomplete_run_resolves_nobody_whom_only_it_had_listed(month):
+    month(JUNE, *with_af("a", WARFARIN))
+    lost = r.resource("MedicationRequest", status=5)
+    assert shown(month(JULY, *with_af("a", lost)), "Outcome") == [("verify-record",)]
+    assert left(month("2026-07-02", *with_af("a", WARFARIN))) == {}
+
+
 def test_a_decision_follows_a_merge_and_not_a_reused_id(month, book):
     month(JUNE, *with_af("old"), *with_af("x"))
     enter(book, "old", Status="Patient declines")

@@ -25,7 +25,7 @@ def lines(
     skipped: int,
     files: list[str],
 ) -> Iterator[bytes]:
-    """The skipped lines are streamed, since there can be one for every line of the input."""
+    """Yield the file in parts, since it may list as many skipped lines as the input has."""
     site = cohort.site
     scores = (*SCORES, *site.local_models)
     head = {
