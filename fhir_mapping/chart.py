@@ -51,15 +51,15 @@ class Chart(Timeline):
         return value
 
     def what_if(self, edits: Mapping[str, Any]) -> "Chart":
-        """The same chart with further edits."""
+        """Returns the same chart with further edits."""
         return Chart(self.record, self.as_of, {**self.edits, **edits}, self.townsend, self.now)
 
     def possible_diagnoses(self) -> tuple[Diagnosis, ...]:
-        """The diagnoses that only their words suggest, newest first."""
+        """Returns the diagnoses that only their words suggest, newest first."""
         return newest_first(self.facts(Diagnosis, (IN_WORDS,)))
 
     def supposing(self, confirmed: Iterable[Diagnosis]) -> "Chart":
-        """The same chart with these possible diagnoses counted, and the others taken as false."""
+        """Returns the chart with these possible diagnoses counted, and the others refuted."""
         counted = set(confirmed)
         items = [
             replace(item, concepts=item.concepts - {IN_WORDS}, certain=item in counted)
@@ -84,7 +84,7 @@ class Chart(Timeline):
                 self._imply_one_of(choices, name)
 
     def _imply_one_of(self, choices: tuple[str, ...], edit: str) -> None:
-        """Makes the first true, unless one of them is true already."""
+        """Makes the first of the choices true, unless one of them is true already."""
         if any(self[name].value for name in choices):
             return
         if choices[0] in self.edits:
@@ -115,7 +115,10 @@ def _known_by_absence(record: Record) -> dict[str, Value]:
 
 @cache
 def _without_facts() -> tuple[dict[str, Value], dict[str, list[str]]]:
-    """An empty record's predictors that rest on concepts alone, and their ids by concept."""
+    """Returns an empty record's values, and the ids of their predictors by concept.
+
+    Only predictors that rest on concepts alone are included.
+    """
     # With no Patient it is incomplete, so that each of its own predictors is really read.
     empty = Chart(Record("", ()), date.today())
     values, reading = {}, defaultdict(list)
@@ -142,7 +145,7 @@ def _check_edit(name: str, value: object) -> None:
 
 @cache
 def _wider_diagnoses(name: str) -> tuple[str, ...]:
-    """The histories that any entry which makes this predictor true would make true as well."""
+    """Returns the histories that this predictor implies, as a tissue valve does a prosthesis."""
     predictor = PREDICTORS[name]
     concepts = set(predictor.concepts) if predictor.kind == "flag" else None
     return tuple(

@@ -94,7 +94,10 @@ class Reader:
         return others
 
     def add(self, resource: Resource, sources: frozenset[str] = EVERYTHING) -> None:
-        """`sources` are the searches that this answers, and that a fault in it would affect."""
+        """Reads one resource or Bundle.
+
+        `sources` are the searches that it answers, which a fault in it leaves incomplete.
+        """
         if isinstance(resource, Bundle):
             self.add_entries(resource.entry, sources)
         else:
@@ -207,7 +210,7 @@ class Reader:
 
 
 def _about_others(contents: _Contents, owners: Mapping[str, str], patient: str) -> Gap | None:
-    """The gap left in one patient's Bundle by resources that refer to somebody else."""
+    """Returns the gap left in one patient's Bundle by resources about somebody else."""
     own_ids = {patient, *contents.replaced_ids}
     others = {subject: key for subject, key in owners.items() if key not in own_ids}
     if others and len(others) == len(owners):
@@ -218,7 +221,10 @@ def _about_others(contents: _Contents, owners: Mapping[str, str], patient: str) 
 
 
 def _patient_in(reference: str) -> str:
-    """The id in a reference. A Group, Device or Location keeps its type, to match no patient."""
+    """Returns the patient id in a reference.
+
+    A Group, Device or Location keeps its type, so that it matches no patient.
+    """
     key = id_in(reference)
     kind = reference.partition("/_history/")[0].removesuffix(f"/{key}").rpartition("/")[2]
     return f"{kind}/{key}" if kind in ("Group", "Device", "Location") else key
@@ -230,13 +236,13 @@ def is_a_patient(key: str) -> bool:
 
 
 def add_product(products: dict[str, Product], name: str, product: Product) -> None:
-    """Two different Medications with one id could each be the one meant."""
+    """Files a Medication. If a different one has its id, neither can be trusted."""
     if products.setdefault(name, product) != product:
         products[name] = UNKNOWN_PRODUCT
 
 
 def joined(items: list[RecordItem], products: Mapping[str, Product]) -> list[RecordItem]:
-    """With each referenced medicine that is among the products filled in."""
+    """Returns the items, with each medicine's Medication filled in if it is in `products`."""
     return [
         with_product(item, product, products)
         if type(item) is Medicine

@@ -36,7 +36,7 @@ _MERGED_AWAY = Gap(
 
 
 class Record:
-    """The same whatever the order of the items, and however often one is repeated."""
+    """One patient's facts and gaps. Neither the order of the items nor repeats matter."""
 
     __slots__ = (
         "as_read",
@@ -107,7 +107,10 @@ def _are_different_people(copies: set[Person], replaced: set[Person]) -> bool:
 
 
 def _one_person(people: set[Person]) -> Person | None:
-    """Of several copies of a Patient, what they agree on. A death in any of them stands."""
+    """Merges copies of a Patient into one.
+
+    A birth date or sex on which they disagree becomes unknown, and a death in any of them stands.
+    """
     if len(people) <= 1:
         return next(iter(people), None)
     births = {person.born for person in people} - {None}

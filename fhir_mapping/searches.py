@@ -89,7 +89,7 @@ OPTIONAL_TYPES = frozenset(SEARCHES[name].resource_type for name in OPTIONAL - _
 
 
 def described(searches: frozenset[str]) -> str:
-    """In words, for "Could not read the …"."""
+    """Names the searches in words that can follow "Could not read the"."""
     if searches >= EVERYTHING - PATIENT - OPTIONAL:
         return "data"
     words = [
@@ -103,5 +103,6 @@ def described(searches: frozenset[str]) -> str:
 
 
 def listed(words: Iterable[str], joiner: str = "and") -> str:
+    """Joins words as in "a, b and c"."""
     *rest, last = [*words] or [""]
     return f"{', '.join(rest)} {joiner} {last}" if rest else last

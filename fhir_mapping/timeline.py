@@ -43,6 +43,7 @@ class Timeline(ABC):
         return self.record.incomplete.isdisjoint(sources)
 
     def has_happened(self, when: When | None) -> bool:
+        """Whether a date is on or before the as-of date. A missing date counts as past."""
         if when is None or when.first <= self.today:
             return True
         if self.now is None:
@@ -57,7 +58,7 @@ class Timeline(ABC):
         return any(when and when.first > self.today for when in dated)
 
     def facts(self, kind: type[F], concepts: Iterable[str]) -> list[F]:
-        """In no order, and perhaps repeated."""
+        """Returns the facts with these concepts up to the as-of date, unsorted and with repeats."""
         found: list[Any] = []
         for concept in concepts:
             found += self.record.facts.get(concept, ())
@@ -72,10 +73,11 @@ class Timeline(ABC):
         ]
 
     def months_ago(self, months: int) -> int:
+        """Returns the day, as an ordinal, that is this many months before the as-of date."""
         return months_before(self.as_of, months)
 
     def last_noted(self, fact: Fact) -> When | None:
-        """When a lasting state was last written down, rather than when it began."""
+        """Returns when a lasting state was last written down, rather than when it began."""
         later = fact.recorded if isinstance(fact, Diagnosis | Medicine) else None
         if later and fact.when and later > fact.when and self.has_happened(later):
             return later
@@ -83,12 +85,12 @@ class Timeline(ABC):
 
 
 def may_be_since(when: When | None, day: int) -> bool:
-    """For what raises a concern: any part of a partial date is enough."""
+    """Whether any part of a partial date is on or after the day. Use it to raise a concern."""
     return when is not None and when.last >= day
 
 
 def is_since(when: When | None, day: int) -> bool:
-    """For what silences a card: the whole of a partial date must be inside the window."""
+    """Whether all of a partial date is on or after the day. Use it to silence a card."""
     return when is not None and when.first >= day
 
 
@@ -96,17 +98,17 @@ _canonical = msgspec.msgpack.Encoder(order="deterministic").encode
 
 
 def _order(fact: Fact) -> tuple[float, str, bytes]:
-    """No two facts tie, even without ids, so the order of the input never shows."""
+    """Gives a sort key on which no two facts tie, so that the input's order never shows."""
     return -fact.when.start if fact.when else inf, fact.reference, _canonical(fact)
 
 
 def newest_first(facts: Sequence[F]) -> tuple[F, ...]:
-    """Without repeats; the undated last."""
+    """Returns the facts without repeats, newest first and the undated last."""
     return tuple(facts) if len(facts) < 2 else tuple(sorted(set(facts), key=_order))
 
 
 def latest(facts: Sequence[F]) -> list[F]:
-    """Those that no other is surely later than. The caller breaks the tie by value."""
+    """Returns the facts that no other is surely later than. The caller breaks any tie."""
     start = -inf
     for fact in facts if len(facts) > 1 else ():
         if (when := fact.when) and when.start > start:

@@ -24,7 +24,10 @@ def assess(
     edits: Mapping[str, Any] | None = None,
     now: float | None = None,
 ) -> Assessment:
-    """`edits` are values by predictor id, to use in place of the record's."""
+    """Assesses a record on a date.
+
+    `edits` are values by predictor id, to use in place of the record's.
+    """
     site = site or Site()
     person = record.person
     townsend = (
@@ -34,7 +37,7 @@ def assess(
 
 
 def present_moment(as_of: date) -> float | None:
-    """The `now` for `assess`: if `as_of` is today, everything up to this moment counts."""
+    """Returns the `now` for `assess`: this moment if `as_of` is today, and otherwise None."""
     return time.time() if as_of == date.today() else None
 
 

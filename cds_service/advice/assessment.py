@@ -25,7 +25,7 @@ _MEASURED = tuple(p for p in PREDICTORS.values() if p.sources and (p.unit or p.p
 
 
 class Assessment:
-    """A topic's advice is also the attribute of the topic's id, such as `anticoagulation`."""
+    """One patient's scores and advice. Each topic's advice is an attribute, such as `copd`."""
 
     def __init__(self, chart: Chart, site: Site, topics: Mapping[str, "Topic"]) -> None:
         self.chart = chart
@@ -51,12 +51,12 @@ class Assessment:
         return self.advice(name)
 
     def summary(self, topic_id: str) -> Summary | None:
-        """What stands behind a topic's advice. None for a topic that only has findings."""
+        """Returns what stands behind a topic's advice, or None if it has only findings."""
         explain = self.topics[topic_id].explain
         return explain(self, self.advice(topic_id)) if explain else None
 
     def rate_withheld(self, score: Score) -> str | None:
-        """A sentence on why this score's rate or risk must not be shown, if so."""
+        """Returns a sentence on why this score's rate or risk must not be shown, or None."""
         for topic in self.topics.values():
             if topic.rate_withheld and (why := topic.rate_withheld(self, score)):
                 return why
@@ -64,12 +64,12 @@ class Assessment:
 
     @property
     def findings(self) -> tuple[Finding, ...]:
-        """Those of every topic's rules."""
+        """The findings of every topic's rules."""
         return tuple(finding for advice in self._with_rules() for finding in advice.findings)
 
     @property
     def checks(self) -> tuple[Check, ...]:
-        """How each of those rules ended."""
+        """How each of every topic's rules ended."""
         return tuple(check for advice in self._with_rules() for check in advice.checks)
 
     def _with_rules(self) -> list[Advice]:
@@ -79,7 +79,7 @@ class Assessment:
         return Assessment(self.chart.what_if(edits), self.site, self.topics)
 
     def gaps(self, searches: frozenset[str] = EVERYTHING) -> list[str]:
-        """What could not be read in these searches, and the results that had to be left out."""
+        """Returns sentences on what these searches could not read, and on results left out."""
         record = self.chart.record
         texts = [gap.text for gap in record.gaps if not gap.sources.isdisjoint(searches)]
         if record.has_unusable_results:

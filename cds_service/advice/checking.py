@@ -39,7 +39,7 @@ _SWITCHED_OFF = "It is switched off in the settings."
 
 
 def run_rules(rules: Iterable[Rule], case: Case) -> tuple[Check, ...]:
-    """Runs, in order, those that are shown in this setting: on a chart, or on an order."""
+    """Runs, in order, the rules that are shown in this setting: on a chart, or on an order."""
     shown = [rule for rule in rules if rule.urgencies(case.ordering)]
     checks = _run(shown, case)
     if not (possible := case.chart.possible_diagnoses()):
@@ -58,7 +58,7 @@ def _run(rules: Iterable[Rule], case: Case) -> tuple[Check, ...]:
 
 
 def _allowing_for(possible: Sequence[Fact], rule: Rule, check: Check, confirmed: Check) -> Check:
-    """A rule has not passed if a possible diagnosis would fail it.
+    """Returns the check, amended if confirming a possible diagnosis would fail the rule.
 
     What would be a warning or worse becomes a query, one step less pressing.
     """
@@ -87,12 +87,12 @@ def _allowing_for(possible: Sequence[Fact], rule: Rule, check: Check, confirmed:
 
 @lru_cache(maxsize=64)
 def none_apply(rules: tuple[Rule, ...], reason: str) -> tuple[Check, ...]:
-    """The checks of a chart that is outside the rules' topic."""
+    """Returns the checks of a chart that is outside the rules' topic."""
     return tuple(Check(r.id, r.title, Status.NOT_APPLICABLE, reason) for r in rules if r.chart)
 
 
 def findings_of(checks: Iterable[Check]) -> tuple[Finding, ...]:
-    """Most pressing first, and then in the order of the rules."""
+    """Returns the findings, most pressing first and then in the order of the rules."""
     findings = [finding for check in checks for finding in check.findings]
     return tuple(sorted(findings, key=lambda finding: urgency_rank(finding.indicator)))
 
@@ -151,7 +151,7 @@ def _in_doubt(
     searches: frozenset[str],
     findings: tuple[Finding, ...],
 ) -> Check:
-    """The check of a rule that lacked something. Any findings hold in spite of that."""
+    """Returns the check of a rule that lacked an input. Any `findings` hold in spite of that."""
     chart = case.chart
     wanted = searches | searches_for(unknown)
     unread = frozenset(name for name in wanted if not chart.is_complete(frozenset({name})))
@@ -206,7 +206,10 @@ def _holds_either_way(
 
 
 def _ends(chart: Chart, name: str) -> tuple[Any, ...]:
-    """Empty for a number with no limits of its own, whose rule must also read its parts."""
+    """Returns the extreme values that an unknown predictor could have.
+
+    There are none for a number with no limits of its own, whose rule must also read its parts.
+    """
     return chart[name].options or PREDICTORS[name].limits or ()
 
 

@@ -27,7 +27,7 @@ class Grounds(NamedTuple):
     rank: int
     """Within a topic, a higher rank is more pressing."""
     factors: frozenset[str]
-    """The ids of the risk factors or findings."""
+    """The ids of the risk factors or findings that they saw."""
     silenceable: bool = True
 
     def covers(self, later: "Grounds") -> bool:
@@ -53,7 +53,11 @@ def outcome_grounds(advice: Advice, summary: Summary) -> Grounds:
 
 
 def finding_grounds(findings: Sequence[Finding]) -> Grounds:
-    """Beside a hazard, a doubt adds no factor, so that a failed search does not end its silence."""
+    """Returns the grounds of a card about findings.
+
+    Beside a hazard, a doubt adds no factor, so that a failed search does not end the hazard's
+    silence.
+    """
     hazards = [finding for finding in findings if not finding.is_doubt]
     factors = frozenset(each for finding in hazards or findings for each in finding.factor_ids)
     urgency = findings[0].indicator
@@ -61,7 +65,7 @@ def finding_grounds(findings: Sequence[Finding]) -> Grounds:
 
 
 def with_the_rest(own: Grounds, assessment: "Assessment", rest: Iterable[Concern]) -> Grounds:
-    """A silence of a card must not hide something new that the card would have named."""
+    """Adds the card's other concerns to its grounds, so that a silence hides nothing new."""
     factors = set(own.factors)
     for concern in rest:
         factors.update(each for f in concern.findings if not f.is_doubt for each in f.factor_ids)

@@ -50,7 +50,7 @@ _NUMBER = re.compile(r"-?(\d{1,6}(\.\d{0,6}|,\d{1,2})?|\.\d{1,6})", re.ASCII)
 
 
 class Invalid(ValueError):
-    """Its message is for the person who typed the value."""
+    """A typed value cannot be used. The message is for the person who typed it."""
 
 
 @dataclass(frozen=True)
@@ -58,7 +58,7 @@ class Edit:
     name: str
     value: Any
     unit: str = ""
-    """The one that it was typed in. `value` is in the predictor's own."""
+    """The unit that it was typed in. `value` is in the predictor's own unit."""
     follows: str | None = None
     """The edit that implies this one."""
 
@@ -67,7 +67,7 @@ class Edit:
         return shown(self.name, Value(self.value, Basis.ENTERED), self.unit)
 
     def text(self, recorded: Chart) -> str:
-        """Such as "Creatinine: 150 µmol/L (record: 88 µmol/L)"."""
+        """Returns a line such as "Creatinine: 150 µmol/L (record: 88 µmol/L)"."""
         return f"{label(self.name)}: {self.shown} ({self.was(recorded)})"
 
     def was(self, recorded: Chart) -> str:
@@ -80,7 +80,7 @@ class Edit:
 class Edits:
     used: dict[str, Edit] = field(default_factory=dict)
     refused: dict[str, str] = field(default_factory=dict)
-    """Why each of the others cannot be used."""
+    """Why each edit that is not in `used` was refused, by predictor id."""
 
     @property
     def values(self) -> dict[str, Any]:
@@ -97,7 +97,7 @@ def choice_label(choice: str) -> str:
 
 
 def units(name: str) -> dict[str, float]:
-    """Each unit that it may be typed in, with the factor to the predictor's own, which is first."""
+    """Returns the units that may be typed, each with its factor to the first, the predictor's."""
     found = {PREDICTORS[name].unit: 1.0}
     if (other := _OTHER_UNITS.get(name)) and (factor := conversion(f"obs_{name}", None, other)[0]):
         found[other] = factor
@@ -117,7 +117,10 @@ def shown(name: str, value: Value, unit: str = "") -> str:
 
 
 def read_edits(recorded: Chart, typed: Mapping[str, str], typed_in: Mapping[str, str]) -> Edits:
-    """`typed` and `typed_in` (the units) are by id in `EDITABLE`. An empty value is no edit.
+    """Turns what was typed into edits.
+
+    `typed` holds the texts and `typed_in` their units, by id in `EDITABLE`. An empty text is no
+    edit.
 
     The order in which they were typed makes no difference.
     """

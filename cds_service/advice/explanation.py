@@ -37,7 +37,7 @@ _NORMAL_IF_MISSING = {
 
 
 def factors(chart: Chart, score: Score, also: Iterable[str] = ()) -> list[Factor]:
-    """What the score found present, each as the diagnosis or measurement that it was."""
+    """Returns what the score found present, each with the entries behind it."""
     found: dict[str, Factor] = {}
     for name in (*also, *score.predictors.values()):
         value = chart[name]
@@ -78,7 +78,7 @@ def other_scores_text(summary: Summary) -> str:
 
 
 def already_ordered(chart: Chart, advice: Advice) -> tuple[Line, ...]:
-    """A line on what the advice would offer, had it not been ordered already."""
+    """Returns a line naming what the advice would offer, had it not been ordered already."""
     pending = [
         f"{lower_first(order.label)} ({dated(found.evidence[0])})"
         for order in advice.orders
@@ -88,7 +88,7 @@ def already_ordered(chart: Chart, advice: Advice) -> tuple[Line, ...]:
 
 
 def factor_text(factor: Factor) -> str:
-    """In the chart's own words where it has them. A diagnosis is dated from its first entry."""
+    """Words a factor as the chart does. Most diagnoses are dated from their first entry."""
     if not factor.evidence:
         return factor.label
     newest = factor.evidence[0]
@@ -104,19 +104,19 @@ def factor_text(factor: Factor) -> str:
 
 
 def factors_in_a_cell(present: Iterable[Factor]) -> str:
-    """For a worklist, which gives the age a column of its own."""
+    """Words the factors for a worklist, leaving out age, which has a column of its own."""
     return " | ".join(factor_text(factor) for factor in present if factor.id != "age")
 
 
 def not_counted(chart: Chart, names: tuple[str, ...]) -> tuple[str, ...]:
-    """A sentence on the possible diagnoses among these predictors, if there are any."""
+    """Returns a sentence on the possible diagnoses behind these predictors, if there are any."""
     aside = [fact for name in leaves(names) for fact in chart[name].set_aside]
     possible = newest_first([fact for fact in aside if isinstance(fact, Diagnosis)])
     return (f"Possible, so not counted: {cited_first(possible, 3)}.",) if possible else ()
 
 
 def assumptions(results: Results, score_ids: Iterable[str]) -> tuple[str, ...]:
-    """The defaults that stood in for missing inputs and could move these scores."""
+    """Returns phrases for the defaults that stood in for missing inputs and could move a score."""
     chart = results.chart
     said = (
         _NORMAL_IF_MISSING.get(name) or _assumed(chart, name)
@@ -134,7 +134,7 @@ def _assumed(chart: Chart, name: str) -> str:
 
 
 def checklist(advice: Advice) -> list[Line]:
-    """What the rules could not check and why, what passed, and what did not apply."""
+    """Returns lines on what was not checked and why, what passed, and what did not apply."""
     titles: dict[tuple[Status, str], list[str]] = {}
     for check in advice.checks if advice.applies else ():
         why = check.reason if check.status is Status.NOT_CHECKED else ""

@@ -25,14 +25,14 @@ class Guideline:
     bleeding_score: str = "has_bled"
     label: Literal["us", "eu"] = "eu"
     is_paper: bool = False
-    """A paper's comparison point. It recommends after any stroke or TIA."""
+    """Whether it is only a paper's comparison point. Those recommend after any stroke or TIA."""
     only_considers_on_dialysis: bool = False
     """Its recommendation on dialysis is weak (class 2b), whatever the score."""
     counts_signs: bool = False
     """It defines hypertension and diabetes by readings or treatment, as well as by diagnosis."""
 
     def possible_factors(self, chart: Chart) -> tuple[str, ...]:
-        """Those that only signs suggest. A factor that the user has denied by hand is settled."""
+        """Returns the risk factors that only signs suggest, unless the user has denied them."""
         return tuple(
             factor
             for factor, signs in (SIGNS.items() if self.counts_signs else ())

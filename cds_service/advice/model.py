@@ -106,7 +106,7 @@ class Finding:
     identity: tuple[object, ...]
     """Two findings that have the same identity say the same of the same drugs."""
     factor_ids: frozenset[str]
-    """What it rests on. A silence ends when a finding has one that the clinician has not seen."""
+    """The ids of what it rests on. One that the clinician has not seen ends a silence."""
     orders: tuple[Order, ...] | None = None
     """What its card offers, if that is not what the advice does."""
     caveat: str | None = None
@@ -114,9 +114,9 @@ class Finding:
     is_doubt: bool = False
     """It says that something could not be checked, rather than that something is wrong."""
     rules_out: str = ""
-    """If it rules out its subject, whose entries are the last of `medicines`, why."""
+    """Why the drug that it is about must not be used, or "" if it does not rule it out."""
     asks_for: str = ""
-    """If it leaves that open, what would settle it."""
+    """What would settle whether the drug can be used, or "" if nothing is in question."""
 
 
 class Status(StrEnum):
@@ -165,7 +165,7 @@ class Advice(Struct, frozen=True):
     """When it is unknown whether the topic applies, the searches that would settle it."""
     checks: tuple[Check, ...] = ()
     findings: tuple[Finding, ...] = ()
-    """Those of the checks, most pressing first."""
+    """The findings of the checks, most pressing first."""
 
     @property
     def card_findings(self) -> tuple[Finding, ...]:
@@ -179,7 +179,7 @@ class Summary:
     basis: str
     """The guideline or paper that the advice follows."""
     cautions: tuple[Line, ...] = ()
-    """To be read first."""
+    """The lines to be read before anything else."""
     factors: tuple[Factor, ...] = ()
     risks: tuple[Line, ...] = ()
     other_scores: tuple[Line, ...] = ()

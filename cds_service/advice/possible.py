@@ -18,7 +18,7 @@ MOST_TRIED_ALONE = 12
 def verify_if_it_turns_on_words(
     assessment: Assessment, decide: Callable[[Assessment], Advice], headline: str
 ) -> Advice:
-    """The advice, or `verify-record` if confirming a possible diagnosis would change its card."""
+    """Returns the advice, or `verify-record` if a possible diagnosis could change its card."""
     advice, possible = decide(assessment), assessment.chart.possible_diagnoses()
     if not possible:
         return advice
@@ -36,7 +36,10 @@ def verify_if_it_turns_on_words(
 
 
 def _suppositions(possible: Sequence[Diagnosis]) -> list[Sequence[Diagnosis]]:
-    """The entries for each diagnosis alone, so that the one that matters is quoted; then all."""
+    """Returns the sets of entries to try confirming: each diagnosis alone, and then all.
+
+    Trying them alone lets the card quote the one that matters.
+    """
     alike: defaultdict[frozenset[str], list[Diagnosis]] = defaultdict(list)
     for fact in possible:
         alike[fact.concepts].append(fact)

@@ -55,9 +55,9 @@ class Input:
     name: str
     read: Callable[[Case], Any]
     predictors: tuple[str, ...] = ()
-    """Those that it is built on. A finding must hold whichever way an unknown one falls."""
+    """The predictors that it is built on. A finding must hold whichever way an unknown falls."""
     searches: frozenset[str] = frozenset()
-    """Those whose facts it reads itself. A rule is not run on it unless they are complete."""
+    """The searches that it reads directly. No rule is run on it unless they are complete."""
     for_some: tuple[str, ...] = ()
     """Predictors that matter for few patients. They are fetched, and the rule names their
     searches in `not_checked` if it needed them and they were not read."""
@@ -108,12 +108,14 @@ class Message:
     details: Callable[[Chart, Mapping[str, Any]], Iterable[str]] | None = None
     """Gives further lines from the figures, to follow the subject and the evidence."""
     rules_out: str = ""
-    """If the finding rules its subject out, a template for why, in a few words."""
+    """If the finding rules its drug out, a template for the reason, in a few words."""
     asks_for: str = ""
-    """If it leaves that open, what would settle it."""
+    """What would settle whether the drug can be used, if the finding leaves that open."""
 
 
 class Verdict(Struct, frozen=True, eq=False):
+    """What a rule's function returns: `PASSED`, `found`, `not_applicable` or `not_checked`."""
+
     status: Status
     reason: str = ""
     message: Message | None = None
@@ -133,7 +135,7 @@ def not_applicable(reason: str) -> Verdict:
 
 
 def not_checked(reason: str, unread: frozenset[str] = frozenset()) -> Verdict:
-    """For what a record that was read in full does not say, such as a dose.
+    """Returns the verdict when a record read in full does not say something, such as a dose.
 
     `unread` is only for the searches behind an input's `for_some`.
     """
@@ -149,7 +151,7 @@ def found(
     changes: Iterable[str] = (),
     **figures: Any,
 ) -> Verdict:
-    """A finding, at the first urgency that its rule declares unless another is named.
+    """Returns a finding, at the first urgency that its rule declares unless another is named.
 
     It cites the evidence of each predictor that the rule read and found present, unless
     `evidence` is given. `also_about` are medicines other than the subject's that it concerns.
@@ -182,7 +184,7 @@ class Rule:
     chart: tuple[Urgency, ...]
     """How its findings are shown when a chart is opened, the usual urgency first."""
     order: tuple[Urgency, ...]
-    """The same, when an order is being written."""
+    """How its findings are shown when an order is being written, the usual urgency first."""
     about: About | None = None
     inputs: tuple[Input, ...] = ()
     orders: tuple[Order, ...] | None = None
@@ -208,7 +210,7 @@ class Rule:
 
     @cached_property
     def predictors(self) -> tuple[str, ...]:
-        """Those, and the predictors behind its inputs."""
+        """The predictors that its function takes, and those behind its inputs."""
         behind = (name for source in self.inputs for name in source.predictors)
         return tuple(dict.fromkeys((*self.own_predictors, *behind)))
 
@@ -218,12 +220,12 @@ class Rule:
 
     @cached_property
     def own_searches(self) -> frozenset[str]:
-        """Those behind all that it reads, other than its subject."""
+        """The searches behind all that it reads, other than its subject."""
         return self.input_searches | searches_for(self.predictors)
 
     @cached_property
     def required_searches(self) -> frozenset[str]:
-        """Those that must be complete for it to pass."""
+        """The searches that must be complete for it to pass."""
         return self.own_searches | self.about.subjects.searches if self.about else self.own_searches
 
     @cached_property

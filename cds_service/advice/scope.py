@@ -7,7 +7,7 @@ DIED = "The patient has died."
 
 
 def not_a_living_adult(chart: Chart) -> str | None:
-    """Gives the reason, if the record leaves no doubt."""
+    """Returns the reason if the patient has surely died or is surely under 18, or else None."""
     if chart["deceased"].value:
         return DIED
     age = chart["age"]

@@ -30,7 +30,11 @@ class Results:
         return self._results[score_id]
 
     def _inputs(self, score: Score) -> Inputs:
-        """A possible factor widens the range of the guideline's own score, and does not count."""
+        """Returns a score's inputs.
+
+        A factor that only signs suggest widens the range of the guideline's own score, but is not
+        counted.
+        """
         chart, guideline = self.chart, self._guideline
         if score.id != guideline.score or not (possible := guideline.possible_factors(chart)):
             return chart
@@ -39,7 +43,7 @@ class Results:
 
 
 def predictors_of(score: Score) -> tuple[str, ...]:
-    """Its inputs, and what decides whether it applies."""
+    """Returns the ids of a score's inputs, and of the predictors that decide whether it applies."""
     return (
         *dict.fromkeys(["age", *score.predictors.values(), *(r.predictor for r in score.requires)]),
     )

@@ -26,7 +26,7 @@ class Service:
 
     @property
     def hooks(self) -> tuple[str, ...]:
-        """All that it answers."""
+        """Every hook that the service answers."""
         return (self.listing.hook, *self.listing.other_hooks)
 
     @property
@@ -42,7 +42,7 @@ class Service:
         return for_orders.union(*(topic.searches for topic in self.topics))
 
     def still_needs(self, assessment: Assessment) -> frozenset[str]:
-        """The searches that its cards can turn on, given what has been read so far."""
+        """Returns the searches that its cards can turn on, given what has been read so far."""
         if self.checks_orders:
             if assessment.chart["deceased"].value:
                 return frozenset()

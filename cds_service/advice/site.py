@@ -20,13 +20,13 @@ class Site:
     terminology: Terminology = field(default_factory=default_terminology)
     guideline: str = DEFAULT.id
     label: Literal["us", "eu"] | None = None
-    """Unset, it follows the guideline."""
+    """Whose drug labels apply. If it is unset, they follow the guideline."""
     copd_cut_point: float = CUT_POINT_PERCENT
     townsend: "TownsendTable | None" = None
     order_codes: Mapping[str, tuple[str, str]] = field(default_factory=dict)
     """Suggestion id to the system and code of the local order."""
     prefetch_aliases: Mapping[str, str] = field(default_factory=dict)
-    """The EHR's key to ours."""
+    """Our prefetch key for each key that the EHR names differently."""
     unsupported_resources: frozenset[str] = frozenset()
     """Resource types that the EHR does not keep. They are not asked for, and count as empty."""
     unsupported_parameters: Features = frozenset()
@@ -36,7 +36,7 @@ class Site:
     lean: bool = False
     """Whether to ask for just enough prefetch to tell who is in scope."""
     fhir_bases: tuple[str, ...] = ()
-    """Empty allows loopback only."""
+    """The FHIR servers that may be called. If it is empty, only loopback addresses may."""
     fetch_deadline: float = 1.8
     disabled_findings: frozenset[str] = frozenset()
     local_models: tuple[Score, ...] = ()

@@ -30,7 +30,7 @@ class Listing:
     title: str
     description: str
     other_hooks: tuple[str, ...] = ()
-    """Those that it also answers, without being listed under them."""
+    """The hooks that it also answers, without being listed under them."""
     part_of: str | None = None
     """The service with which this one is switched off."""
 

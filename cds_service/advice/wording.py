@@ -22,7 +22,7 @@ _CHOICES = {
 
 
 def who(chart: Chart) -> str:
-    """Name, age, sex and id, as far as the record has them."""
+    """Returns the patient's name, age, sex and id, as far as the record has them."""
     person, age = chart.record.person, chart["age"].value
     sex = {True: "female", False: "male", None: "sex unknown"}[chart["female"].value]
     number = (person and person.identifier) or chart.record.patient_id
@@ -31,7 +31,7 @@ def who(chart: Chart) -> str:
 
 
 def dated(fact: Fact) -> str:
-    """Its date, and its status if that needs saying."""
+    """Returns a fact's date, and its status if that needs saying."""
     return ", ".join(filter(None, (fact.when.text if fact.when else "undated", fact.note)))
 
 
@@ -57,7 +57,7 @@ def lower_first(text: str) -> str:
 
 
 def named(predictor: str) -> str:
-    """Its label, for the middle of a sentence."""
+    """Returns a predictor's label, for the middle of a sentence."""
     return lower_first(PREDICTORS[predictor].label)
 
 
@@ -77,7 +77,7 @@ def value_text(name: str, value: Value) -> str:
 
 
 def whole_in_100(percent: float) -> int:
-    """How many people in 100 a picture fills in and its caption names: 0 if it is rare."""
+    """Returns how many people in 100 a picture fills in and its caption names: 0 if rare."""
     return round(percent) if percent >= _ONE_IN_100_FROM else 0
 
 
@@ -88,7 +88,7 @@ def in_100(percent: float) -> str:
 
 
 def chance(percent: float, at_least: bool) -> str:
-    """Such as "about 4 in 100". A lower bound must not read as "fewer than"."""
+    """Returns words such as "about 4 in 100". A lower bound never reads as "fewer than"."""
     people = whole_in_100(percent)
     if at_least:
         return f"at least {people or format(percent, '.1g')} in 100"
@@ -107,7 +107,7 @@ class Figure(NamedTuple):
 
 
 def figure(score: Score, value: float, cut_point: float | None = None) -> Figure:
-    """A risk gets the decimals that it needs to stay on its own side of `cut_point`."""
+    """Rounds a score's value, keeping enough decimals to stay on its side of `cut_point`."""
     if score.unit == "points":
         return Figure(f"{round(value, 2):g}")
     if score.ceiling_percent is None:
@@ -132,7 +132,7 @@ def range_text(score: Score, span: tuple[float, float], cut_point: float | None 
 def result_text(
     score: Score, result: Result, with_range: bool = True, cut_point: float | None = None
 ) -> str:
-    """Such as "4", "27.3% (21.0–35.2%)" or, with an input unknown, "3–5"."""
+    """Returns text such as "4", "27.3% (21.0–35.2%)" or, with an input unknown, "3–5"."""
     span = range_text(score, result.range, cut_point) if result.range else None
     if result.value is None:
         return span or "does not apply"
@@ -141,7 +141,7 @@ def result_text(
 
 
 def risk_text(results: Results, score: Score) -> str | None:
-    """The horizon or the yearly rate that goes with a score's value, and its cohort."""
+    """Returns the horizon or the yearly rate that goes with a score's value, and its cohort."""
     value = results[score.id].value
     if score.unit == "%":
         return f"in {score.horizon_years} years ({score.cohort})" if score.horizon_years else None
@@ -153,7 +153,7 @@ def risk_text(results: Results, score: Score) -> str | None:
 
 
 def score_text(results: Results, score: Score, withheld: str | None = None) -> str:
-    """A score's value, with the risk that goes with it unless there is a reason to withhold it."""
+    """Returns a score's value, with its risk unless there is a reason to withhold that."""
     if withheld:
         return result_text(score, results[score.id]) if score.unit == "points" else "not shown"
     value, risk = result_text(score, results[score.id]), risk_text(results, score)

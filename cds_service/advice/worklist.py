@@ -38,10 +38,10 @@ class Worklist:
     file: str
     columns: tuple[str, ...]
     rows: Callable[["Assessment", Advice, Collection[Gap]], Iterable[Row]]
-    """Is also given the gaps that everybody's record has."""
+    """Gives a patient's rows. Its third argument is the gaps that everybody's record has."""
     added: tuple[str, ...] = ()
     """The columns that come last in the CSV, so that those of an earlier release stay in place."""
     item: str | None = None
     """The column that tells a patient's rows apart, if each needs a decision of its own."""
     why_not: Callable[["Assessment", Advice, str], str | None] = by_the_outcome
-    """Is given the item of a row that has gone. If it returns None, the row is kept."""
+    """Says why a row has gone, given its `item`. If it returns None, the row is kept."""

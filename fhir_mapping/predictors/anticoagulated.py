@@ -18,7 +18,7 @@ AFTER_JOINT_REPLACEMENT_DAYS = 45
 """The labels' longest course is 38 days, and we allow a week more."""
 RECENT_HAEMOGLOBIN_DAYS, YEAR_DAYS = 90, 365
 HAEMOGLOBIN_MONTHS = 15
-"""Those two spans together."""
+"""This covers 90 days back to the latest result, and a year before that."""
 
 # NICE NG196: within 6 months, one INR over 8, two over 5, or two under 1.5.
 VERY_HIGH_INR, HIGH_INR, LOW_INR = 8, 5, 1.5
@@ -37,7 +37,7 @@ def is_under(result: Measurement, limit: float) -> bool:
 
 
 def _extreme_inrs(chart: Timeline) -> Value:
-    """A test that is repeated on the same day counts once."""
+    """True if NICE would call control poor. Tests on the same day count once."""
     if cut_short(chart, _BLOOD):
         return UNKNOWN
     tests = inrs.on_maintenance(chart)
@@ -59,7 +59,7 @@ def _high_inr(chart: Timeline) -> Value:
 
 
 def _earlier_haemoglobin(chart: Timeline) -> Value:
-    """The highest in the year before the latest. It is not looked for unless that is recent."""
+    """Returns the highest result in the year before the latest, if the latest is recent."""
     latest = chart["haemoglobin"]
     if latest.basis is Basis.UNKNOWN:
         return Value(None, Basis.UNKNOWN, options=_HAEMOGLOBIN.possible)

@@ -26,7 +26,7 @@ _PRESSURE = "obs_systolic_bp"
 
 
 def _latest_under(name: str, label: str, part: str, limit: float) -> Predictor:
-    """The latest result is under the limit and is from the last 12 months."""
+    """Declares a flag that the latest result, from the last 12 months, is under the limit."""
 
     def read(chart: Timeline) -> Value:
         result = chart[part]
@@ -42,7 +42,7 @@ def _latest_under(name: str, label: str, part: str, limit: float) -> Predictor:
 
 
 def _ongoing(name: str, label: str, part: str) -> Predictor:
-    """It is an open problem, or was noted within 12 months, or was entered by hand."""
+    """Declares a flag that a diagnosis is an open problem, recently noted or entered by hand."""
 
     def read(chart: Timeline) -> Value:
         if chart[part].basis is Basis.ENTERED:
@@ -69,7 +69,7 @@ def _recent_peptic_ulcer(chart: Timeline) -> Value:
 
 
 def _high_readings(chart: Timeline) -> list[Measurement]:
-    """The high ones among the latest systolic readings, if they are from two days or more."""
+    """Returns the high ones among the latest systolic readings, if they span two days or more."""
     if cut_short(chart, _VITALS):
         return []
     usable = [each for each in results(chart, _PRESSURE, READINGS_MONTHS) if not each.problem]

@@ -30,7 +30,7 @@ _PROTEINURIC: dict[str, Callable[[float], bool]] = {
 
 
 def either(*values: Value) -> Value:
-    """True if any is. Otherwise only as sure as the least sure of them."""
+    """Returns true if any value is true. Otherwise it is only as sure as the least sure."""
     true = [value for value in values if value.value]
     if len(true) > 1:
         evidence = newest_first([fact for value in true for fact in value.evidence])
@@ -47,6 +47,7 @@ def either(*values: Value) -> Value:
 
 
 def both(first: Value, second: Value) -> Value:
+    """Returns true if both are true, false if either is false, and otherwise unknown."""
     if first.value and second.value:
         return Value(True, first.basis, first.evidence + second.evidence)
     falses = [value for value in (first, second) if value.value is False]
@@ -56,7 +57,10 @@ def both(first: Value, second: Value) -> Value:
 
 
 def meets(number: Value, test: Callable[[float], bool], if_missing: Value = NO) -> Value:
-    """A result such as ">60" answers only if the test gives the same at both its bounds."""
+    """Applies a test to a number.
+
+    A result such as ">60" settles it only if the test gives the same answer at both its bounds.
+    """
     if number.value is None:
         return UNKNOWN if number.basis is Basis.UNKNOWN else if_missing
     answers = set(map(test, number.options or (number.value,)))
@@ -66,7 +70,7 @@ def meets(number: Value, test: Callable[[float], bool], if_missing: Value = NO) 
 
 
 def _built(name: str, label: str, read: Callable[..., Value], *parts: str) -> Predictor:
-    """`read` is given the value of each part."""
+    """Declares a predictor whose `read` is given the value of each of its parts."""
     return Predictor(name, label, lambda chart: read(*[chart[p] for p in parts]), parts=parts)
 
 
@@ -75,14 +79,14 @@ def _any(name: str, label: str, *parts: str) -> Predictor:
 
 
 def _stroke_not_tia(stroke: Value, unstated: Value) -> Value:
-    """Z86.73 covers both stroke and TIA."""
+    """Leaves a stroke possible when a code, such as Z86.73, covers both stroke and TIA."""
     if unstated.value and stroke.value is False:
         return Value(False, Basis.ASSUMED, unstated.evidence, EITHER)
     return stroke
 
 
 def _is_type1(diabetes: Value) -> bool:
-    """With both types on record, the later; on a tie, type 1, whose risk is the higher."""
+    """Whether the latest typed entry is type 1. Type 1 wins a tie, as its risk is the higher."""
     typed = [f for f in diabetes.evidence if f.concepts & {"diabetes_type1", "diabetes_type2"}]
     return any("diabetes_type1" in fact.concepts for fact in latest(typed))
 
@@ -97,7 +101,10 @@ def _type2(diabetes: Value, type1: Value) -> Value:
 
 
 def _egfr_under(name: str, label: str, limit: float, *stages: str) -> Predictor:
-    """Or dialysis. With no eGFR, a coded stage stands in, and failing that it counts as normal."""
+    """Declares a flag for an eGFR under the limit, or dialysis.
+
+    With no eGFR, a coded stage stands in. With neither, the kidneys are assumed to be normal.
+    """
 
     def read(egfr: Value, dialysis: Value, *coded: Value) -> Value:
         measured = meets(egfr, lambda rate: rate < limit, ASSUMED_NO)
@@ -109,7 +116,7 @@ def _egfr_under(name: str, label: str, limit: float, *stages: str) -> Predictor:
 
 
 def _proteinuria(chart: Timeline) -> Value:
-    """By the latest urine test of any kind. With none, by diagnosis, or else assumed normal."""
+    """Goes by the latest urine test, or else by a diagnosis. With neither, it assumes none."""
     tests: list[tuple[Measurement, bool]] = []
     left_out = []
     for concept, test in _PROTEINURIC.items():

@@ -14,7 +14,10 @@ _ALLERGIES = CONDITIONS | {"allergies"}
 
 
 def ever(name: str, label: str, *concepts: str, sources: frozenset[str] = CONDITIONS) -> Predictor:
-    """The concept is the predictor's own id unless others are named. Narrower ones count too."""
+    """Declares a flag that is true if a concept, or a narrower one, was ever recorded.
+
+    The concept is the predictor's own id unless others are named.
+    """
     concepts = with_narrower(concepts or (name,))
 
     def read(chart: Timeline) -> Value:

@@ -29,7 +29,7 @@ _BLEEDS = ("other_major_bleeding", "intracranial_haemorrhage")
 
 
 def happened_on(fact: Fact) -> When | None:
-    """The date of the event. None for a "history of" entry, whose date is when it was written."""
+    """Returns the event's date, or None for a "history of" entry, dated by its writing."""
     return None if PAST_EVENT in fact.concepts else fact.when
 
 
@@ -39,24 +39,26 @@ def is_over(chart: Timeline, fact: Diagnosis) -> bool:
 
 
 def happened_after(facts: Iterable[Fact], when: When | None) -> list[Fact]:
-    """The events that were surely later. Any dated one is later than an undated entry."""
+    """Returns the events that were surely later. If `when` is None, any dated one was."""
     next_day = when.last + 1 if when else 1
     return [fact for fact in facts if is_since(happened_on(fact), next_day)]
 
 
 def certain_diagnoses(chart: Timeline, *concepts: str) -> list[Diagnosis]:
-    """Newest first, without those that are only possible."""
+    """Returns the diagnoses newest first, leaving out those that are only possible."""
     return [fact for fact in newest_first(chart.facts(Diagnosis, concepts)) if fact.certain]
 
 
 def flag_from_parts(chart: Timeline, parts: tuple[str, ...], evidence: list[Fact]) -> Value:
-    """True if some of the parts' evidence qualifies. With none, unknown if any part is unknown."""
+    """Returns true on any evidence. With none, it is unknown if any part is, and else false."""
     if evidence:
         return Value(True, Basis.RECORDED, newest_first(evidence))
     return UNKNOWN if any(chart[part].value is None for part in parts) else NO
 
 
 def _happened_within(name: str, label: str, days: int, *parts: str) -> Predictor:
+    """Declares a flag for an event that may have happened within these days."""
+
     def read(chart: Timeline) -> Value:
         events = [fact for part in parts for fact in chart[part].evidence]
         recent = [fact for fact in events if may_be_since(happened_on(fact), chart.today - days)]
@@ -74,7 +76,7 @@ def _had_ended_before(fact: Fact, day: int) -> bool:
 
 
 def _of_unknown_date(events: tuple[Fact, ...], since: int) -> list[Fact]:
-    """The entries that cannot be placed before or after a day.
+    """Returns the entries that cannot be placed before or after a day.
 
     An acute code with no date is always among them, as is one written since that day with an onset
     such as "last week". So is a "history of" entry that is undated or was written since that day,
@@ -98,12 +100,15 @@ def _undated_intracranial_bleed(chart: Timeline) -> Value:
 
 
 def _has_no_date_anywhere(fact: Fact) -> bool:
-    """An age at onset, or the day on which "history of" was written, says something of when."""
+    """Whether nothing hints at when it happened.
+
+    An age at onset is such a hint, and so is the day on which a "history of" entry was written.
+    """
     return _vague_onset(fact) == "words" or (not fact.when and _vague_onset(fact) != "age")
 
 
 def _undated(name: str, label: str, days: int, *parts: str) -> Predictor:
-    """An event that may have been within these days, for all that the record says."""
+    """Declares a flag for an undated event that could have been within these days."""
 
     def read(chart: Timeline) -> Value:
         undated = [
@@ -152,7 +157,7 @@ def _af_only_after_surgery(chart: Timeline) -> Value:
 
 
 def _respiratory_infections(chart: Timeline) -> Value:
-    """The number of separate illnesses. The score counts no further than two."""
+    """Counts the separate illnesses. Two are enough for the score, even if some are unread."""
     since = chart.months_ago(COPD_LOOK_BACK_MONTHS)
     illnesses: list[Fact] = []
     previous = None
@@ -168,7 +173,10 @@ def _respiratory_infections(chart: Timeline) -> Value:
 
 
 def _years_since(name: str, label: str, part: str, pick: Callable[[list[int]], int]) -> Predictor:
-    """Zero without the diagnosis. `pick` chooses the first or the last of its days."""
+    """Declares the years since a diagnosis, which are zero without it.
+
+    `pick` chooses the first or the last of its days.
+    """
 
     def read(chart: Timeline) -> Value:
         found = chart[part]

@@ -21,20 +21,20 @@ FEWEST_TESTS_OF_A_SERIES = 3
 
 
 def usable(chart: Timeline) -> tuple[Measurement, ...]:
-    """The INRs of the last 9 months, newest first."""
+    """Returns the usable INRs of the last 9 months, newest first."""
     found = results(chart, "obs_inr", LOOK_BACK_MONTHS)
     return newest_first([inr for inr in found if not inr.problem])
 
 
 def raised_twice(chart: Timeline) -> list[Measurement]:
-    """The latest two raised INRs within 9 months, if the newer one is within 4."""
+    """Returns the latest two raised INRs within 9 months, if the newer one is within 4."""
     raised = [*{inr.when: inr for inr in usable(chart) if inr.low >= RAISED_INR}.values()][:2]
     recent = raised and may_be_since(raised[0].when, chart.months_ago(LATEST_RAISED_MONTHS))
     return raised if len(raised) == 2 and recent else []
 
 
 def on_maintenance(chart: Timeline) -> tuple[Measurement, ...]:
-    """The INRs by which a vitamin K antagonist's control is judged, newest first."""
+    """Returns the INRs by which a vitamin K antagonist's control is judged, newest first."""
     drugs = [taking.history(chart, name) for name in VITAMIN_K_ANTAGONISTS]
     inrs = usable(chart)
     starts = [_settled_from(drug, inrs) for drug in drugs if drug.state is taking.State.TAKING]
@@ -45,7 +45,7 @@ def on_maintenance(chart: Timeline) -> tuple[Measurement, ...]:
 
 
 def _settled_from(drug: taking.DrugHistory, inrs: tuple[Measurement, ...]) -> int:
-    """The first day that counts. The record may hold only the latest renewal of the drug.
+    """Returns the first day whose INRs count. The record may hold only the drug's latest renewal.
 
     Monitoring before the first order shows that it was a renewal: a raised INR, or a series of
     abnormal ones. Normal INRs before those are the baseline.
@@ -64,7 +64,7 @@ def _settled_from(drug: taking.DrugHistory, inrs: tuple[Measurement, ...]) -> in
 
 
 def time_in_range(chart: Timeline) -> Value:
-    """Only on a vitamin K antagonist, and only from enough readings."""
+    """Returns Rosendaal's percentage. It needs a vitamin K antagonist and enough readings."""
     medicines = chart["anticoagulant"].evidence if chart["anticoagulant"].value else ()
     if all(m.concepts.isdisjoint(VITAMIN_K_ANTAGONISTS) for m in medicines):
         unread = not medicines and not chart.is_complete(MEDICINES)

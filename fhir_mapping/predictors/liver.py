@@ -37,7 +37,7 @@ def _class_in(fact: Fact) -> str | None:
 
 
 def _child_pugh_class(chart: Timeline) -> Value:
-    """The latest class that the record states, as a score, a code or words. It is not computed."""
+    """Returns the latest class stated as a score, a code or words. It is never computed."""
     diagnoses = [fact for fact in chart.facts(Diagnosis, (*_CODED, *_WORDED)) if fact.certain]
     facts = (*diagnoses, *results(chart, "obs_child_pugh"))
     stated = {fact: letter for fact in facts if (letter := _class_in(fact))}

@@ -35,7 +35,7 @@ def is_post_bronchodilator(fact: Fact) -> bool:
 
 
 def ratios_among(facts: Sequence[Measurement]) -> list[Measurement]:
-    """The ratios that stand, reported or worked out, with any that cannot be used.
+    """Returns the FEV1/FVC ratios, reported or worked out, including unusable ones.
 
     On a day with both, the reading after a bronchodilator is the one that diagnoses.
     """
@@ -54,7 +54,7 @@ def ratios_among(facts: Sequence[Measurement]) -> list[Measurement]:
 
 
 def _from_volumes(of_a_day: list[Measurement]) -> Iterator[Measurement]:
-    """One ratio before a bronchodilator and one after, each from its largest FEV1 and FVC."""
+    """Yields a ratio before a bronchodilator and one after, from the largest FEV1 and FVC."""
     exact = [fact for fact in of_a_day if not fact.problem and fact.low == fact.high]
     for is_post in (False, True):
         test = [fact for fact in exact if is_post_bronchodilator(fact) == is_post]
@@ -76,7 +76,7 @@ def _largest(test: list[Measurement], concept: str) -> Measurement | None:
 
 
 def _has_a_day(fact: Fact) -> bool:
-    """Two results that share only a month or a year need not be from one test."""
+    """Whether it is dated to the day. Results that share only a month may be from two tests."""
     return fact.when is not None and fact.when.first == fact.when.last
 
 
@@ -94,12 +94,12 @@ def _fev1_fvc(chart: Timeline) -> Value:
 
 
 def _after_bronchodilator(chart: Timeline) -> Value:
-    """It is read from the record's own ratio, so that it still holds when the number is edited."""
+    """Reads the record's own ratio, so that the answer still holds when the number is edited."""
     return flag(chart, [f for f in _fev1_fvc(chart).evidence if is_post_bronchodilator(f)], _LUNGS)
 
 
 def _obstruction(chart: Timeline) -> Value:
-    """By the latest ratio, or by a coded finding that has not resolved and is newer than it.
+    """True if the latest ratio is low, or a newer coded finding has not resolved.
 
     With the results cut short it is unknown, and its evidence is any obstruction that was seen.
     """

@@ -18,11 +18,11 @@ DOSING_MONTHS = 12
 Assumption = tuple[float, float, float]
 """The cohort mean that stands in for a missing value, and our plausible bounds for it."""
 Derive = Callable[[Timeline, int], Value | None]
-"""Gives a value if its parts are newer than this day."""
+"""Works a value out from its parts, or returns None unless they are newer than the given day."""
 
 
 def results(chart: Timeline, concept: str, months: int = LOOK_BACK_MONTHS) -> list[Measurement]:
-    """Inside the window, usable or not."""
+    """Returns the results of the last `months`, unsorted and including unusable ones."""
     since, today = chart.months_ago(months), chart.today
     return [
         fact
@@ -37,7 +37,7 @@ def results(chart: Timeline, concept: str, months: int = LOOK_BACK_MONTHS) -> li
 def latest_usable(
     facts: list[Measurement], riskier: int
 ) -> tuple[Measurement | None, tuple[Measurement, ...]]:
-    """The result to use, and any newer ones that had to be left out."""
+    """Returns the result to use, and any newer ones that had to be left out."""
     tied = latest(facts)
     if len(tied) == 1 and not tied[0].problem:
         return tied[0], ()
@@ -47,7 +47,7 @@ def latest_usable(
 
 
 def left_out_since(used: Measurement | None, facts: list[Measurement]) -> tuple[Measurement, ...]:
-    """The unusable results that would have been used in its place."""
+    """Returns the unusable results that are at least as new as the one that was used."""
     after = used.when.start if used and used.when else float("-inf")
     return newest_first([f for f in facts if f.problem and f.when and f.when.end >= after])
 
@@ -61,7 +61,10 @@ def as_value(fact: Measurement, left_out: tuple[Measurement, ...]) -> Value:
 
 
 def day_of(value: Value) -> int:
-    """When its newest evidence was taken. A value that the user entered is as new as can be."""
+    """Returns the day of a value's newest evidence, or 0 if it has none.
+
+    A value that the user entered counts as newer than any result.
+    """
     if value.basis is Basis.ENTERED:
         return 10**7
     day = 0
@@ -80,6 +83,7 @@ def measured(
     derive: Derive | None = None,
     parts: tuple[str, ...] = (),
 ) -> Predictor:
+    """Declares a predictor for the latest usable result of one concept."""
     measure = MEASURES[concept]
     sources = frozenset({measure.source})
 
@@ -123,7 +127,7 @@ def _derived(concept: str, number: float, first: Value, second: Value) -> Value 
 
 
 def _bmi(chart: Timeline, reported: int) -> Value | None:
-    """An adult's height hardly changes, so a new weight is enough."""
+    """Works out BMI if either part is newer than the reported one. An old height will do."""
     weight = chart["weight"]
     if weight.value is None or (height := chart["height"]).value is None:
         return None
@@ -144,7 +148,7 @@ def _each(value: Value) -> tuple[Any, ...]:
 
 
 def _egfr(chart: Timeline, reported: int) -> Value | None:
-    """At the age when the blood was taken. With age or sex unknown, only its bounds."""
+    """Works out CKD-EPI at the age when the blood was taken, as a range if an input is unsure."""
     creatinine = chart["creatinine"]
     if creatinine.value is None or day_of(creatinine) <= reported:
         return None
@@ -164,11 +168,12 @@ def _egfr(chart: Timeline, reported: int) -> Value | None:
 
 
 def is_recent(chart: Timeline, value: Value) -> bool:
+    """Whether there is a value, and it is new enough to choose a dose by."""
     return value.value is not None and day_of(value) >= chart.months_ago(DOSING_MONTHS)
 
 
 def _clearance(chart: Timeline) -> Value:
-    """For drug doses, so only from exact results of the last 12 months."""
+    """Works out Cockcroft-Gault, only from exact results of the last 12 months."""
     parts = age, female, weight, creatinine = [chart[name] for name in _CLEARANCE_PARTS]
     if any(part.options for part in parts):
         return Value(None, Basis.UNKNOWN)

@@ -34,7 +34,7 @@ def _histories(chart: Timeline, concepts: tuple[str, ...], *states: State) -> li
 
 
 def _entries(chart: Timeline, concepts: tuple[str, ...], state: State) -> list[Medicine]:
-    """Those that put a drug in this state, leaving out doses too low for AF."""
+    """Returns the entries that put these drugs in this state, except doses too low for AF."""
     entries = (entry for drug in _histories(chart, concepts, state) for entry in drug.entries)
     return [entry for entry in entries if taking.intensity(chart, entry) != "prophylaxis"]
 
@@ -45,7 +45,7 @@ def _is_issue_of_unknown_length(entry: Medicine) -> bool:
 
 
 def _anticoagulant(chart: Timeline) -> Value:
-    """When unknown, the evidence is whichever entries leave it in doubt."""
+    """True on a treatment dose. If unknown, its evidence is the entries that leave it in doubt."""
     doses = [(m, taking.intensity(chart, m)) for m in taking.current(chart, ANTICOAGULANTS)]
     past = _past_entries(chart)
     if treating := tuple(medicine for medicine, dose in doses if dose == "treatment"):
@@ -60,7 +60,7 @@ def _anticoagulant(chart: Timeline) -> Value:
 
 
 def _past_entries(chart: Timeline) -> tuple[Medicine, ...]:
-    """The rest of the oral anticoagulants' timelines, each entry saying what became of it."""
+    """Returns the oral anticoagulant entries that have ended, each saying what became of it."""
     past: list[Medicine] = []
     for drug in _histories(chart, ORAL_ANTICOAGULANTS):
         past += drug.other_entries(MOST_PAST_ENTRIES)
@@ -80,7 +80,10 @@ def _held_anticoagulant(chart: Timeline) -> Value:
 
 
 def _past_anticoagulant(chart: Timeline) -> Value:
-    """The last word on the latest oral anticoagulant to have stopped or lapsed."""
+    """True if an oral anticoagulant has stopped or lapsed.
+
+    It cites the last entry of the latest.
+    """
     ended = _histories(chart, ORAL_ANTICOAGULANTS, State.STOPPED, State.LAPSED)
     if chart["anticoagulant"].value is False and not chart["low_dose_anticoagulant"].value:
         # The user has said that what the record shows as current is no longer taken.
@@ -108,7 +111,10 @@ def _takes(name: str, label: str, *concepts: str) -> Predictor:
 
 
 def _prescriptions(chart: Timeline, concept: str) -> list[Medicine]:
-    """One a day at most. Other entries repeat the orders, so they count only with none."""
+    """Returns the prescriptions of the last 3 years, one a day at most.
+
+    Dispenses and statements repeat the orders, so they count only if there are no orders.
+    """
     since = chart.months_ago(COPD_LOOK_BACK_MONTHS)
     recent = [m for m in chart.facts(Medicine, (concept,)) if may_be_since(m.when, since)]
     entries = [

@@ -66,7 +66,7 @@ def flag(
     sources: frozenset[str],
     set_aside: tuple[Fact, ...] = (),
 ) -> Value:
-    """True on any evidence. With none, false only if the sources were read in full.
+    """Returns true on any evidence. With none, it is false only if the sources were read in full.
 
     A diagnosis that only its words suggest leaves it false, but with both options.
     """

@@ -90,6 +90,8 @@ def _smoking(chart: Timeline) -> Value:
 
 
 def _coarser(name: str, label: str, levels: Mapping[str, Any]) -> Predictor:
+    """Declares a predictor that maps the five levels of smoking onto fewer."""
+
     def read(chart: Timeline) -> Value:
         smoking = chart["smoking"]
         options = tuple(dict.fromkeys(levels[option] for option in smoking.options))

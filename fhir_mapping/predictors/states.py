@@ -39,7 +39,10 @@ def _noted_within(
     silences: bool,
     dated: Callable[[Timeline, Fact], When | None] = Timeline.last_noted,
 ) -> Predictor:
-    """If it `silences` a card, the whole of a partial date must be within the months."""
+    """Declares a flag for a concept noted within these months.
+
+    If it `silences` a card, the whole of a partial date must be within them.
+    """
     is_within = is_since if silences else may_be_since
     concepts = with_narrower((concept,))
 
@@ -82,7 +85,10 @@ def _last_day_of(chart: Timeline, concept: str) -> int:
 
 
 def _pregnancy(chart: Timeline) -> Value:
-    """A birth ends one that began by that day. "Not pregnant" ends one last noted before it."""
+    """True if a pregnancy began within 10 months and has not ended.
+
+    A birth ends one that began by that day, and "not pregnant" ends one last noted before it.
+    """
     day_after_birth = _last_day_of(chart, "pregnancy_ended") + 1
     earliest_start = max(chart.months_ago(PREGNANCY_MONTHS), day_after_birth)
     last_excluded = _last_day_of(chart, "pregnancy_excluded")

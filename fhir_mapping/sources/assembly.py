@@ -47,5 +47,5 @@ def record_from(
 
 
 def is_stray(key: str, filed: list[Filed]) -> bool:
-    """Of an id that gave no record: whether somebody has gone unassessed who should not have."""
+    """Whether an id that gave no record is a patient who should have been assessed."""
     return is_a_patient(key) and DELETED not in filed

@@ -39,7 +39,7 @@ class Copy(msgspec.Struct, array_like=True, gc=False):
     """One appearance of a resource, or of its deletion."""
 
     key: str
-    """Type/id."""
+    """The resource's type and id, as in "Condition/1"."""
     place: Place
     file: int
     exported: float | None
@@ -50,7 +50,7 @@ class Copy(msgspec.Struct, array_like=True, gc=False):
     owner: str = ""
     """The id of its patient, if it has one."""
     digest: int = 0
-    """Of the fields that are read, however the JSON was laid out."""
+    """A checksum of the fields that are read, which ignores how the JSON was laid out."""
     patient_json: bytes = b""
     is_deletion: bool = False
 

@@ -24,15 +24,15 @@ _WITHDRAWN = (*_STOPS, "cancelled", "entered-in-error", "completed")
 class Drafts:
     medicines: tuple[Medicine, ...]
     selected: tuple[Medicine, ...]
-    """Those to advise on. The rest are background."""
+    """The drafts to advise on. The other medicines are only background."""
     ended_ids: frozenset[str]
-    """Of the orders that these stop, or name as the ones that they replace."""
+    """The ids of the orders that the drafts stop, or name as the ones that they replace."""
     ended_drugs: frozenset[str]
-    """Those that they stop, or name in words as replaced."""
+    """The concepts of the drugs that the drafts stop, or name in words as replaced."""
     unreadable: bool
     """An order was malformed, or is about another patient."""
     ended_ingredients: frozenset[str] = frozenset()
-    """Those of the orders that they stop. They tell apart the drugs of one class."""
+    """The ingredients of the orders that they stop, which tell the drugs of a class apart."""
 
     @property
     def unidentified(self) -> list[Medicine]:
@@ -47,9 +47,10 @@ def read_drafts(
     terminology: Terminology,
     products: Mapping[str, Product],
 ) -> Drafts:
-    """`products` are Medications from outside the Bundle.
+    """Reads the draft orders as if they had been signed today.
 
-    All are selected without `selections`, or if one of those is not in the Bundle.
+    `products` are Medications from outside the Bundle. Every draft is selected if there are no
+    `selections`, or if one of them is not in the Bundle.
     """
     entries = [_once_signed(entry) for entry in bundle.entry]
     reader = Reader(terminology)
@@ -94,7 +95,7 @@ def read_drafts(
 
 
 def _once_signed(entry: Entry) -> Entry:
-    """Its order as `active`, as `stopped` if it stops a drug, or else as `cancelled`."""
+    """Returns the entry with the status that signing gives: active, stopped or cancelled."""
     order = entry.resource
     if not isinstance(order, MedicationRequest):
         return entry
@@ -111,7 +112,7 @@ def _once_signed(entry: Entry) -> Entry:
 def _selected(
     medicines: tuple[Medicine, ...], entries: list[Entry], selections: Sequence[str]
 ) -> tuple[Medicine, ...]:
-    """A selection of another type, such as a test, selects no medicine."""
+    """Returns the medicines that were selected. Selecting only a test selects none."""
     chosen = {id_in(s) for s in selections if "MedicationRequest/" in s or "/" not in s}
     present = {e.resource.id for e in entries if isinstance(e.resource, MedicationRequest)}
     if not selections or not chosen <= present:

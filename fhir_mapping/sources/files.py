@@ -69,7 +69,7 @@ class Batch(NamedTuple):
         return range(first, first if self.fault else first + len(self.data))
 
     def document(self, index: int) -> Document | None:
-        """None for a blank line."""
+        """Returns one line or file of the batch, or None for a blank line."""
         data = self.data[index].removeprefix(codecs.BOM_UTF8)
         if self.first_line and not self.fault and (data.isspace() or not data):
             return None
@@ -141,14 +141,14 @@ def open_file(path: Path) -> gzip.GzipFile | BufferedReader:
 
 
 def documents(paths: Iterable[Path]) -> Iterator[Document]:
-    """Never raises: a file that cannot be read to its end gives a document with a fault."""
+    """Yields each file or line. It never raises: what cannot be read has a `fault` instead."""
     for path in files_in(paths):
         for batch in batches(Piece(path)):
             yield from filter(None, map(batch.document, range(len(batch.data))))
 
 
 def batches(piece: Piece) -> Iterator[Batch]:
-    """Never raises: the last batch has a fault if the piece cannot be read to its end."""
+    """Yields a piece in batches. It never raises: if reading fails, the last has a `fault`."""
     path, position, end = piece
     by_line, number = is_ndjson(path), 1
     try:
@@ -171,7 +171,10 @@ def batches(piece: Piece) -> Iterator[Batch]:
 
 
 def _lines(file: BufferedIOBase, room: int) -> Iterator[tuple[list[bytes], int]]:
-    """Those that begin in the next `room` bytes. A fault is raised after every line before it."""
+    """Yields batches of the lines that begin in the next `room` bytes, with their size.
+
+    A fault is raised only after every line before it has been yielded.
+    """
     while room > 0 and (block := file.read1(min(room, _BATCH_BYTES))):
         lines, size = BytesIO(block).readlines(), len(block)
         if not block.endswith(b"\n"):

@@ -144,7 +144,7 @@ class RecordBuilder:
         self._caveats.append(Gap("caveat", sources, text))
 
     def items(self) -> list[RecordItem]:
-        """This patient's. A search was for them, so a result that names nobody is theirs."""
+        """Returns this patient's items, including any that a search gave with no subject."""
         items, products = self.reader.items, self.reader.products
         own = [*items.get(self.patient_id, ())]
         if len(items) > (self.patient_id in items):
@@ -155,7 +155,7 @@ class RecordBuilder:
     def record(
         self, searches: frozenset[str] = EVERYTHING, unfetched: str = "they were not sent"
     ) -> Record:
-        """The record so far, for a service that reads these searches.
+        """Returns the record so far, for a service that reads these searches.
 
         `unfetched` is why some of them have no answer. Any other search without one is unknown
         too, but has a gap of its own, which the service need not show.
@@ -174,11 +174,14 @@ class RecordBuilder:
         return Record(self.patient_id, [*self.items(), *self._strangers(), *self._caveats, *gaps])
 
     def _is_other_person(self, item: RecordItem) -> bool:
-        """Asked for a replaced record, some servers answer with the one that replaced it."""
+        """Whether it is another Patient.
+
+        Asked for a replaced one, a server may send its successor.
+        """
         return type(item) is Person and self.patient_id not in (item.id, *item.replaces)
 
     def _own_ids(self) -> set[str]:
-        """The patient's id, and those of the records that have been merged with theirs."""
+        """Returns the patient's id, and those of the records that have been merged with theirs."""
         ids = {self.patient_id, UNOWNED}
         for item in chain.from_iterable(self.reader.items.values()):
             if type(item) is Person and not self._is_other_person(item):
@@ -186,7 +189,7 @@ class RecordBuilder:
         return ids
 
     def _strangers(self) -> list[Gap]:
-        """The gap to report if replies held resources about other patients."""
+        """Returns the gap to report if replies held resources about other patients."""
         subjects = self.reader.subjects
         if subjects <= {self.patient_id} or subjects <= self._own_ids():
             return []
@@ -196,7 +199,7 @@ class RecordBuilder:
 
 
 def _sources(search: str) -> frozenset[str]:
-    """What a fault in this search leaves incomplete."""
+    """Returns the searches that a fault in this one leaves incomplete."""
     return ONLY[search] | CONDITIONS if search in CODED_OBSERVATIONS else ONLY[search]
 
 

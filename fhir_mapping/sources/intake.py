@@ -46,7 +46,7 @@ class Reading:
     """What some of the input held."""
 
     items: Mapping[str, list[Filed]]
-    """By patient id."""
+    """The items by patient id."""
     unowned: list[RecordItem]
     """The items from resources that name no patient."""
     products: Mapping[str, Product]
@@ -55,11 +55,11 @@ class Reading:
     """These are no problem if the whole source turns out to be about one patient."""
     tally: Tally
     fingerprints: Sequence[int]
-    """Of each loose resource, Patient and deletion. A repeat calls for comparing versions."""
+    """One for each loose resource, Patient and deletion. A repeat means comparing versions."""
     pages: list[SavedPage]
     merges: list[Merge]
     directory: list[tuple[str, tuple[Link, ...]]]
-    """From the organisations and practitioners that were not in a whole record."""
+    """The names of the organisations and practitioners that were not in a whole record."""
 
 
 class Intake:
@@ -229,7 +229,7 @@ class Intake:
     def _note_whole_record(
         self, bundle: Bundle, resources: list[Resource], patients: list[Patient]
     ) -> None:
-        """Its ids, other than its Patients', may mean nothing outside it."""
+        """Count a whole record. Only its Patients' ids are sure to mean anything outside it."""
         own = fingerprints_of(resources)
         self._tally.has_a_history |= len(set(own)) < len(own)
         self._tally.whole_records += 1

@@ -62,7 +62,7 @@ class Listing:
         self.exports = [SavedExport(path, read) for path, read in manifests.items() if read]
         self.unusable_manifests = [path for path, read in manifests.items() if not read]
         self.manifest_of: dict[Path, Manifest] = {}
-        """For each file whose export is known."""
+        """The manifest of each file whose export is known."""
         self._share_out_files()
 
     def _share_out_files(self) -> None:
@@ -82,7 +82,7 @@ class Listing:
             self._match_names(exports, files_under[folder])
 
     def _match_names(self, exports: list[SavedExport], files: list[Path]) -> None:
-        """A name counts only if exactly one file and one entry of the manifests have it."""
+        """Pair files with manifest entries, where exactly one of each has the same name."""
         entries = [(e, item) for e in exports for items in e.listed.values() for item in items]
         uses = Counter(_stem(_name_in(item.url)) for _, item in entries)
         by_stem: defaultdict[str, list[Path]] = defaultdict(list)

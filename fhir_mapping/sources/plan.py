@@ -72,7 +72,7 @@ class Query:
     """A parameter for which the resources must have no value."""
     since: int | None = None
     before: int | None = None
-    """With `since`, days as ordinals."""
+    """This and `since` are days, as ordinals."""
     newest_first: bool = False
     count: int = FULL_PAGE
     essential: Feature | None = None
@@ -94,7 +94,7 @@ class Query:
         return self.missing != "date" and first <= day <= last
 
     def features(self) -> Features:
-        """What it uses of a server that lacks nothing."""
+        """Returns the features that it would use on a server that has them all."""
         kind = self.resource_type
         is_narrowed = self.filter or self.concepts or self.missing
         uses = {
@@ -114,7 +114,7 @@ class Query:
     def urls(
         self, patient_id: str, terminology: Terminology, lacking: Features = frozenset()
     ) -> list[str]:
-        """Relative to the base, and percent-encoded. A long list of codes takes several."""
+        """Returns its URLs, percent-encoded and relative to the base. Many codes take several."""
         kind, patient = self.resource_type, quote(self.patient or patient_id, safe="")
         if kind == "Patient":
             return [f"Patient/{patient}"]
@@ -152,12 +152,12 @@ class Query:
 
 
 UNDATED_RESULTS = Query("vitals", missing="date", count=20, essential=Feature.MISSING)
-"""Of every kind. Its pages are small, as a lenient server fills them with any result."""
+"""Finds undated results of any kind, in small pages, as a lenient server sends every result."""
 
 
 @cache
 def needs_in(search: str) -> frozenset[Need]:
-    """What all the predictors together need of an Observation search.
+    """Returns what all the predictors together need of an Observation search.
 
     One that reads the search and names none of its concepts needs all of it.
     """
@@ -171,7 +171,7 @@ def needs_in(search: str) -> frozenset[Need]:
 
 
 def first_day(need: Need, as_of: date) -> int:
-    """The day from which results can matter to this need, or 0 if any can.
+    """Returns the day from which results can matter to this need, or 0 if any can.
 
     It is a day early, as the server's time zone may not be the record's.
     """
@@ -179,7 +179,7 @@ def first_day(need: Need, as_of: date) -> int:
 
 
 def first_queries(searches: Iterable[str], as_of: date) -> list[Query]:
-    """How each search begins when nothing was prefetched.
+    """Returns the queries with which the searches begin when nothing was prefetched.
 
     No Observation search has a date bound yet. Most are whole in one page, and a bound would lose
     the results that have no `effective` date.

@@ -16,7 +16,7 @@ _BADLY_WORDED = ("required", "invalid", "value", "business-rule")
 
 
 def as_bundle(search: str, reply: Resource) -> Resource:
-    """A resource that was read by its id, as a search that found it."""
+    """Wraps a resource that was read by its id, so that it looks like a search's reply."""
     if type(reply).__name__ == SEARCHES[search].resource_type:
         return Bundle(entry=(Entry(None, reply),))
     return reply
@@ -41,7 +41,7 @@ def _says_ignored(found: Resource | None) -> bool:
 
 
 def matches_in(search: str, bundle: Bundle) -> list[Resource]:
-    """What the Bundle's `total` counts, which leaves out included resources and notices."""
+    """Returns what the Bundle's `total` counts, leaving out included resources and notices."""
     kinds = (SEARCHES[search].resource_type, "Unreadable")
     return [e.resource for e in bundle.entry if e.resource and type(e.resource).__name__ in kinds]
 
@@ -76,7 +76,7 @@ def counts_as_left_out(search: str, reply: Resource | None) -> bool:
 
 
 def fault_in(search: str, reply: Resource, patient_id: str, first: bool) -> str | None:
-    """Why this reply is no answer to the search. `first` is whether it is the first page."""
+    """Returns why a reply does not answer the search, or None. `first` marks the first page."""
     wanted = SEARCHES[search].resource_type
     if isinstance(reply, OperationOutcome):
         none_kept = may_not_be_kept(search) and any(i.code in _NOT_SUPPORTED for i in reply.issue)

@@ -37,7 +37,7 @@ class Request(msgspec.Struct, Generic[R], frozen=True, rename="camel"):
 
     @property
     def patient_id(self) -> str:
-        """Empty if there is none. Some clients send a reference in place of the bare id."""
+        """The patient's id, or "". Some clients send a reference in place of the bare id."""
         return ((self.context and self.context.patient_id) or "").strip().removeprefix("Patient/")
 
 
@@ -57,7 +57,7 @@ _wrapped = msgspec.json.Decoder(_Wrapped).decode
 
 
 def decode_request(body: bytes) -> HookRequest:
-    """Raises one of `decoding.NOT_JSON` for a fault outside the prefetch values."""
+    """Decodes a request. Only a fault outside the prefetch raises, with one of `NOT_JSON`."""
     body = body.removeprefix(codecs.BOM_UTF8)
     try:
         return _sound(body)

@@ -33,14 +33,14 @@ PANELS: dict[str, tuple[str, ...]] = {
 
 @cache
 def concepts_in(search_id: str) -> frozenset[str]:
-    """The concepts that an Observation search finds."""
+    """Returns the concepts that an Observation search finds."""
     measures = (m.concept for m in MEASURES.values() if m.source == search_id)
     return frozenset((*SEARCHES[search_id].also, *measures))
 
 
 @lru_cache(maxsize=1024)
 def codes_of(concepts: frozenset[str], terminology: Terminology) -> frozenset[tuple[str, str]]:
-    """Each with the URI of its system."""
+    """Returns the concepts' codes, each as the URI of its system and the code."""
     return frozenset(
         (terminology.uri(entry.system), entry.code)
         for concept in concepts
@@ -50,7 +50,7 @@ def codes_of(concepts: frozenset[str], terminology: Terminology) -> frozenset[tu
 
 
 def export_codes(terminology: Terminology) -> frozenset[tuple[str, str]]:
-    """The codes that an export of Observations may be filtered by, each with its system's URI."""
+    """Returns the codes that an export of Observations may be filtered by, as `codes_of` does."""
     concepts = frozenset[str]().union(*map(concepts_in, OBSERVATIONS))
     panels = {(_LOINC_URIS[0], panel) for panels in PANELS.values() for panel in panels}
     return codes_of(concepts, terminology) | panels
@@ -64,7 +64,7 @@ def tokens_for(
     bare: bool,
     by_oid_too: bool = False,
 ) -> tuple[str, ...]:
-    """Sorted and percent-encoded.
+    """Returns the search tokens for these concepts and panels, sorted and percent-encoded.
 
     A `bare` code is a quarter of the length, and matches under any spelling of its system: an
     OID, or one of the site's `system_aliases`. What else it matches is passed over when read.
@@ -83,14 +83,14 @@ def tokens_for(
 
 
 def escaped(code: str) -> str:
-    """FHIR gives these characters a meaning in a search value, which a site's code may hold."""
+    """Escapes the characters that mean something in a search value, as a site's code may hold."""
     for special in "\\,|$":
         code = code.replace(special, f"\\{special}")
     return code
 
 
 def packed(tokens: Iterable[str], room: int, comma: str = ",") -> list[str]:
-    """Comma-separated lists, none longer than `room` when its commas are written as `comma`."""
+    """Joins tokens into lists, none longer than `room` when its commas are written as `comma`."""
     lists: list[list[str]] = []
     left = 0
     for token in tokens:

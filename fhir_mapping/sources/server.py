@@ -100,7 +100,10 @@ class Fetcher:
         self._medications.give_up()
 
     def complete(self, wanted: Wanted, in_scope: bool = False) -> frozenset[str]:
-        """Returns what was last wanted. With `in_scope`, no search waits to learn who is."""
+        """Fetches what is `wanted`, and returns the searches that were wanted at the end.
+
+        With `in_scope`, no search waits to learn whether the patient is in scope.
+        """
         try:
             self._fetch_until_settled(wanted, in_scope)
         finally:
@@ -165,7 +168,7 @@ class Fetcher:
     def _cannot_matter(
         self, record: Record, needed: frozenset[str], concerned: bool
     ) -> frozenset[str]:
-        """The optional searches that would, so far, add nothing to the advice."""
+        """Returns the optional searches that would, so far, add nothing to the advice."""
         if not concerned:
             return _FOR_ANTICOAGULATION
         if self._thorough or needed.isdisjoint(_FOR_THE_UNTREATED):
@@ -218,7 +221,7 @@ class Fetcher:
         return waiting or any(follow_ups)
 
     def _awaits_undated_results(self) -> bool:
-        """A sort or a date bound passes over results that have no `effective` date.
+        """Asks for results with no `effective` date, and returns whether they are awaited.
 
         They are asked for as soon as the record looks long, but awaited only if it proves so.
         """
@@ -252,7 +255,7 @@ def _may_be_anticoagulated(record: Record) -> bool:
 
 
 def fetch_record(client: FhirClient, patient_id: str, source: Source, as_of: date) -> Record:
-    """Everything that any predictor reads. If the Patient cannot be had, no more is asked for."""
+    """Fetches all that any predictor reads. If the Patient cannot be had, it stops there."""
     builder = RecordBuilder(patient_id, source.terminology, source.unsupported_resources)
     everything = searches_for(PREDICTORS)
 

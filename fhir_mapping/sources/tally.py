@@ -42,7 +42,7 @@ class Tally:
     counts: Counter[str] = field(default_factory=Counter)
     """The resources that were used, by type."""
     loose: Counter[str] = field(default_factory=Counter)
-    """Those of them that were not in a whole record."""
+    """The same counts, of the resources that were not in a whole record."""
     in_files: defaultdict[Path, Counter[str]] = field(default_factory=lambda: defaultdict(Counter))
     """The lines of each NDJSON file by type, including any that were superseded."""
     whole_records: int = 0
@@ -61,7 +61,7 @@ class Tally:
     mentioned: set[str] = field(default_factory=set)
     """Two patient ids at most, which is enough to tell one patient from several."""
     known: set[str] = field(default_factory=set)
-    """The same, of the ids that have a Patient."""
+    """Two ids at most, of those that have a Patient."""
 
     def note_patients(self, mentioned: Iterable[str], known: Iterable[str]) -> None:
         """Note the ids that any resource named, and those that have a Patient."""
@@ -102,7 +102,7 @@ class Tally:
 
     @property
     def is_one_patient(self) -> bool:
-        """If so, a resource that names no patient is theirs, and is no problem."""
+        """Whether the source is about one patient, who then owns any resource that names nobody."""
         return len(self.mentioned) == len(self.known) == 1
 
     @property

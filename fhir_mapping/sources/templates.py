@@ -46,7 +46,7 @@ _LEAN = ("patient", "conditions", "medicationRequests", "medicationStatements")
 def templates(
     search_id: str, terminology: Terminology, lacking: Features = frozenset()
 ) -> dict[str, str]:
-    """A search's prefetch keys and templates. A long list of codes takes several keys.
+    """Returns a search's prefetch keys and templates. A long list of codes takes several keys.
 
     `lacking` is what the settings say that the server's search cannot do.
     """
@@ -81,7 +81,7 @@ def prefetch_for(
     lean: bool = False,
     lacking: Features = frozenset(),
 ) -> dict[str, str]:
-    """A service's templates. Past `MOST_TEMPLATES`, the longest searches are left to be fetched."""
+    """Returns a service's templates. Past `MOST_TEMPLATES`, the longest searches are left out."""
     asked = {
         search.id: templates(search.id, terminology, lacking)
         for search in SEARCHES.values()
@@ -109,7 +109,7 @@ def prefetch_for(
 
 
 def _shared_template(asked: Mapping[str, Mapping[str, str]]) -> str | None:
-    """One template for both of `SHARING`, if both are asked for and their codes fit."""
+    """Returns one template for both of `SHARING`, if both are asked for and their codes fit."""
     if any(len(asked.get(name, ())) != 1 for name in SHARING):
         return None
     first, second = (asked[name][name] for name in SHARING)
@@ -119,7 +119,7 @@ def _shared_template(asked: Mapping[str, Mapping[str, str]]) -> str | None:
 
 @lru_cache(maxsize=64)
 def expected_keys(terminology: Terminology, lacking: Features) -> dict[str, str]:
-    """The keys without which a search is not whole, each with its search."""
+    """Returns the keys without which a search is not whole, each with its search."""
     keys = {key: search for search in SEARCHES for key in templates(search, terminology, lacking)}
     keys.pop(ANY_CATEGORY, None)
     return keys
@@ -130,7 +130,7 @@ def keys_answered_by(key: str) -> tuple[str, ...]:
 
 
 def search_of(key: str) -> str | None:
-    """The search that a prefetch key answers, or None if the key is not one of ours."""
+    """Returns the search that a prefetch key answers, or None if the key is not one of ours."""
     if key in CONDITION_CATEGORIES or key in (ANY_CATEGORY, EVERY_CONDITION):
         return "conditions"
     if key in _OWN_KEYS:

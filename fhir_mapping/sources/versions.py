@@ -90,7 +90,7 @@ def _judge(copies: list[Copy], ids_clash: bool) -> Iterator[Verdict]:
 
 
 def _judge_moves(copies: list[Copy], ids_clash: bool) -> Iterator[Verdict]:
-    """One id under two patients is either an entry that was moved, or two systems' entries."""
+    """Judge one id under two patients, which is either a moved entry or two systems' entries."""
     newest = _newest(copies)
     for copy in _other_than(newest, copies):
         latest = newest[0]
@@ -140,7 +140,10 @@ def _first(names: str | tuple[str | None, ...]) -> str:
 
 
 def _are_two_people(one: list[set[object]], other: list[set[object]]) -> bool:
-    """Our rule. A new surname or a corrected birth date leaves most of the traits agreeing."""
+    """Whether as many traits differ as agree.
+
+    This is our rule: a new surname or a corrected birth date leaves most of them agreeing.
+    """
     differing = sum(bool(a and b and a.isdisjoint(b)) for a, b in zip(one, other, strict=True))
     # Half of all people share a sex, so agreeing on it shows nothing.
     agreeing = sum(not a.isdisjoint(b) for a, b in zip(one[:-1], other[:-1], strict=True))
@@ -165,7 +168,7 @@ def _is_after(copy: Copy, deletion: Copy) -> bool:
 
 
 def _without_repeats(equal: list[Copy]) -> list[Copy]:
-    """A Bundle keeps its copy, which may refer to its other entries."""
+    """Return one of some equal copies, or all that are in Bundles, whose entries may need them."""
     return [copy for copy in equal if copy.place.entry] or equal[:1]
 
 

@@ -21,6 +21,9 @@ _IN_JSON = _IN_ANY_FILE | {
 
 
 def wrong_format(data: bytes, ndjson: bool) -> str | None:
-    """`data` is the start of NDJSON, or the whole of a JSON file."""
+    """Says what a file really is, if not what its name says.
+
+    `data` is the start of NDJSON, or the whole of a JSON file.
+    """
     signs = _IN_NDJSON if ndjson else _IN_JSON
     return next((cause for sign, cause in signs.items() if re.match(sign, data)), None)

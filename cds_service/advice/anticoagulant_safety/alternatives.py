@@ -12,7 +12,7 @@ from fhir_mapping.searches import listed
 
 
 def with_alternatives(case: Case, findings: Sequence[Finding]) -> tuple[Finding, ...]:
-    """The line goes on the first such finding about an oral drug, and so is said once."""
+    """Adds a line on what to use instead to the first finding that rules out an oral drug."""
     barring = (finding for finding in findings if finding.rules_out)
     oral = (f for f in barring if not f.medicines[-1].concepts.isdisjoint(ORAL_ANTICOAGULANTS))
     if not (first := next(oral, None)):
@@ -24,7 +24,7 @@ def with_alternatives(case: Case, findings: Sequence[Finding]) -> tuple[Finding,
 
 
 def _instead(options: Options, leaving: frozenset[str], has_af: bool) -> str:
-    """Doses are given only for AF, as a thrombosis has phases."""
+    """Words the other drugs that suit. Doses are given only for AF, as a thrombosis has phases."""
     others = [o for o in options.each if o.choice is not Choice.AVOID and o.drug not in leaving]
     if not others:
         return "No other oral anticoagulant suits: ask a specialist."

@@ -139,7 +139,7 @@ def is_renewal(case: Case) -> bool:
 
 @reads(*_LESIONS, "recent_bleed", "undated_intracranial_bleed")
 def lesions(case: Case) -> dict[str, tuple[Fact, ...]]:
-    """The entries for each, by its name. A bleed that `recent-bleed` reports is left out."""
+    """Returns each lesion's entries by its name, except a bleed that `recent-bleed` reports."""
     chart = case.chart
     present = {name: chart[name].evidence for name in _LESIONS if chart[name].value}
     if entries := present.get("intracranial_haemorrhage"):

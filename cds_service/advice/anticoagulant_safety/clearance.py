@@ -36,7 +36,7 @@ class Clearance:
     """Cockcroft-Gault clearance, with what it was worked out from."""
 
     ml_min: Bounds
-    """So wide as to say nothing when `kidney_test` is None."""
+    """The lowest and highest that it could be. They mean nothing if `kidney_test` is None."""
     age: Bounds
     female: bool | None
     weight_kg: Bounds
@@ -117,7 +117,10 @@ def _weight(chart: Chart) -> tuple[Bounds, Literal["recently", "earlier"] | None
 def _creatinine(
     chart: Chart, age: Bounds, female: bool | None
 ) -> tuple[Bounds, Literal["creatinine", "egfr"] | None]:
-    """An eGFR stands in if there is no creatinine in 12 months, or if it is newer and disagrees."""
+    """Returns the creatinine's bounds, and the test that they come from.
+
+    An eGFR stands in if there is no creatinine in 12 months, or if it is newer and disagrees.
+    """
     creatinine, egfr = chart["creatinine"], chart["egfr"]
     measured = _bounds(creatinine) if is_recent(chart, creatinine) else None
     is_reported = egfr.basis is not Basis.DERIVED and is_recent(chart, egfr)
@@ -131,7 +134,7 @@ def _creatinine(
 
 
 def _creatinine_at(egfr: float, age: float, female: bool) -> float:
-    """The creatinine at which CKD-EPI gives this eGFR."""
+    """Returns the creatinine at which CKD-EPI gives this eGFR."""
 
     def is_lower(hundredths: int) -> bool:
         return ckd_epi_2021(age=int(age), female=female, creatinine_mg_dl=hundredths / 100) <= egfr
@@ -140,7 +143,7 @@ def _creatinine_at(egfr: float, age: float, female: bool) -> float:
 
 
 def clearance_text(clearance: Clearance) -> str:
-    """The clearance with its inputs and their dates, or why there is none."""
+    """Words the clearance with its inputs and their dates, or says why there is none."""
     inputs = cited_first(clearance.evidence, 1 if clearance.on_dialysis else 2)
     if clearance.on_dialysis:
         return f"On dialysis: {inputs}."

@@ -85,8 +85,11 @@ _UNPROTECTED = Message("{Subject} with an {kinds} and no gastroprotection: consi
 
 @reads(*treatments.predictors, searches=MEDICINES)
 def not_to_be_combined(case: Case) -> list[Together] | Verdict:
-    """Heparin beside warfarin is bridging, and beside a DOAC it is not. The EU labels
-    contraindicate it at any dose."""
+    """Returns the anticoagulants of which only one should be taken.
+
+    Heparin beside warfarin is bridging, so it is left out. Beside a DOAC it is not, and the EU
+    labels contraindicate it at any dose.
+    """
     oral = case.value_of(EACH_ORAL_ANTICOAGULANT.subjects)
     if isinstance(oral, Verdict):
         return oral
@@ -146,7 +149,7 @@ def duplicate_anticoagulant(
 
 @reads("nsaid", "antiplatelet")
 def added_drugs(case: Case) -> dict[str, tuple[Fact, ...]]:
-    """The entries for each kind of drug that adds to bleeding."""
+    """Returns the entries for each kind of drug that adds to bleeding."""
     chart = case.chart
     return {kind: chart[kind].evidence for kind in ("nsaid", "antiplatelet") if chart[kind].value}
 
@@ -196,7 +199,7 @@ def antiplatelet_or_nsaid(
 
 @reads("antiplatelet")
 def dual_antiplatelets(case: Case) -> tuple[Fact, ...]:
-    """The entries for aspirin and a P2Y12 inhibitor, if both are taken."""
+    """Returns the entries for aspirin and a P2Y12 inhibitor, if both are taken."""
     chart = case.chart
     aspirin, p2y12 = current(chart, ("drug_aspirin",)), current(chart, P2Y12_INHIBITORS)
     return (*aspirin, *p2y12) if aspirin and p2y12 and chart["antiplatelet"].value else ()
@@ -204,8 +207,11 @@ def dual_antiplatelets(case: Case) -> tuple[Fact, ...]:
 
 @reads("myocardial_infarction", "coronary_stent")
 def last_stent_or_infarction(case: Case) -> tuple[Fact, int] | None:
-    """With the fewest days that can have passed. A "history of" entry counts only if no other
-    gives a date, and the event is then at least as old as the entry."""
+    """Returns the latest event, and the fewest days that can have passed since.
+
+    A "history of" entry counts only if no other gives a date, and the event is then at least as old
+    as the entry.
+    """
     chart = case.chart
     events = chart["myocardial_infarction"].evidence + chart["coronary_stent"].evidence
     dated = [event for event in events if happened_on(event)] or events

@@ -68,7 +68,10 @@ class Ask(NamedTuple):
 
 @reads()
 def in_place_of_a_doac(case: Case) -> Ask:
-    """What to ask for when no DOAC will do. This changes only words, so it holds no rule back."""
+    """Returns what to ask for when no DOAC will do.
+
+    It changes only words, so it declares no predictor that could hold a rule back.
+    """
     problems = case.chart["anticoagulant_problem"].evidence
     is_allergic = any("allergy_to_drug_warfarin" in problem.concepts for problem in problems)
     if is_allergic or case.chart["pregnancy"].value:

@@ -173,6 +173,7 @@ def dose_not_checked(treatment: Treatment, label: Labels) -> Verdict:
 def _if_it_is(
     faults: tuple[Fit, ...], treatment: Treatment, label: Labels, ruled_out: dict[str, str]
 ) -> Verdict:
+    """Returns a finding if the dose differs from the label in one of these ways."""
     comparison = label.compare(treatment)
     instead, dose = comparison.instead, treatment.dose
     if comparison.fit is Fit.RULED_OUT:
@@ -213,7 +214,7 @@ def _message(treatment: Treatment, label: Labels) -> Message:
 
 
 def _expected(instead: Allowed, treatment: Treatment, label: Labels) -> str:
-    """The label's dose, with what it depends on."""
+    """Words the label's dose, with what it depends on."""
     regimen, reading, dose = instead.regimen, label.of(treatment), instead.dose.text
     if regimen.days:
         return f"{dose} for the first {regimen.days} days"
@@ -226,7 +227,7 @@ def _expected(instead: Allowed, treatment: Treatment, label: Labels) -> str:
 
 
 def _drugs_that_matter(treatment: Treatment, label: Labels) -> tuple[Medicine, ...]:
-    """The entries for other drugs that lower the dose or may rule it out."""
+    """Returns the entries for other drugs that lower the dose or may rule it out."""
     reading = label.of(treatment)
     reductions = (regimen.reduced_with for regimen in reading.regimens)
     return label.drugs_in(*reductions, *(row.when for row in reading.unsettled))

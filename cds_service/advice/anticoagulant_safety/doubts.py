@@ -48,7 +48,7 @@ def unfinished_checks(case: Case) -> list[Check]:
 
 @reads()
 def signs_of_anticoagulation(case: Case) -> tuple[Fact, ...] | None:
-    """The anticoagulants that were seen or, if the medicines are unread, the need for one."""
+    """Returns the anticoagulants seen or, if the medicines are unread, a need for one."""
     chart = case.chart
     if taken := case.value_of(treatments):
         return tuple(entry for treatment in taken for entry in treatment.cited)

@@ -21,7 +21,7 @@ signs_elsewhere = Input("signs_elsewhere", lambda case: (), ("treatment_elsewher
 
 
 def unexplained_signs(before: Chart, rest: Chart, ordered: frozenset[str]) -> tuple[Fact, ...]:
-    """The signs of treatment that no drug on record accounts for.
+    """Returns the signs of treatment that no drug on record accounts for.
 
     `rest` is the chart without the entries that the drafts replace.
     """
@@ -32,7 +32,7 @@ def unexplained_signs(before: Chart, rest: Chart, ordered: frozenset[str]) -> tu
 
 
 def _is_explained(chart: Chart, sign: Fact, ordered: frozenset[str]) -> bool:
-    """By this very order, by a drug that it resumes, or by one since stopped or held."""
+    """Whether this order, a drug that it resumes, or one since stopped or held explains a sign."""
     if isinstance(sign, Medicine):
         return sign.status == "held"
     noted = chart.last_noted(sign)

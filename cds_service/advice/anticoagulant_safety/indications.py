@@ -31,7 +31,7 @@ PREDICTORS = (
 
 
 def indications_of(chart: Chart, treatment: Treatment) -> tuple[Indication, ...]:
-    """The main one comes first. Empty when the record gives none."""
+    """Returns what the drug may be for, the main use first, or nothing if the record is silent."""
     if treatment.given_for:
         return (treatment.given_for,)
     found = list(lasting_indications(chart))
@@ -44,7 +44,7 @@ def indications_of(chart: Chart, treatment: Treatment) -> tuple[Indication, ...]
 
 
 def lasting_indications(chart: Chart) -> tuple[Indication, ...]:
-    """Beside AF, a thrombosis counts for 12 months."""
+    """Returns AF, thrombosis or both. Beside AF, a thrombosis counts for only 12 months."""
     has_af, clot = chart["atrial_fibrillation"].value, _last_thrombosis(chart)
     if clot and chart.today - clot <= ACUTE_THROMBOSIS_DAYS:
         return (VTE,)
@@ -62,7 +62,7 @@ def _began_with_surgery(chart: Chart, treatment: Treatment) -> bool:
 
 
 def _last_thrombosis(chart: Chart) -> int | None:
-    """The last day on which the latest dated one may have happened."""
+    """Returns the last day on which the latest dated thrombosis may have happened."""
     dates = map(happened_on, chart["venous_thrombosis"].evidence)
     return max((min(when.last, chart.today) for when in dates if when), default=None)
 

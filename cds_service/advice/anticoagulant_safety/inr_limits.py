@@ -65,7 +65,10 @@ _VERY_LOW = Message(
 
 
 def _inr_within(chart: Chart, days: int) -> float | None:
-    """A result such as ">8" counts as just over 8, and "<1.5" as just under 1.5."""
+    """Returns the latest INR if it is recent enough.
+
+    A result such as ">8" counts as just over 8, and "<1.5" as just under 1.5.
+    """
     inr = chart["inr"]
     if inr.value is None or day_of(inr) < chart.today - days:
         return None
@@ -98,7 +101,7 @@ def last_inr(case: Case) -> tuple[Fact, ...]:
 
 @reads()
 def drafts_that_add_to_it(case: Case) -> tuple[Fact, ...]:
-    """The drafts of drugs that raise the INR, or that add to the bleeding from a high one."""
+    """Returns the drafts of drugs that raise the INR, or add to the bleeding from a high one."""
     if not case.ordering:
         return ()
     raising = (row.drug for row in WARFARIN_INTERACTIONS if row.inr == "raise")

@@ -54,6 +54,8 @@ class Comparison:
 
 
 class Labels:
+    """Reads each DOAC's label against one chart, and compares the dose that is taken with it."""
+
     def __init__(self, case: Case) -> None:
         chart = self.chart = case.chart
         self.region = case.site.region
@@ -76,6 +78,7 @@ class Labels:
         self._comparisons: dict[Treatment, Comparison] = {}
 
     def of(self, doac: Treatment) -> Reading:
+        """Returns what this DOAC's label allows and rules out for the patient."""
         if doac not in self._readings:
             patient = self.patient
             if self._low_dose_came_first(doac):
@@ -85,7 +88,7 @@ class Labels:
         return self._readings[doac]
 
     def _dose_began(self, doac: Treatment) -> When | None:
-        """A draft that renews the same dose is not a new start."""
+        """Returns when the present dose began. A draft that renews it is not a new start."""
         before = self._before.get(doac.drug)
         return (before if before and before.dose == doac.dose else doac).history.dose_began
 
@@ -124,7 +127,7 @@ class Labels:
         return _nearest(reading, dose, is_loading_dose)
 
     def _loading_due(self, doac: Treatment) -> Allowed | None:
-        """The loading dose, while the thrombosis is new enough to need it."""
+        """Returns the loading dose, while the thrombosis is new enough to need it."""
         days = indications.days_since_thrombosis(self.chart)
         if days is None:
             return None
@@ -138,7 +141,7 @@ class Labels:
         return not days or indications.may_still_load(self.chart, self._dose_began(doac), days)
 
     def drugs_in(self, *criteria: Criterion) -> tuple[Medicine, ...]:
-        """The entries for the other drugs by which these criteria are met, or may be."""
+        """Returns the entries for the other drugs by which these criteria are met, or may be."""
         singles = (each for criterion in criteria for each in criterion.singly())
         drugs = (d for each in singles if each.met(self.patient) is not False for d in each.drugs)
         return self.entries_for(self.patient.taking.intersection(drugs))
@@ -157,6 +160,7 @@ class Labels:
         return self.named_in(restriction.when)
 
     def named_in(self, criterion: Criterion) -> str:
+        """Names those of a criterion's drugs that this patient takes."""
         taken = criterion.drugs & self.patient.taking
         if "drug_ritonavir" in taken:
             taken -= {"drug_hiv_protease_inhibitor"}

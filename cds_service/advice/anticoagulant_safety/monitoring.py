@@ -53,9 +53,9 @@ class Monitoring(NamedTuple):
     test: str
     last: date | None
     due: date | None
-    """None if it has not been done, and so is due now."""
+    """When it is next due. None means that it has not been done, and so is due now."""
     is_due: bool
-    """False while an order for it is pending."""
+    """Whether it is due now. It is not while an order for it is pending."""
 
 
 def monitoring_for(chart: Chart, treatment: Treatment) -> tuple[Monitoring, ...]:
@@ -76,7 +76,7 @@ def _for_a_doac(chart: Chart) -> tuple[Monitoring, ...]:
 
 
 def _kidney_months(chart: Chart) -> int:
-    """With a range of clearances, the longest interval that it allows."""
+    """Returns the months between kidney tests: the longest, if the clearance is a range."""
     kidneys = clearance.clearance_of(chart)
     is_old_or_frail = kidneys.age[0] >= OLD_FROM_AGE or chart["frailty"].value
     months, best = OLD_OR_FRAIL_MONTHS if is_old_or_frail else YEARLY, kidneys.ml_min[1]
@@ -109,7 +109,7 @@ _TESTS_DUE = Message("{Subject} with routine monitoring due: {tests}", _when_las
 
 @reads("creatinine", "egfr", searches=frozenset({"kidney"}))
 def old_creatinine(case: Case) -> tuple[Fact, ...] | None:
-    """The last creatinine, if any, when the kidneys were not tested in 12 months. Else None."""
+    """Returns None if the kidneys were tested in 12 months, and else any older creatinine."""
     chart = case.chart
     # A reported eGFR shows that a creatinine was measured.
     tested = is_recent(chart, chart["creatinine"]) or is_recent(chart, chart["egfr"])
@@ -146,7 +146,7 @@ def kidney_test_due(
     searches=frozenset({"kidney", "body", "blood", "liver"}),
 )
 def tests_due(case: Case) -> list[Monitoring]:
-    """A kidney test that `kidney-test-due` has asked for is left out."""
+    """Returns the tests that are due, except a kidney test that `kidney-test-due` asked for."""
     is_asked_for = case.has_found(kidney_test_due)
     due = [each for each in _for_a_doac(case.chart) if each.is_due]
     return [each for each in due if not (is_asked_for and each.test == _KIDNEY_TESTS)]

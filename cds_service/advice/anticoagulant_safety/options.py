@@ -66,7 +66,7 @@ class Choice(StrEnum):
 @dataclass(frozen=True)
 class Option:
     drug: str
-    """Its concept."""
+    """The drug's concept, such as `drug_apixaban`."""
     choice: Choice
     dose: Dosing | None = None
     """Set with `Choice.DOSE`, except for warfarin, which is dosed by INR."""
@@ -102,7 +102,7 @@ def options_of(assessment: Assessment) -> Options:
 
 
 def options_in(case: Case) -> Options:
-    """A finding that a site has switched off still rules its drug out here."""
+    """Returns each drug's option. A rule that the site has switched off still applies here."""
     indication = (*lasting_indications(case.chart), AF)[0]
     candidates = [supposed(case.chart, drug, indication) for drug in (*DOACS, WARFARIN)]
     site = replace(case.site, disabled_findings=frozenset())
@@ -151,7 +151,7 @@ def _dosed(doac: Treatment, labels: Labels, missing: list[str]) -> Option:
 
 
 def option_text(option: Option) -> str:
-    """What to show after the drug's name, such as "2.5 mg twice daily (age 80 or over; …)"."""
+    """Returns the words after the drug's name, such as "2.5 mg twice daily (age 80 or over)"."""
     return "; ".join(_option_phrases(option))
 
 

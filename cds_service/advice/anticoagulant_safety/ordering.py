@@ -137,7 +137,10 @@ def _anticoagulants_in(drafts: Drafts) -> frozenset[str]:
 
 
 def _not_replaced(chart: Chart, drafts: Drafts) -> list[RecordItem]:
-    """A draft takes the place of every entry for its own anticoagulant, and for what it ends."""
+    """Returns the record's items, without the medicines that signing the drafts would end.
+
+    A draft replaces every entry for its own anticoagulant.
+    """
     medicines = [item for item in chart.record.items if isinstance(item, Medicine)]
     ended = {m for m in medicines if id_in(m.reference) in drafts.ended_ids}
     gone = drafts.ended_drugs.union(*(m.concepts for m in ended)) - {UNIDENTIFIED}
@@ -165,20 +168,20 @@ def _drafts_in(finding: Finding, drafts: Drafts) -> list[Medicine]:
 
 
 def _is_about(finding: Finding, drafts: Drafts) -> bool:
-    """A doubt that names no medicine is about every draft."""
+    """Whether a finding concerns a selected draft. A doubt naming no medicine concerns all."""
     is_general = finding.is_doubt and not finding.medicines
     return bool(finding.indicator and (is_general or _drafts_in(finding, drafts)))
 
 
 def _may_be_repeated(finding: Finding, drafts: Drafts) -> bool:
-    """Renewing an anticoagulant repeats no mere information."""
+    """Whether it is only information about an anticoagulant, which a renewal need not repeat."""
     if finding.indicator != "info" or finding.is_doubt:
         return False
     return not any(m.concepts.isdisjoint(ANTICOAGULANTS) for m in _drafts_in(finding, drafts))
 
 
 def _with_clearance(chart: Chart, findings: tuple[Finding, ...]) -> tuple[Finding, ...]:
-    """Whoever weighs a DOAC will want it, whatever the findings, and once is enough."""
+    """Adds the clearance to the first finding, if any is about a DOAC and none gives it."""
     if all(m.concepts.isdisjoint(DOACS) for finding in findings for m in finding.medicines):
         return findings
     clearance = clearance_of(chart)
@@ -190,7 +193,7 @@ def _with_clearance(chart: Chart, findings: tuple[Finding, ...]) -> tuple[Findin
 
 
 def _doubts(rest: Chart, after: Chart, drafts: Drafts, signs: tuple[Fact, ...]) -> Iterator[str]:
-    """Entries that may be a second anticoagulant, or the only one."""
+    """Yields a sentence on each entry that may be a second anticoagulant, or the only one."""
     if drafts.unreadable:
         yield "A draft order could not be read, or is for another patient."
     yield from (str(doubt_about(draft)) for draft in drafts.unidentified)

@@ -38,7 +38,7 @@ class Entry:
 
 
 def register_entries(assessment: Assessment) -> list[Entry]:
-    """Empty for a child, and for a patient who has died."""
+    """Returns an entry for each anticoagulant taken, and none for a child or after a death."""
     chart = assessment.chart
     taken = [] if not_a_living_adult(chart) else treatments_in(chart)
     if not taken:

@@ -32,7 +32,7 @@ def unsettled(labels: Labels) -> Verdict:
 
 
 def restriction_text(labels: Labels, row: Restriction) -> str:
-    """Such as "EU label: dabigatran is ruled out with clearance under 30 mL/min."."""
+    """Words a row of the label tables as a sentence, with its source."""
     source = f"{labels.region.upper()} label" if row.source.name == "Label" else row.source.name
     unconfirmed = "" if row.is_firm else " (we could not confirm that it names this drug)"
     uses = "" if row.indications == EVERY_USE else f" for {listed(row.indications, 'or')}"

@@ -40,7 +40,7 @@ _UNCONFIRMED = Message(
 
 @reads(searches=MEDICINES | ONLY["dispenses"])
 def days_without_supply(case: Case) -> dict[str, int]:
-    """For each anticoagulant whose issues or dispenses show when they ran out, or will."""
+    """Returns the days since each drug's supply ran out, if known. They are negative until then."""
     ran_out = {each.drug: each.history.supply_ran_out for each in case.value_of(treatments)}
     return {drug: case.chart.today - day for drug, day in ran_out.items() if day}
 
@@ -75,7 +75,7 @@ def supply_lapsed(
 
 @reads("inr", searches=MEDICINES)
 def confirmed_drugs(case: Case) -> frozenset[str]:
-    """The oral anticoagulants with an entry in 15 months. An INR confirms any of them."""
+    """Returns the oral anticoagulants with an entry in 15 months. An INR confirms them all."""
     chart = case.chart
     since = chart.months_ago(UNCONFIRMED_AFTER_MONTHS)
     if day_of(chart["inr"]) >= since:

@@ -32,11 +32,11 @@ class Treatment:
 
     drug: str
     medicines: tuple[Medicine, ...]
-    """Newest first."""
+    """The entries for the drug, newest first."""
     full_dose: bool
     history: DrugHistory
     dose: Dosing | None = None
-    """A DOAC's, if its newest entries give one and agree."""
+    """The dose of a DOAC, if its newest entries give one and agree."""
     given_for: Indication | None = None
     """Set only for a treatment that is being considered. Otherwise the record says."""
 
@@ -83,7 +83,7 @@ class Together:
 
 
 def treatments_in(chart: Chart) -> list[Treatment]:
-    """At any dose, since one too low for AF can still cause bleeding."""
+    """Returns the anticoagulants taken at any dose, since a low one can still cause bleeding."""
     said_to_take = chart.edits.get("anticoagulant")
     if said_to_take is False:
         return []
@@ -104,7 +104,7 @@ def _recorded(chart: Chart, drug: str) -> Treatment:
 
 
 def in_doubt(chart: Chart, drugs: tuple[str, ...]) -> list[Treatment]:
-    """Those of these drugs whose entries conflict, or do not say whether they go on."""
+    """Returns those of these drugs whose entries conflict, or do not say whether they go on."""
     if "anticoagulant" in chart.edits:
         return []
     recorded = (drug for drug in drugs if drug in chart.record.facts)
@@ -112,7 +112,7 @@ def in_doubt(chart: Chart, drugs: tuple[str, ...]) -> list[Treatment]:
 
 
 def draft_of(chart: Chart, drug: str) -> Medicine:
-    """An entry, with no dose, for a drug that would start today."""
+    """Returns an entry, with no dose, for a drug that would start today."""
     today = parse_when(chart.as_of.isoformat())
     name = drug_name(drug)
     return Medicine(frozenset({drug}), "", f"Proposed: {name}", today, "active", kind="draft")
@@ -123,7 +123,7 @@ def supposed(chart: Chart, drug: str, indication: Indication) -> Treatment:
 
 
 def doubt_about(medicine: Fact) -> Line:
-    """Why this entry leaves it unknown whether the patient is anticoagulated."""
+    """Says why this entry leaves it unknown whether the patient is anticoagulated."""
     if UNIDENTIFIED in medicine.concepts:
         lead = "Not identified, so may be an anticoagulant"
     elif isinstance(medicine, Medicine) and medicine.status == "unknown":
@@ -140,13 +140,13 @@ def treatments(case: Case) -> list[Treatment]:
 
 @reads()
 def taken_before(case: Case) -> dict[str, Treatment]:
-    """The treatments by drug, as they were before any draft. The order check supplies them."""
+    """Returns the treatments by drug, as they were before any draft order."""
     return {each.drug: each for each in case.value_of(treatments) if not each.is_draft}
 
 
 @reads()
 def ruled_out(case: Case) -> dict[str, str]:
-    """The drugs that the rules so far have ruled out, each with the first reason."""
+    """Returns the drugs that the rules so far have ruled out, each with the first reason."""
     reasons: dict[str, str] = {}
     for check in case.checks:
         for finding in check.findings:

@@ -11,14 +11,14 @@ from fhir_mapping.facts.model import Medicine
 from fhir_mapping.record import Record
 
 DRUGS = {drug_name(concept): concept for concept in ORAL_ANTICOAGULANTS}
-"""Those that can be tried, by name."""
+"""The concepts of the drugs that can be tried, by name."""
 MOST_MG, MOST_PER_DAY = 1000, 4
 
 
 def with_treatment(
     assessment: Assessment, drug: str, each_mg: float | None = None, per_day: int | None = None
 ) -> Assessment:
-    """The same assessment with this drug, starting today, in place of every recorded anticoagulant.
+    """Returns the assessment with this drug, starting today, as the only anticoagulant.
 
     Edits are kept, except one to `anticoagulant`. A DOAC's dose is checked if both numbers are
     given. Raises ValueError, with a message for the person who typed them, if they cannot be used.

@@ -87,7 +87,10 @@ def doac_with_mechanical_valve(
 
 @reads()
 def provisional_mechanical_valve(case: Case) -> tuple[Fact, ...]:
-    """One that only its words suggest is left out, as the engine queries those for every rule."""
+    """Returns the entries for a mechanical valve that are marked as unconfirmed.
+
+    One that only its words suggest is left out, as the engine queries those for every rule.
+    """
     valve = case.chart["mechanical_valve"]
     return () if valve.is_only_possible else valve.set_aside
 

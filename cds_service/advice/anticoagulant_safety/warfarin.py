@@ -74,7 +74,7 @@ _INTERACTS = Message("{Subject} with {drugs}, which can change the INR: check it
 
 @reads("time_in_range", "extreme_inrs", searches=ONLY["blood"])
 def control(case: Case) -> tuple[float | None, tuple[Fact, ...], tuple[Fact, ...]]:
-    """The time in range, the INRs behind it, and those that are extreme by NICE's criteria."""
+    """Returns the time in range, the INRs behind it, and those that NICE calls extreme."""
     share, extreme = case.chart["time_in_range"], case.chart["extreme_inrs"]
     return share.value, share.evidence, extreme.evidence
 
@@ -109,7 +109,7 @@ def unstable_inr(
 
 @reads("inr")
 def days_since_inr(case: Case) -> int | None:
-    """A result that cannot be used still shows that the INR was tested."""
+    """Returns the days since the last INR. An unusable result still shows that it was tested."""
     chart, inr = case.chart, case.chart["inr"]
     days = [day_of(inr), *(fact.when.first for fact in inr.set_aside if fact.when)]
     return chart.today - max(days) if max(days) else None

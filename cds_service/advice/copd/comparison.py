@@ -28,7 +28,7 @@ class Driver(NamedTuple):
 
 
 def copd_drivers(assessment: Assessment) -> list[Driver]:
-    """The factors that raise TargetCOPD, the strongest first."""
+    """Returns the factors that raise TargetCOPD, the strongest first."""
     chart = assessment.chart
     drivers = [
         Driver(factor, evaluate(SCORE, chart.what_if({factor.id: _WITHOUT[factor.id]})))
@@ -47,7 +47,7 @@ def _present(assessment: Assessment) -> Iterator[Factor]:
 
 
 def disagreements(assessment: Assessment) -> dict[str, list[str]]:
-    """A score that has no single value takes no side."""
+    """Returns a sentence if only one score reaches its cut-point. Each needs a single value."""
     cut_points = (
         (SCORE, assessment.site.copd_cut_point),
         (haroon_2015.SCORE, haroon_2015.CUT_POINT),

@@ -126,14 +126,14 @@ def _scope_in_doubt(results: Results, decision: Decision) -> bool:
 
 
 def _has_smoked(chart: Chart) -> bool | None:
-    """None if the record does not say."""
+    """Whether the patient has ever smoked, or None if the record does not say."""
     status = chart["smoking_status"]
     answers = {each != "never" for each in status.options or (status.value,)}
     return answers.pop() if len(answers) == 1 else None
 
 
 def _obstruction(chart: Chart) -> Decision | None:
-    """Asthma explains it in somebody who never smoked."""
+    """Decides on airflow obstruction, unless asthma explains it in somebody who never smoked."""
     found = chart["obstruction"]
     if not (found.value or found.evidence):
         return None

@@ -73,7 +73,7 @@ class _Words(NamedTuple):
     next_step: str = ""
     order: Order | None = None
     title: str = ""
-    """With `next_step` and `weight`, it stands in for the outcome's own."""
+    """Like `next_step` and `weight`, it replaces the outcome's own if it is set."""
     if_ordered: str = ""
     """The headline once its order is pending."""
     weight: int = 0
@@ -230,7 +230,7 @@ def _doubt_about_scope(assessment: Assessment, decision: Decision) -> str | None
 
 
 def _figures(assessment: Assessment, decision: Decision) -> dict[str, object]:
-    """What the templates are filled in with."""
+    """Returns the values that the templates are filled in with."""
     result, cut_point = assessment.scores[SCORE.id], assessment.site.copd_cut_point
     cited = cited_first(decision.evidence, 3 if decision.ground is Ground.SYMPTOMS else 1)
     figures: dict[str, object] = {"cited": cited, "outside": result.reason}

@@ -25,7 +25,7 @@ _TIERS = {
 
 
 def qstroke_curve(assessment: Assessment) -> dict[int, Result]:
-    """By year. Empty where QStroke has no value, or leaves out what decides this patient's risk."""
+    """Returns QStroke by year, or nothing if it has no value or would understate the risk."""
     outlook = outlook_of(assessment)
     if assessment.scores["qstroke"].value is None or (outlook and outlook.no_stroke_risk):
         return {}
@@ -33,7 +33,7 @@ def qstroke_curve(assessment: Assessment) -> dict[int, Result]:
 
 
 def disagreements(assessment: Assessment) -> dict[str, list[str]]:
-    """Sentences by topic. A score that has no single value takes no side."""
+    """Returns sentences on where the scores differ. A score with no single value takes no side."""
     results, outlook = assessment.scores, outlook_of(assessment)
     comparable = outlook and not outlook.no_stroke_risk
     withheld = outlook and outlook.no_bleeding_risk

@@ -53,7 +53,7 @@ def context(chart: Chart, already_cited: Collection[Fact]) -> Iterator[Line]:
 
 
 def _af_ended(chart: Chart) -> Fact | None:
-    """The newest entry, if it says that the AF has resolved, or if none says that it goes on."""
+    """Returns the newest entry of AF, if it says "resolved" or if every entry has ended."""
     entries = chart["atrial_fibrillation"].evidence
     over = all(isinstance(fact, Diagnosis) and is_over(chart, fact) for fact in entries)
     return entries[0] if entries and (over or "af_resolved" in entries[0].concepts) else None

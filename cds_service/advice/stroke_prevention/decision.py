@@ -97,7 +97,7 @@ class Reason(Struct, frozen=True):
     ground: Ground
     evidence: tuple[Fact, ...] = ()
     predictor: str = ""
-    """The one that it is about, where the ground covers several."""
+    """The predictor that it is about, where the ground covers several."""
     unread: frozenset[str] = frozenset()
 
 
@@ -164,7 +164,7 @@ def _scope_in_doubt(chart: Chart) -> Reason | None:
 
 
 def _exception(chart: Chart) -> Reason | None:
-    """A recorded reason not to anticoagulate. None holds with a mechanical valve."""
+    """Returns a recorded reason not to anticoagulate. No reason holds with a mechanical valve."""
     if chart["mechanical_valve"].value:
         return None
     if chart["palliative_care"].value:
@@ -187,7 +187,7 @@ def _exception_is_sure(chart: Chart, exception: Reason) -> bool:
 
 
 def _cautions(assessment: Assessment, risk: Standing) -> Iterator[Reason]:
-    """What makes the decision less plain, most pressing first. Each entry is cited once."""
+    """Yields what makes the decision less plain, most pressing first, citing each entry once."""
     chart = assessment.chart
     cited: set[Fact] = set()
     for name in HAZARDS:
@@ -210,7 +210,7 @@ def _reasons_for_haste(chart: Chart) -> Iterator[Reason]:
 
 
 def _treatment_doubts(chart: Chart, exception: Reason | None) -> Iterator[Reason]:
-    """Why the patient may be treated already, or rightly untreated."""
+    """Yields the reasons why the patient may be treated already, or rightly untreated."""
     if chart["anticoagulant"].value is None:
         for medicine in chart["anticoagulant"].evidence[:3]:
             yield Reason(Ground.ENTRY_IN_DOUBT, (medicine,))
@@ -228,7 +228,7 @@ def _treatment_doubts(chart: Chart, exception: Reason | None) -> Iterator[Reason
 
 
 def _risk_doubts(chart: Chart, risk: Standing, cautious: bool) -> Iterator[Reason]:
-    """Why the risk may be higher than it seems."""
+    """Yields the reasons why the risk may be higher than it seems."""
     for name in UNSURE_VALVES:
         if risk.lowest is Tier.LOW and chart[name].value:
             yield Reason(Ground.VALVE_UNSURE, chart[name].evidence, name)

@@ -31,7 +31,7 @@ _NAMED_FOR_A_REASON = {"undated_bleed": "major bleed of unknown date"}
 @dataclass(frozen=True)
 class Risk:
     percent: float
-    """In one year."""
+    """The risk over one year."""
     cohort: str
     score: Score
     at_least: bool
@@ -63,7 +63,7 @@ class Outlook:
     """
 
     stroke: Risk | None
-    """Without anticoagulation."""
+    """The risk of stroke without anticoagulation."""
     no_stroke_risk: Cause | None
     """The condition that the scores leave out, and with which they would falsely reassure."""
     treated: float | None
@@ -83,7 +83,7 @@ class Outlook:
 
 @once
 def outlook_of(assessment: Assessment) -> Outlook | None:
-    """None unless a living adult has AF."""
+    """Returns the absolute risks, or None unless the patient is a living adult with AF."""
     if not (standing := standing_of(assessment)):
         return None
     chart, results = assessment.chart, assessment.scores
@@ -104,7 +104,7 @@ def outlook_of(assessment: Assessment) -> Outlook | None:
 
 
 def rate_withheld(assessment: Assessment, score: Score) -> str | None:
-    """A sentence on why this score's rate, band or percentage must not be shown, if so."""
+    """Returns a sentence on why this score's rate, band or percentage is withheld, or None."""
     if not (outlook := outlook_of(assessment)):
         return None
     if score.topic == "stroke" and (cause := outlook.no_stroke_risk):
@@ -147,7 +147,7 @@ def _published(results: Results, score: Score) -> Risk | None:
 
 
 def _modifiable(results: Results, score: Score) -> list[str]:
-    """The score's own, with HAS-BLED's, which apply whichever score is shown."""
+    """Names the bleeding risks that could be changed: the score's own, and always HAS-BLED's."""
     chart = results.chart
     names = dict.fromkeys((*BY_ID["has_bled"].modifiable, *score.modifiable))
     found = [

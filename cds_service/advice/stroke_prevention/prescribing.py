@@ -33,7 +33,7 @@ _REVIEWS = (Outcome.RECOMMEND_REVIEW, Outcome.CONSIDER_REVIEW)
 
 
 def prescribing(assessment: Assessment, advice: Advice) -> Prescribing | None:
-    """None unless a review is due, since a patient whose record is in doubt may be treated."""
+    """Returns the dose options if a review is due. A patient in doubt may be treated already."""
     return dose_options(assessment) if advice.outcome in _REVIEWS else None
 
 
@@ -84,7 +84,7 @@ def _baseline_bloods(chart: Chart) -> Line:
 
 
 def _result(chart: Chart, name: str) -> str:
-    """In the laboratory's own unit."""
+    """Words a result in the laboratory's own unit."""
     value = chart[name]
     if value.evidence:
         return lower_first(value.evidence[0].text)
@@ -92,7 +92,7 @@ def _result(chart: Chart, name: str) -> str:
 
 
 def json_fields(assessment: Assessment) -> dict[str, Any]:
-    """`options` is empty unless a review is due."""
+    """Returns the topic's own JSON fields. `options` is empty unless a review is due."""
     if assessment.anticoagulation.outcome not in _REVIEWS:
         return {"options": []}
     options = options_of(assessment)

@@ -23,7 +23,7 @@ AT_ANY_SCORE = (
     "recent_ablation",
 )
 UNSURE_VALVES = ("valve_of_unknown_type", "mitral_stenosis")
-"""Each may be one of those, and so is never low risk."""
+"""Each may turn out to need anticoagulation at any score, and so is never low risk."""
 
 
 class Tier(IntEnum):
@@ -34,7 +34,7 @@ class Tier(IntEnum):
 
 class Standing(Struct, frozen=True):
     guideline: Guideline
-    """The one that decided: the default, if the chosen one's score does not apply."""
+    """The guideline that decided. It is the default if the chosen one's score does not apply."""
     lowest: Tier
     highest: Tier
     overriding: tuple[str, ...]
@@ -54,7 +54,10 @@ def if_confirmed(chart: Chart, factors: tuple[str, ...]) -> Results:
 
 
 def _tiers(results: Results, guideline: Guideline) -> list[Tier]:
-    """Empty outside the score's population. Sex moves both the score and the threshold."""
+    """Returns the tier at each end of the score's range, or none outside its population.
+
+    If sex is unknown both are tried, as it moves both the score and the threshold.
+    """
     chart = results.chart
     if (female := chart["female"].value) is None:
         each = (Results(chart.what_if({"female": female})) for female in (False, True))
@@ -90,7 +93,7 @@ def standing(results: Results, guideline: Guideline) -> Standing:
 
 @once
 def standing_of(assessment: Assessment) -> Standing | None:
-    """Stroke risk against the guideline, treated or not. None unless a living adult has AF."""
+    """Returns the standing of a living adult with AF, treated or not, and otherwise None."""
     chart = assessment.chart
     if not chart["atrial_fibrillation"].value or not_a_living_adult(chart):
         return None

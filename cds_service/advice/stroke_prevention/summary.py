@@ -82,7 +82,7 @@ def explain(assessment: Assessment, advice: Advice) -> Summary:
 
 
 def _briefly(results: Results, score: Score) -> str:
-    """The range is there in place of a list of what the score had to assume."""
+    """Words a score with its range, which stands in for a list of what it had to assume."""
     horizon = f" in {score.horizon_years} years" if score.unit == "%" else ""
     return result_text(score, results[score.id]) + horizon
 
@@ -129,7 +129,10 @@ def bleeding_line(results: Results, outlook: Outlook) -> Line | None:
 
 
 def _factor_ids(chart: Chart, present: Iterable[Factor]) -> frozenset[str]:
-    """A birthday is a new factor only at an age that adds a point. Each stroke is a new one."""
+    """Returns the ids by which a silence is judged.
+
+    Each stroke is a new factor, and a birthday is one only at an age that adds a point.
+    """
     ids = {factor.id for factor in present} - {"age"}
     ids |= {f"age {age}" for age in _AGES_THAT_ADD_A_POINT if (chart["age"].value or 0) >= age}
     events = map(happened_on, chart["stroke_tia_or_embolism"].evidence)
@@ -137,7 +140,7 @@ def _factor_ids(chart: Chart, present: Iterable[Factor]) -> frozenset[str]:
 
 
 def _resting_on_one_entry(results: Results, guideline: Guideline, risk: Standing) -> list[str]:
-    """The predictors that decide the advice and are known only from one encounter's diagnosis."""
+    """Returns the predictors that decide the advice and rest on one encounter's diagnosis."""
     chart, score = results.chart, results.catalogue[risk.guideline.score]
     decisive = []
     for name in leaves(("atrial_fibrillation", *risk.overriding, *score.predictors.values())):

@@ -24,7 +24,7 @@ def orders_for(assessment: Assessment) -> tuple[Order, ...]:
 
 
 def tests_due(assessment: Assessment) -> list[Order]:
-    """A result that could not be read is not known to be missing."""
+    """Returns the tests that the record lacks. One whose search failed is not known to be due."""
     chart = assessment.chart
     due = [
         test

@@ -224,7 +224,7 @@ def _none_found(chart: Chart) -> str:
 
 
 def _risk(assessment: Assessment) -> str:
-    """The score, or the condition that outweighs it, in a few words of our own."""
+    """Names the score, or the condition that outweighs it, without quoting the chart."""
     risk = standing_of(assessment)
     assert risk
     if risk.overriding:

@@ -32,12 +32,12 @@ def course_of(medicine: Medicine) -> Course:
 
 
 def stated_end(medicine: Medicine) -> When | None:
-    """The end that its directions give, or else the end of its own period."""
+    """Returns the end that the entry's directions give, or else the end of its own period."""
     return course_of(medicine).ends or medicine.ends
 
 
 def supply_days(medicine: Medicine) -> float | None:
-    """How long one fill lasts, as stated or by its quantity and directions."""
+    """Returns how long one fill lasts, as stated or by its quantity and directions."""
     if medicine.supply_days or not medicine.quantity:
         return medicine.supply_days
     a_day = dose_of(medicine).items_per_day
@@ -56,7 +56,7 @@ def is_systemic(medicine: Medicine) -> bool:
 def intensity(
     chart: Timeline, medicine: Medicine
 ) -> Literal["treatment", "prophylaxis", "unclear"]:
-    """Whether an anticoagulant is at a dose that protects in AF."""
+    """Returns "treatment" if an anticoagulant's dose protects in AF, or else why it may not."""
     for heparin in HEPARINS:
         if heparin in medicine.concepts:
             weight = chart["weight"].value

@@ -9,7 +9,7 @@ from fhir_mapping.predictors.taking.spans import HOSPITAL_COURSE_DAYS
 
 
 def as_it_stood(medicine: Medicine, day: int) -> Medicine:
-    """The entry with the status that its dates alone imply on that day.
+    """Returns the entry with the status that its dates alone imply on that day.
 
     Orders stay active in the records of those who died and are stopped in the records of those
     who came back, so a status with no date would leak the outcome into the predictors.

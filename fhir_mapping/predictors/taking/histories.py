@@ -54,7 +54,7 @@ class DrugHistory:
         return newest_first(_with_directions(entries) if self._running else entries)
 
     def other_entries(self, most: int) -> tuple[Medicine, ...]:
-        """The newest of those that no longer count. Each one's note says what became of it."""
+        """Returns the newest entries that the state does not rest on, each noting how it ended."""
         deciding = {span.medicine for span in self._deciding}
         past = {span.medicine: span for span in self._spans if span.medicine not in deciding}
         return tuple(_shown(past[entry]) for entry in newest_first([*past])[:most])
@@ -73,7 +73,7 @@ class DrugHistory:
 
     @property
     def dose(self) -> Dose | None:
-        """From the newest entries being taken. None if those give no dose, or disagree."""
+        """The dose in the newest entries being taken, or None if they give none or disagree."""
         doses = [dose_of(entry) for entry in latest(self.entries)] if self._running else []
         amounts = {dose.daily_mg for dose in doses} - {None}
         strengths = {dose.strength_mg for dose in doses} - {None}
@@ -128,7 +128,7 @@ class DrugHistory:
         return max([span.last or 0 for span in supplies] + [span.first for span in since])
 
     def _spell(self) -> list[Span]:
-        """The entries of the present spell, latest start first."""
+        """Returns the entries of the present unbroken spell, latest start first."""
         began = min((span.first for span in self._running if span.first), default=0)
         if not began:
             return []
@@ -143,7 +143,7 @@ class DrugHistory:
 
 
 def _reach(span: Span) -> int:
-    """The last day on which another entry could start and still continue this one."""
+    """Returns the last day on which another entry could start and still continue this one."""
     if span.last is not None:
         return span.last + (GRACE_DAYS if span.is_supply else BREAK_DAYS)
     if span.hospital:
@@ -178,7 +178,7 @@ def _with_directions(entries: list[Medicine]) -> list[Medicine]:
 
 
 def _shown(span: Span) -> Medicine:
-    """The entry as evidence. One in doubt has the status `unknown`, whatever the record says."""
+    """Returns the entry as evidence. One in doubt gets the status `unknown`, whatever it had."""
     medicine = span.medicine
     remark = span.remark
     if remark and medicine.status == "active":
@@ -197,7 +197,7 @@ _NEVER = DrugHistory(0, [])
 
 
 def history(chart: Timeline, concept: str) -> DrugHistory:
-    """The timeline of one drug, or of one class such as `drug_nsaid`."""
+    """Returns the timeline of one drug, or of one class such as `drug_nsaid`."""
     if concept not in chart.record.facts:
         return _NEVER
     if concept not in chart.drugs:
@@ -207,7 +207,7 @@ def history(chart: Timeline, concept: str) -> DrugHistory:
 
 
 def current(chart: Timeline, concepts: Iterable[str]) -> tuple[Medicine, ...]:
-    """The entries for those of these drugs that are being taken, newest first."""
+    """Returns the entries for those of these drugs that are being taken, newest first."""
     found: list[Medicine] = []
     for concept in concepts:
         if concept in chart.record.facts:

@@ -39,6 +39,8 @@ _OFTEN_A_COURSE = frozenset((*HEPARINS, "drug_nsaid", "drug_tramadol"))
 
 
 class Says(Enum):
+    """What an entry says about whether the drug is being taken on the as-of date."""
+
     RUNS = auto()
     MAYBE = auto()
     OVER = auto()
@@ -48,7 +50,7 @@ class Says(Enum):
 
 
 class Span(Struct, gc=False):
-    """Days are ordinals, and 0 where the entry has no date."""
+    """One entry's stretch of time. Days are ordinals, and 0 where the entry has no date."""
 
     medicine: Medicine
     first: int
@@ -63,6 +65,7 @@ class Span(Struct, gc=False):
     remark: str | None = None
 
     def saying(self, says: Says, remark: str | None = None) -> "Span":
+        """Changes what this span says, in place, and returns it."""
         self.says, self.remark = says, remark
         return self
 
@@ -72,7 +75,7 @@ def day_text(day: int) -> str:
 
 
 def span_of(chart: Timeline, medicine: Medicine) -> Span | None:
-    """None for an entry from after the as-of date."""
+    """Works out what one entry says by itself, or returns None if it is yet to be written."""
     if medicine.kind == "draft":
         return Span(medicine, chart.today, chart.today, False)
     course = course_of(medicine)
@@ -110,13 +113,16 @@ def span_of(chart: Timeline, medicine: Medicine) -> Span | None:
 
 
 def _is_supply(medicine: Medicine) -> bool:
-    """A dispense, or an issue: a completed order that says how much was supplied."""
+    """Whether it is a dispense or an issue, which is a completed order with a quantity."""
     sized = medicine.kind == "order" and bool(medicine.supply_days or medicine.quantity)
     return medicine.status == "completed" and (sized or medicine.kind == "dispense")
 
 
 def _dated_end(span: Span) -> When | None:
-    """A community prescription's validity is only how long it may be filled, so is no end."""
+    """Returns the date on which dosing ends, if the entry gives one.
+
+    A community prescription's validity says only how long it may be filled, so it is not an end.
+    """
     medicine = span.medicine
     if medicine.kind == "dispense":
         return None
@@ -156,6 +162,7 @@ def _last_day_of_dosing(chart: Timeline, span: Span, start: When | None) -> int 
 
 
 def _stopped(chart: Timeline, span: Span, has_started: bool) -> Span:
+    """Judges a stopped entry, which may still have been running on a past as-of date."""
     medicine = span.medicine
     end = _dated_end(span)
     if not end and medicine.ends and chart.has_happened(medicine.ends):
@@ -179,7 +186,10 @@ def _is_history(chart: Timeline, end: When) -> bool:
 
 
 def _may_have_ended_later(chart: Timeline, span: Span) -> bool:
-    """Status is as of the export. If the record goes on past the as-of date, it may be later."""
+    """Whether an anticoagulant that has ended may still have been taken on the as-of date.
+
+    Its status is as of the export, which may have been made later.
+    """
     medicine = span.medicine
     brief = span.hospital or not medicine.concepts.isdisjoint(HEPARINS)
     if chart.now is not None or medicine.concepts.isdisjoint(ANTICOAGULANTS):
@@ -196,7 +206,7 @@ def _may_have_ended_later(chart: Timeline, span: Span) -> bool:
 
 
 def _with_an_end(chart: Timeline, span: Span) -> Span:
-    """A course ends by its own dosing, whatever its status."""
+    """Judges an entry whose dosing has an end, which counts for more than its status."""
     medicine, last = span.medicine, span.last or 0
     lingers = 0 if medicine.concepts.isdisjoint(ANTI_INFECTIVES) else AFTER_COURSE_DAYS
     ended = f"ended on {day_text(last)}"
@@ -222,6 +232,7 @@ def _to(last: int) -> str:
 
 
 def _until(chart: Timeline, span: Span, grace_days: int) -> Span:
+    """Leaves the span running until `grace_days` after its last day, and then ends it."""
     if (span.last or 0) + grace_days >= chart.today:
         return span
     remark = f"ran out on {day_text(span.last or 0)}" if span.is_supply else None
@@ -236,6 +247,7 @@ def _is_a_course(medicine: Medicine, days: float) -> bool:
 
 
 def _supplied(chart: Timeline, span: Span, start: When) -> Span:
+    """Judges a dispense or an issue by how long it would last."""
     medicine = span.medicine
     days = supply_days(medicine) or course_of(medicine).days
     fills = 1 + (medicine.refills or 0)
@@ -261,7 +273,7 @@ def _supplied(chart: Timeline, span: Span, start: When) -> Span:
 
 
 def _left_hospital(chart: Timeline, span: Span) -> tuple[int, str] | None:
-    """The last day of the entry's stay, and a remark on it. None if the stay may be going on."""
+    """Returns the last day of the entry's stay and a remark, or None if it may be going on."""
     if left := discharged(chart, span.medicine):
         is_over = left.last < chart.today
         return (left.last, f"from a stay that ended on {left.text}") if is_over else None
@@ -271,7 +283,7 @@ def _left_hospital(chart: Timeline, span: Span) -> tuple[int, str] | None:
 
 
 def _active(chart: Timeline, span: Span, start: When | None) -> Span:
-    """An active entry whose directions give no end."""
+    """Judges an active entry whose directions give no end."""
     medicine = span.medicine
     if span.hospital and (left := _left_hospital(chart, span)):
         span.last, remark = left
@@ -301,7 +313,7 @@ def _active(chart: Timeline, span: Span, start: When | None) -> Span:
 
 
 def _unended(chart: Timeline, span: Span) -> Span:
-    """An entry that is completed or of unknown status, and whose dosing gives no end."""
+    """Judges an entry that is completed or of unknown status, and whose dosing gives no end."""
     medicine = span.medicine
     if span.hospital:
         left = discharged(chart, medicine)

@@ -26,13 +26,13 @@ def in_hospital(chart: Timeline, medicine: Medicine) -> bool:
 
 
 def discharged(chart: Timeline, medicine: Medicine) -> When | None:
-    """The end of the entry's Encounter, if the record has it."""
+    """Returns the end of the entry's Encounter, if the record has it."""
     visit = chart.record.visits.get(medicine.encounter or "")
     return parse_when(visit.end) if visit else None
 
 
 def _is_ward_order(medicine: Medicine) -> bool:
-    """A finished order with nothing to dispense, and a short period that is timed to the minute.
+    """Whether it is a short, finished order that is timed to the minute and dispenses nothing.
 
     Hospitals put an order's start and stop in `validityPeriod`, and may send no Encounter.
     """

@@ -24,7 +24,7 @@ _ENDINGS = (Says.STOP, Says.HOLD)
 
 
 def weighed(chart: Timeline, concept: str) -> list[Span]:
-    """The drug's systemic entries up to the as-of date, each saying what is left of its claim."""
+    """Returns a span for each of a drug's systemic entries, after applying stops and switches."""
     spans = [
         span
         for fact in chart.record.facts.get(concept, ())
@@ -40,7 +40,7 @@ def weighed(chart: Timeline, concept: str) -> list[Span]:
 
 
 def _wait_their_turn(chart: Timeline, ahead: list[Span]) -> None:
-    """An order that is about to start counts already, unless it follows one that is yet to end.
+    """Puts an order that is about to start in doubt, if it follows one that is yet to end.
 
     So it is with a planned switch, and with the dose that follows a loading dose.
     """
@@ -82,7 +82,7 @@ def _apply_stops(chart: Timeline, concept: str, spans: list[Span]) -> None:
 
 
 def _own_stop(span: Span, stops: Mapping[str, Span]) -> Span | None:
-    """A later version of this very entry, or the stopped order that it was supplied under."""
+    """Returns a stopped version of this entry, or the stopped order it was supplied under."""
     medicine = span.medicine
     version = stops.get(medicine.reference) if "/" in medicine.reference else None
     if version and version.medicine.when == medicine.when:
@@ -95,12 +95,12 @@ def _own_stop(span: Span, stops: Mapping[str, Span]) -> Span | None:
 
 
 def _is_hearsay(stop: Span) -> bool:
-    """A statement reports what the patient does, which the prescriber may not know."""
+    """Whether the stop is only a statement by the patient, which the prescriber may not know."""
     return stop.medicine.kind == "statement" and not stop.medicine.based_on
 
 
 def _weigh(chart: Timeline, span: Span, stop: Span) -> None:
-    """What a stop or hold does to another entry for the same drug."""
+    """Applies a stop or hold to another entry for the same drug, which it may end or doubt."""
     medicine = span.medicine
     if stop.noted < span.noted or not stop.noted:
         return

@@ -66,7 +66,7 @@ class WholeList:
         return [p for p in self._slices if not p.query.before or moment_of(p.query.before) > moment]
 
     def _distinct_ends(self) -> list[Pages]:
-        """A server that ignores `_sort` starts both at one end, and then the longer will do."""
+        """Returns the ends worth reading. If the server ignored `_sort`, one of them will do."""
         starts = {
             end.matches[0].id if end.matches and not end.failure else None for end in self.ends
         }

@@ -26,7 +26,7 @@ _MEDICATION = re.compile(
 
 
 def unresolved(items: Iterable[RecordItem]) -> list[str]:
-    """References to Medications that have not been seen: active, then unnamed, then newest."""
+    """Returns the references to unseen Medications: active, then unnamed, then newest first."""
     medicines = [m for m in items if type(m) is Medicine and m.medication]
     medicines.sort(
         key=lambda m: (
@@ -40,7 +40,7 @@ def unresolved(items: Iterable[RecordItem]) -> list[str]:
 
 
 class MedicationReads:
-    """A Medication that cannot be had is a caveat. Its order stays unidentified unless named."""
+    """Fetches Medications. If one cannot be had, its order stays unidentified unless named."""
 
     def __init__(self, requester: Requester) -> None:
         self._requester = requester
@@ -48,7 +48,10 @@ class MedicationReads:
         self.awaited: set[str] = set()
 
     def ask_for(self, links: Iterable[str], more_to_come: bool = False) -> None:
-        """While there are `more_to_come`, some of the limit is kept for what they may name."""
+        """Requests these Medications.
+
+        If there are `more_to_come`, part of the limit is kept back.
+        """
         most = MOST_MEDICATIONS - (_KEPT_FOR_LATER_PAGES if more_to_come else 0)
         for link in links:
             if link in self._asked or not _MEDICATION.fullmatch(link):

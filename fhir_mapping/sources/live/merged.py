@@ -16,14 +16,14 @@ _NOT_READ = "A record that was merged into this one could not all be read."
 
 
 class MergedRecords:
-    """Many servers move everything to the new id and refuse the old, so a refusal is a caveat."""
+    """Searches the old ids. Many servers move everything and refuse them, which is a caveat."""
 
     def __init__(self, requester: Requester) -> None:
         self._requester = requester
         self._lists: dict[tuple[str, str], list[WholeList]] = {}
 
     def ask_for(self, old_ids: Sequence[str], wanted: frozenset[str]) -> None:
-        """Diagnoses and medicines are always read, as they may bring the patient into scope."""
+        """Begins the wanted searches, and always those that could bring the patient into scope."""
         builder = self._requester.builder
         if old_ids[MOST_MERGED:]:
             builder.add_caveat(EVERYTHING, _NOT_READ)

@@ -31,7 +31,7 @@ class MiscodedResults:
         self._pages: Pages | None = None
 
     def consider(self, search: str) -> None:
-        """To be called when this search by code has been read as far as it will be."""
+        """Begins the second look if this search, now finished, found none of what it should."""
         is_kept = "Observation" not in self._requester.builder.unsupported
         if self._pages or search in self._considered or not is_kept:
             return
@@ -48,7 +48,7 @@ class MiscodedResults:
         return self._pages is not None and self._pages.is_waiting
 
     def finish(self) -> None:
-        """Unless they came newest first, a result from part of them may not be the latest."""
+        """Fails a search whose latest miscoded result may be among the pages that were not read."""
         if self._pages is None or self._pages.is_whole:
             return
         reached = self._pages.reached

@@ -29,7 +29,7 @@ _STEPS_THAT_SHOW_ORDER = 3
 
 
 def sort_date(found: Resource) -> When | None:
-    """The date by which a server sorts and bounds this resource."""
+    """Returns the date by which a server sorts and bounds this resource."""
     if not isinstance(found, Clinical):
         return None
     written, happened = found.dates()
@@ -53,7 +53,7 @@ class _Chain:
     in_order: bool = True
 
     def reached(self) -> float:
-        """The moment after which it has every match: infinity unless they came newest first."""
+        """Returns the moment after which it has every match, or infinity unless they are sorted."""
         for when in filter(None, map(sort_date, self.matches[self.checked :])):
             if self.last:
                 self.in_order &= when.start <= self.last.end
@@ -144,7 +144,7 @@ class Pages:
                 self._send(chain, chain.next_url)
 
     def ask_again_without(self, feature: Feature) -> None:
-        """For a feature that the server has turned out to ignore."""
+        """Starts again without a feature that the server has turned out to ignore."""
         self._remember({feature})
         self._blamed |= {feature}
         self._ask()
@@ -200,7 +200,7 @@ class Pages:
         chain.pages += 1
 
     def _note_if_bounds_are_ignored(self, chain: _Chain) -> None:
-        """Such a server would send the whole list again, for each slice of it."""
+        """Remembers a server that ignores dates, as it would send the whole list for each slice."""
         days = [when.first for when in map(sort_date, chain.matches) if when]
         # A few may be periods, which began before the bounds and ran on into them.
         if sum(map(self.query.could_find, days)) < len(days) / 2:

@@ -44,7 +44,7 @@ class ResultSearch:
         self._usable: dict[str, list[When]] = {}
 
     def shortfall(self) -> str | None:
-        """Why some need is unmet, or None if all are met."""
+        """Returns why some need is unmet, or None if all are met."""
         failures = (pages.failure for pages in self._queries if pages.failure)
         return next(failures, TIMED_OUT) if self._unmet else None
 
@@ -73,7 +73,7 @@ class ResultSearch:
         return any(p.is_waiting and self._unmet_in(p) for p in self._queries)
 
     def _unmet_in(self, pages: Pages) -> set[Need]:
-        """The needs that this query's further pages could help to meet."""
+        """Returns the needs that this query's further pages could help to meet."""
         query = pages.query
         return {
             need
@@ -128,17 +128,17 @@ class ResultSearch:
         return enough is not None and enough.start > reached
 
     def _matters_from(self, need: Need) -> int:
-        """The day before which no result can matter to this need, given those already read."""
+        """Returns the day before which no result can matter to this need, given those read."""
         enough = self._enough_since(need)
         return max(first_day(need, self._requester.as_of), enough.first - 1 if enough else 0)
 
     def _enough_since(self, need: Need) -> When | None:
-        """The date of the oldest of the latest results that it needs, if that many are in."""
+        """Returns the date of the last result that a need wants, once that many have been read."""
         dates = self._usable.get(need.concept, [])
         return dates[need.latest - 1] if need.latest and need.latest <= len(dates) else None
 
     def _usable_dates(self) -> dict[str, list[When]]:
-        """By unmet concept, newest first."""
+        """Returns the dates of the usable results of each unmet concept, newest first."""
         today, concepts = self._requester.as_of.toordinal(), {n.concept for n in self._unmet}
         results = {
             fact

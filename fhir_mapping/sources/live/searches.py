@@ -61,7 +61,7 @@ class ListSearch:
         return any(waiting)
 
     def shortfall(self) -> str | None:
-        """Why the search is not whole, or None if it is as whole as it need be."""
+        """Returns why the search is not whole, or None if it is as whole as it need be."""
         for part in self.parts:
             if not part.is_enough and not self._is_not_kept(part.found.ends[0]):
                 return next((end.failure for end in part.found.ends if end.failure), TIMED_OUT)
@@ -119,7 +119,7 @@ def _in_category(key: str) -> Query:
 
 
 def _medication_requests(requester: Requester) -> list[Part]:
-    """The current orders, then the rest, which is last so that `older_medicines` can find it."""
+    """Begins the current orders and then the rest, which `older_medicines` expects to be last."""
     search = "medicationRequests"
     prefetched = requester.builder.first_pages.get(search)
     # A prefetch's later pages would not include the Medications that they refer to, as ours do.
@@ -139,7 +139,10 @@ def older_medicines(requester: Requester, orders: ListSearch) -> ListSearch:
 
 
 def _medicines_matter_from(requester: Requester) -> float:
-    """Any entry since an active one began may be what stopped it, however long ago that was."""
+    """Returns the moment back to which ended orders and dispenses must be read.
+
+    Any entry since an active one began may be what stopped it, however long ago that was.
+    """
     days = [
         item.when.first
         for item in requester.builder.items()
@@ -149,7 +152,7 @@ def _medicines_matter_from(requester: Requester) -> float:
 
 
 def encounters_that_matter(record: Record, as_of: date) -> set[str]:
-    """The ids of those that could date a diagnosis, or show that an order ended with a stay."""
+    """Returns the ids of Encounters that could date a diagnosis, or end an order with a stay."""
     orders = (entry for drug in ANTICOAGULANTS for entry in record.facts.get(drug, ()))
     ids = {m.encounter for m in orders if isinstance(m, Medicine) and m.status == "active"}
     if turns_on_encounters(record.items, as_of.toordinal() - RECENT_BLEED_DAYS):

@@ -28,7 +28,7 @@ def moment_of(day: int) -> float:
 
 
 def bound_for(moment: float) -> int:
-    """A day that begins after this moment in any time zone."""
+    """Returns a day that begins after this moment in any time zone."""
     return _EPOCH + int(moment // _SECONDS_A_DAY) + 2
 
 
@@ -68,7 +68,7 @@ def slices_of(pages: Pages, query: Query) -> list[Query]:
 
 
 def read_back_to(queries: Iterable[Pages]) -> float:
-    """The moment back to which these queries have, between them, read everything dated."""
+    """Returns the moment back to which these queries have, together, read everything dated."""
     spans = [
         (
             moment_of(pages.query.before) if pages.query.before else inf,
