@@ -102,8 +102,7 @@ def _judge_moves(copies: list[Copy], ids_clash: bool) -> Iterator[Verdict]:
 
 
 def _judge_patient(copies: list[Copy]) -> Iterator[Verdict]:
-    first, *rest = [_traits(copy) for copy in copies]
-    if any(_are_two_people(first, other) for other in rest) and not _are_versions(copies):
+    if not _are_versions(copies) and _are_of_several_people(copies):
         yield from (_verdict(copy, Ruling.SHARED_ID) for copy in copies)
         return
     newest = _newest(copies)
@@ -113,6 +112,22 @@ def _judge_patient(copies: list[Copy]) -> Iterator[Verdict]:
         verdict = _verdict(copy, Ruling.SUPERSEDED)
         verdict.replacement = newest[0].patient_json if copy.place.entry else b""
         yield verdict
+
+
+def _are_of_several_people(copies: list[Copy]) -> bool:
+    """Another birth date is a correction only if one copy can be a later version of the other."""
+    traits = {copy.place: _traits(copy) for copy in copies}
+    first, *rest = traits.values()
+    if any(_are_two_people(first, other) for other in rest):
+        return True
+    rivals = [_newest(copies)]
+    if len({copy.server for copy in copies if copy.server}) > 1:
+        rivals.append(copies)
+    for version in {copy.version for copy in copies} - {None}:
+        rivals.append([copy for copy in copies if copy.version == version])
+    return any(
+        len({born for copy in group for born in traits[copy.place][0]}) > 1 for group in rivals
+    )
 
 
 def _are_versions(copies: list[Copy]) -> bool:

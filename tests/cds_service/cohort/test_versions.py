@@ -164,6 +164,20 @@ def test_two_people_with_one_id_are_a_problem_whichever_is_newer(export, read, c
     assert "SOURCE of its own" in cohort(folder.parent).stderr
 
 
+@pytest.mark.parametrize("sign", ["no order", "one version", "two servers"])
+def test_namesakes_are_two_people_if_neither_birth_date_can_be_a_correction(export, read, sign):
+    first = CHART[0] | {"name": [{"given": ["Al"], "family": "One"}]}
+    second = first | {"birthDate": "1940-05-05"}
+    if sign == "one version":
+        first, second = stamped(first, JANUARY, "1"), stamped(second, JUNE, "1")
+    folders = export("a", *WELL, first, *CHART[1:]), export("b", second, ACTIVE)
+    for folder, time in zip(folders, (JANUARY, JUNE), strict=True):
+        manifest = {"transactionTime": time, "request": f"https://{folder.name}.example/$export"}
+        if sign == "two servers":
+            (folder / "manifest.json").write_text(json.dumps(manifest))
+    assert read() == (1, UNSURE)
+
+
 @pytest.mark.parametrize(("versions", "expected"), [("12", (0, UNTREATED)), ("11", (1, UNSURE))])
 def test_one_id_under_two_patients_is_a_move_only_if_it_is_a_later_version(
     export, read, versions, expected
