@@ -1,9 +1,9 @@
 """The reference text that follows the options in the longer commands' --help."""
 
 COHORT = """\
-A source is named by the part of its path that tells it apart, unless you name it. Hidden files,
-log.ndjson and earlier results are passed over. Only their owner can read the files that hold
-patient data. It exits 1 if the run is incomplete.
+A source is named by the part of its path that tells it apart, less any date that all share, unless
+you name it. Hidden files, log.ndjson and earlier results are passed over. Only their owner can read
+the files that hold patient data. It exits 1 if the run is incomplete.
 
 From a server, it runs Patient/$export unless given --group or --system, and then fetches any
 Medications that the export left out. A refused type leaves the run incomplete, unless it only adds
