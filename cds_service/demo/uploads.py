@@ -13,10 +13,14 @@ from io import BytesIO
 from pathlib import Path
 from uuid import uuid4
 
+import msgspec
+
 from cds_service.fire.records import Entry, Json, Records, at, entries, parse
 from cds_service.web.guards import MAX_BODY_MB
+from fhir_mapping.decoding import decode
 from fhir_mapping.json_errors import why_not_json
 from fhir_mapping.needs import RESOURCE_TYPES
+from fhir_mapping.resources import Unreadable
 from fhir_mapping.sources.files import Document, is_ndjson
 from fhir_mapping.sources.wrong_formats import wrong_format
 
@@ -117,11 +121,19 @@ def _check_filed(listed: list[Entry], records: Records, ids: list[str]) -> None:
     for entry in listed:
         kind, name = entry.resource["resourceType"], entry.reference[:100]
         if kind not in RESOURCE_TYPES:
+            _check_type_name(kind)
             continue
         if seen.setdefault(entry.reference, entry.resource) != entry.resource:
             raise UploadError(f"Two different resources are both {name}.")
         if kind in _OF_A_PATIENT and entry.reference not in filed:
             raise UploadError(f"{name} does not refer to any Patient in the Bundle.")
+
+
+def _check_type_name(kind: str) -> None:
+    """No search would find a "condition", say, which `riskcards assess` reports as unreadable."""
+    found = decode(msgspec.json.encode({"resourceType": kind}))
+    if isinstance(found, Unreadable):
+        raise UploadError(f'One of its resources is a "{kind[:40]}", which is no type of FHIR R4.')
 
 
 def _renamed(entry: Entry, patient_id: str) -> Entry:

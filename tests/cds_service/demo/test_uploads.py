@@ -60,6 +60,8 @@ REFUSED = {
     "server's error": bundle(PATIENT, ERROR),
     'no "resource"': bundle(PATIENT, {"id": "m"}),
     "both MedicationRequest/m": bundle(PATIENT, ORDER, ORDER | {"status": "stopped"}),
+    '"condition", which is no type': bundle(PATIENT, ORDER | {"resourceType": "condition"}),
+    '"MedicationOrder", which is no': bundle(PATIENT, ORDER | {"resourceType": "MedicationOrder"}),
     "m does not refer": bundle(PATIENT, ORDER | {"subject": {"reference": "Patient/q"}}),
 }
 
@@ -77,3 +79,8 @@ def test_ndjson_is_read_once_it_has_the_name_that_the_refusal_asks_for():
     assert len(read_upload(gzip.compress(lines), (), "mine.ndjson.gz")["p"].about("p")) == 2
     with pytest.raises(UploadError, match="Line 2: it is cut short"):
         read_upload(lines[:-9], (), "mine.ndjson")
+
+
+@pytest.mark.parametrize("kind", ["Claim", "Organization", "OperationOutcome", "Provenance"])
+def test_a_type_that_is_not_read_is_no_reason_to_refuse(kind):
+    assert held(bundle(PATIENT, {"resourceType": kind})) == {"p": ["Patient/p"]}
