@@ -42,6 +42,8 @@ def _advice(verdict: Verdict, mark: str) -> Iterator[str]:
     if verdict.in_full and (summary := verdict.summary):
         yield from (f"- {factor}" for factor in verdict.factors)
         yield from map(str, summary.risks)
+        if verdict.caveat:
+            yield verdict.caveat
         if verdict.advice.next_step:
             yield f"Next step: {verdict.advice.next_step}"
         if summary.assumed:

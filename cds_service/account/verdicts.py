@@ -7,6 +7,7 @@ from cds_service.advice import Assessment
 from cds_service.advice.explanation import factor_text
 from cds_service.advice.model import Advice, Finding, Summary, urgency_rank
 from cds_service.advice.stroke_prevention.decision import Outcome
+from cds_service.advice.stroke_prevention.outlook import outlook_of
 from cds_service.advice.topic import Topic
 
 
@@ -19,6 +20,8 @@ class Verdict:
     summary: Summary | None
     """None where the topic does not apply."""
     factors: list[str]
+    caveat: str | None
+    """What its figures do not allow for."""
 
     @property
     def lead(self) -> str:
@@ -29,8 +32,7 @@ class Verdict:
         """Those that the lead does not give, and then the doubts."""
         if not self.summary:
             return []
-        in_lead = () if self.advice.indicator else self.advice.cautions
-        lines = [str(line) for line in self.summary.cautions if line not in in_lead]
+        lines = [text for text in map(str, self.summary.cautions) if text not in self.lead]
         return [*lines, *self.summary.doubts]
 
     @property
@@ -77,4 +79,17 @@ def _verdict(assessment: Assessment, topic: Topic) -> Verdict:
         + (f" {factor.points:+g}" if factor.points else "")
         for factor in (summary.factors if summary else ())
     ]
-    return Verdict(topic.id, topic.title, title, advice, summary, factors)
+    caveat = _treated_figures_caveat(assessment) if advice.outcome == Outcome.TREATED else None
+    return Verdict(topic.id, topic.title, title, advice, summary, factors, caveat)
+
+
+def _treated_figures_caveat(assessment: Assessment) -> str | None:
+    """The figures on treatment come from trials and cohorts, and suppose a suitable regimen."""
+    outlook = outlook_of(assessment)
+    levels = {each.indicator for each in assessment.anticoagulant_safety.card_findings}
+    if not outlook or outlook.treated is None or levels.isdisjoint(("warning", "critical")):
+        return None
+    return (
+        "Figures with an anticoagulant suppose a suitable drug and dose. "
+        "They do not allow for the problem found here."
+    )

@@ -21,7 +21,7 @@ def columns(scores: Iterable[Score]) -> list[str]:
     for score in scores:
         parts = ("", "_status", "_low", "_high", *(["_notice"] if score.notice else []))
         names += [f"{score.id}{part}" for part in parts]
-    return [*names, "gaps"]
+    return [*names, "gaps", "do_not_show_rate"]
 
 
 def row(assessment: Assessment) -> list[object]:
@@ -44,4 +44,6 @@ def row(assessment: Assessment) -> list[object]:
             cells.append(_notice_cell(score.notice) if result.ends else None)
     gaps = assessment.gaps()
     cells.append(joined_cell(gaps) if gaps else None)
+    # The only rates in a row that can be withheld are the stroke scores' percentages.
+    cells.append(assessment.rate_withheld(results.catalogue["qstroke"]))
     return cells

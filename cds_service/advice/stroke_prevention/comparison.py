@@ -26,8 +26,7 @@ _TIERS = {
 
 def qstroke_curve(assessment: Assessment) -> dict[int, Result]:
     """Returns QStroke by year, or nothing if it has no value or would understate the risk."""
-    outlook = outlook_of(assessment)
-    if assessment.scores["qstroke"].value is None or (outlook and outlook.no_stroke_risk):
+    if assessment.scores["qstroke"].value is None or assessment.rate_withheld(BY_ID["qstroke"]):
         return {}
     return {n: evaluate(BY_ID["qstroke"], assessment.chart, years=n) for n in CURVE_YEARS}
 

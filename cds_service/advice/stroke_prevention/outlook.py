@@ -24,8 +24,10 @@ NO_TREATED_RISK_WITH = (
     "pregnancy",
     "intracranial_haemorrhage",
 )
-_NO_BLEEDING_RISK_WITH = ("intracranial_haemorrhage", *BLEEDING_HAZARDS)
-_NAMED_FOR_A_REASON = {"undated_bleed": "major bleed of unknown date"}
+_WITHOUT_AF = ("mechanical_valve",)
+"""With this, the stroke scores falsely reassure even when there is no AF."""
+_NO_BLEEDING_RISK_WITH = ("intracranial_haemorrhage", *BLEEDING_HAZARDS, "high_inr")
+_NAMED_FOR_A_REASON = {"undated_bleed": "major bleed of unknown date", "high_inr": "a high INR"}
 
 
 @dataclass(frozen=True)
@@ -47,7 +49,7 @@ class Risk:
 
 @dataclass(frozen=True)
 class Cause:
-    """What the figures do not allow for. As text, it reads after "this patient's"."""
+    """What the figures do not allow for. As text, it is a phrase such as "varices"."""
 
     predictor: str
 
@@ -105,13 +107,16 @@ def outlook_of(assessment: Assessment) -> Outlook | None:
 
 def rate_withheld(assessment: Assessment, score: Score) -> str | None:
     """Returns a sentence on why this score's rate, band or percentage is withheld, or None."""
-    if not (outlook := outlook_of(assessment)):
+    outlook = outlook_of(assessment)
+    if score.topic == "stroke":
+        cause = outlook.no_stroke_risk if outlook else _first_present(assessment.chart, _WITHOUT_AF)
+        if cause:
+            return f"No stroke rate is given, as the scores understate it with {cause}."
+    if score.topic != "bleeding" or not outlook:
         return None
-    if score.topic == "stroke" and (cause := outlook.no_stroke_risk):
-        return f"No stroke rate is given, as the scores understate it with {cause}."
-    if score.topic == "bleeding" and (hazard := outlook.bleeding_hazard):
+    if hazard := outlook.bleeding_hazard:
         return f"No bleeding rate is given, as the scores understate it with {hazard}."
-    if score.topic == "bleeding" and outlook.no_bleeding_risk:
+    if outlook.no_bleeding_risk:
         return "No bleeding rate is given, as there is no figure for the benefit to set against it."
     return None
 

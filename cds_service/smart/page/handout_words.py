@@ -46,6 +46,7 @@ CAUSES = {
     "varices": "the swollen veins in your food pipe or stomach",
     "amyloid_angiopathy": "the fragile blood vessels in your brain",
     "inherited_bleeding_disorder": "your inherited bleeding condition",
+    "high_inr": "your blood being too slow to clot at its last test",
 }
 """Why a figure is withheld, by predictor."""
 
@@ -59,7 +60,8 @@ FINDINGS = {
     "doac-with-mitral-stenosis": "This anticoagulant may not suit your narrowed heart valve.",
     "confirm-valve-type": "We need to know what kind of heart valve you have.",
     "doac-with-antiphospholipid-syndrome": "This medicine may not suit your clotting condition.",
-    "inr-high": "Your last blood test shows that your blood is much too slow to clot.",
+    "inr-high": "Your last blood test shows that your blood is much too slow to clot. Ask your "
+    "clinician before you take another dose.",
     "inr-low": "Your last blood test shows too little protection for your heart valve.",
     "unstable-inr": "Your clotting tests have often been outside their target.",
     "inr-overdue": "Your clotting test is overdue.",

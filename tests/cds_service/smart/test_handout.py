@@ -27,7 +27,7 @@ def test_there_are_words_for_every_outcome_finding_and_withheld_figure():
     assert {rule.id for rule in TOPICS["anticoagulant_safety"].rules} == {*handout_words.FINDINGS}
     assert {*stroke.Outcome} == {*handout_words.STROKE_OUTCOMES, "not-applicable"}
     assert {*copd.Outcome} == {*handout_words.LUNG_OUTCOMES, "not-applicable"}
-    causes = {*AT_ANY_SCORE, *NO_TREATED_RISK_WITH, *stroke.BLEEDING_HAZARDS}
+    causes = {*AT_ANY_SCORE, *NO_TREATED_RISK_WITH, *stroke.BLEEDING_HAZARDS, "high_inr"}
     assert causes == {*handout_words.CAUSES}
 
 
