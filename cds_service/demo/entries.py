@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from cds_service.fire.records import Json, Records, at
 from fhir_mapping.dates import When, parse_when
 from fhir_mapping.facts.model import rounded
+from fhir_mapping.terminology import default_terminology
 
 _DATES = (
     *(("onsetDateTime",), ("effectiveDateTime",), ("performedDateTime",), ("authoredOn",)),
@@ -55,9 +56,13 @@ def _first(*candidates: object) -> str:
 
 
 def _words(concepts: object) -> str:
-    return _first(
-        at(concepts, "text"), at(concepts, "coding", "display"), at(concepts, "coding", "code")
-    )
+    """Returns the record's own words, or else the name that a card gives the code, or the code."""
+    codings = at(concepts, "coding")
+    ours = [
+        default_terminology().display(_first(at(each, "system")), _first(at(each, "code")))
+        for each in codings
+    ]
+    return _first(at(concepts, "text"), at(codings, "display"), ours, at(codings, "code"))
 
 
 def _label(resource: Json, records: Records) -> str:

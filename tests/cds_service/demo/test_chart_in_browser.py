@@ -105,3 +105,10 @@ def test_every_date_is_written_one_way(page, demo):
     for text in (with_card, page.inner_text("main")):
         assert re.search(r"born \d{4}-\d\d-\d\d", text)
         assert not re.search(r"\d [A-Z][a-z]+ \d{4}|\d/\d+/\d{4}", text)
+
+
+def test_a_bare_code_has_the_name_that_the_card_gives_it(page, demo):
+    upload(page, demo, r.medicine(r.APIXABAN_5, on=ago(10)), r.condition("999999999"))
+    expect(rows(page, "atrial fibrillation")).to_have_count(1)
+    expect(rows(page, "apixaban 5 MG Oral Tablet")).to_have_count(1)
+    expect(rows(page, "999999999")).to_have_count(1)
