@@ -50,15 +50,14 @@ def cited_first(facts: Sequence[Fact], most: int = 1) -> str:
 
 
 def lower_first(text: str) -> str:
-    """For the middle of a sentence. Abbreviations such as COPD and names keep their capitals."""
-    return (
-        text if text[1:2].isupper() or text.startswith("Townsend") else text[:1].lower() + text[1:]
-    )
+    """Lowers the first letter for the middle of a sentence, unless it begins an abbreviation."""
+    return text if text[1:2].isupper() else text[:1].lower() + text[1:]
 
 
 def named(predictor: str) -> str:
     """Returns a predictor's label, for the middle of a sentence."""
-    return lower_first(PREDICTORS[predictor].label)
+    declared = PREDICTORS[predictor]
+    return declared.label if declared.is_eponym else lower_first(declared.label)
 
 
 def choice_text(choice: str) -> str:

@@ -73,6 +73,7 @@ PREDICTORS = (
         choices=CLASSES,
         concepts=(*_CODED, *_WORDED, "obs_child_pugh"),
         needs=(Need("obs_child_pugh", LOOK_BACK_MONTHS),),
+        is_eponym=True,
     ),
     Predictor(
         "decompensated_cirrhosis",

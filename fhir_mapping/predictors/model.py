@@ -58,6 +58,8 @@ class Predictor:
     """Whether it is true for anybody who ever had one of its concepts."""
     implies: tuple[str, ...] = ()
     """A yes to it is a yes to one of these: the first, unless another is a yes already."""
+    is_eponym: bool = False
+    """Whether its label begins with a person's name, which keeps its capital in a sentence."""
 
 
 def flag(

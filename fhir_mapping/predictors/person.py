@@ -82,6 +82,12 @@ PREDICTORS = (
         concepts=tuple(_ETHNICITIES),
     ),
     Predictor(
-        "townsend", "Townsend deprivation score", _townsend, PATIENT, kind="number", limits=(-7, 11)
+        "townsend",
+        "Townsend deprivation score",
+        _townsend,
+        PATIENT,
+        kind="number",
+        limits=(-7, 11),
+        is_eponym=True,
     ),
 )

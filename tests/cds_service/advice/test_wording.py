@@ -55,8 +55,8 @@ def test_a_value_in_words(name, value, basis, text):
 
 
 def test_names_and_abbreviations_keep_their_capitals_within_a_sentence():
-    names = map(wording.named, ("townsend", "copd", "diabetes"))
-    assert [*names] == ["Townsend deprivation score", "COPD", "diabetes"]
+    names = map(wording.named, ("townsend", "child_pugh_class", "copd", "diabetes"))
+    assert [*names] == ["Townsend deprivation score", "Child-Pugh class", "COPD", "diabetes"]
 
 
 def test_evidence_is_the_newest_entry_with_its_status():
