@@ -33,6 +33,11 @@ class Value(Struct, frozen=True, gc=False):
     """Possible diagnoses and unusable measurements. Each one's note says why."""
 
     @property
+    def possibilities(self) -> tuple[Any, ...]:
+        """Its options if it is unsure, and otherwise its one value."""
+        return self.options or (self.value,)
+
+    @property
     def is_only_possible(self) -> bool:
         """Whether it is open because of a diagnosis that only its words suggest."""
         return bool(self.options) and any(IN_WORDS in fact.concepts for fact in self.set_aside)

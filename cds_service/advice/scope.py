@@ -10,5 +10,4 @@ def not_a_living_adult(chart: Chart) -> str | None:
     """Returns the reason if the patient has surely died or is surely under 18, or else None."""
     if chart["deceased"].value:
         return DIED
-    age = chart["age"]
-    return "Under 18." if max(age.options or (age.value,)) < ADULT else None
+    return "Under 18." if max(chart["age"].possibilities) < ADULT else None

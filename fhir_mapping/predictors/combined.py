@@ -63,7 +63,7 @@ def meets(number: Value, test: Callable[[float], bool], if_missing: Value = NO) 
     """
     if number.value is None:
         return UNKNOWN if number.basis is Basis.UNKNOWN else if_missing
-    answers = set(map(test, number.options or (number.value,)))
+    answers = set(map(test, number.possibilities))
     if len(answers) > 1:
         return Value(False, Basis.ASSUMED, number.evidence, EITHER)
     return Value(answers.pop(), number.basis, number.evidence)

@@ -1,7 +1,6 @@
 """The latest usable value of each measurement, or one derived from newer parts."""
 
 from collections.abc import Callable
-from typing import Any
 
 from msgspec.structs import replace
 
@@ -9,6 +8,7 @@ from fhir_mapping.dates import age_on
 from fhir_mapping.facts.model import Measurement
 from fhir_mapping.facts.units import LOOK_BACK_MONTHS, MEASURES
 from fhir_mapping.predictors.model import Need, Predictor, cut_short
+from fhir_mapping.predictors.person import ADULT
 from fhir_mapping.timeline import Timeline, latest, newest_first
 from fhir_mapping.values import Basis, Value
 from scores.kidney import ckd_epi_2021, cockcroft_gault
@@ -143,25 +143,22 @@ def _cholesterol_ratio(chart: Timeline, reported: int) -> Value | None:
     return _derived("obs_cholesterol_ratio", total.value / hdl.value, total, hdl)
 
 
-def _each(value: Value) -> tuple[Any, ...]:
-    return value.options or (value.value,)
-
-
 def _egfr(chart: Timeline, reported: int) -> Value | None:
     """Works out CKD-EPI at the age when the blood was taken, as a range if an input is unsure."""
     creatinine = chart["creatinine"]
     if creatinine.value is None or day_of(creatinine) <= reported:
         return None
-    ages, born = _each(chart["age"]), chart.record.person and chart.record.person.born
+    ages = chart["age"].possibilities
+    born = chart.record.person and chart.record.person.born
     if born and chart["age"].basis is Basis.RECORDED:
         ages = (age_on(born.first, min(day_of(creatinine), chart.today)),)
-    if min(ages) < 18:
+    if min(ages) < ADULT:
         return None
     rates = [
         ckd_epi_2021(age=age, female=female, creatinine_mg_dl=level)
         for age in ages
-        for female in _each(chart["female"])
-        for level in _each(creatinine)
+        for female in chart["female"].possibilities
+        for level in creatinine.possibilities
     ]
     bounds = (min(rates), max(rates)) if len(rates) > 1 else ()
     return Value(min(rates), Basis.DERIVED, creatinine.evidence, bounds)
@@ -177,7 +174,7 @@ def _clearance(chart: Timeline) -> Value:
     parts = age, female, weight, creatinine = [chart[name] for name in _CLEARANCE_PARTS]
     if any(part.options for part in parts):
         return Value(None, Basis.UNKNOWN)
-    if not (is_recent(chart, weight) and is_recent(chart, creatinine)) or age.value < 18:
+    if not (is_recent(chart, weight) and is_recent(chart, creatinine)) or age.value < ADULT:
         return Value(None, Basis.ABSENT)
     clearance = cockcroft_gault(
         age=age.value,

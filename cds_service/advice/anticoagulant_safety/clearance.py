@@ -69,8 +69,7 @@ def _is_range(bounds: Bounds) -> bool:
 
 
 def _bounds(value: Value) -> Bounds:
-    ends = value.options or (value.value,)
-    return min(ends), max(ends)
+    return min(value.possibilities), max(value.possibilities)
 
 
 def clearance_of(chart: Chart) -> Clearance:

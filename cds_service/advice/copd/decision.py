@@ -84,7 +84,7 @@ class Decision(Struct, frozen=True):
 def outside_scope(chart: Chart) -> Decision | None:
     if chart["deceased"].value:
         return Decision(Outcome.NOT_APPLICABLE, Ground.DIED)
-    if max(_ages(chart)) < YOUNGEST:
+    if max(chart["age"].possibilities) < YOUNGEST:
         return Decision(Outcome.NOT_APPLICABLE, Ground.TOO_YOUNG)
     if chart["copd"].value:
         return Decision(Outcome.NOT_APPLICABLE, Ground.DIAGNOSED)
@@ -115,20 +115,16 @@ def decide(assessment: Assessment) -> Decision:
     return replace(decision, outcome=Outcome.VERIFY_RECORD, indicator=shown, scope_unknown=True)
 
 
-def _ages(chart: Chart) -> tuple[float, ...]:
-    return chart["age"].options or (chart["age"].value,)
-
-
 def _scope_in_doubt(results: Results, decision: Decision) -> bool:
     if decision.ground in BY_THE_SCORE:
         return bool(results[SCORE.id].reason)
-    return results.chart["copd"].value is None or min(_ages(results.chart)) < YOUNGEST
+    chart = results.chart
+    return chart["copd"].value is None or min(chart["age"].possibilities) < YOUNGEST
 
 
 def _has_smoked(chart: Chart) -> bool | None:
     """Whether the patient has ever smoked, or None if the record does not say."""
-    status = chart["smoking_status"]
-    answers = {each != "never" for each in status.options or (status.value,)}
+    answers = {status != "never" for status in chart["smoking_status"].possibilities}
     return answers.pop() if len(answers) == 1 else None
 
 
@@ -174,7 +170,8 @@ def _by_symptoms_or_risk(results: Results, cut_point: float) -> Decision:
     """NICE's route comes first, as it needs no more questions before a test."""
     chart = results.chart
     symptoms, has_smoked = chart["chest_symptoms"], _has_smoked(chart)
-    suspect = symptoms.value and not chart["asthma"].value and max(_ages(chart)) > YOUNGEST
+    may_be_old_enough = max(chart["age"].possibilities) > YOUNGEST
+    suspect = symptoms.value and may_be_old_enough and not chart["asthma"].value
     if suspect and has_smoked:
         return Decision(Outcome.CASE_FIND, Ground.SYMPTOMS, symptoms.evidence, "info")
     by_risk = _by_risk(results, cut_point)

@@ -37,7 +37,7 @@ def _is_low_risk(assessment: Assessment) -> set[bool]:
     recorded = chart["recorded_cha2ds2_vasc"].value
     is_documented = recorded is not None and within(chart, "recorded_cha2ds2_vasc", YEAR_MONTHS)
     scores = (recorded,) if is_documented else assessment.scores["cha2ds2_vasc"].ends
-    sexes = chart["female"].options or (chart["female"].value,)
+    sexes = chart["female"].possibilities
     return {score <= HIGHEST_LOW_SCORE[female] for score in scores or () for female in sexes}
 
 
