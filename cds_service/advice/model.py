@@ -118,6 +118,11 @@ class Finding:
     asks_for: str = ""
     """What would settle whether the drug can be used, or "" if nothing is in question."""
 
+    @property
+    def drugs_ruled_out(self) -> frozenset[str]:
+        """The concepts of the drug that it rules out, if any. Its subject's entries come last."""
+        return self.medicines[-1].concepts if self.rules_out else frozenset()
+
 
 class Status(StrEnum):
     FINDING = "finding"

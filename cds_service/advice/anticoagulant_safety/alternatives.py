@@ -13,12 +13,11 @@ from fhir_mapping.searches import listed
 
 def with_alternatives(case: Case, findings: Sequence[Finding]) -> tuple[Finding, ...]:
     """Adds a line on what to use instead to the first finding that rules out an oral drug."""
-    barring = (finding for finding in findings if finding.rules_out)
-    oral = (f for f in barring if not f.medicines[-1].concepts.isdisjoint(ORAL_ANTICOAGULANTS))
+    oral = (f for f in findings if not f.drugs_ruled_out.isdisjoint(ORAL_ANTICOAGULANTS))
     if not (first := next(oral, None)):
         return tuple(findings)
     has_af = bool(case.chart["atrial_fibrillation"].value)
-    line = _instead(options_in(case), first.medicines[-1].concepts, has_af)
+    line = _instead(options_in(case), first.drugs_ruled_out, has_af)
     told = replace(first, details=(*first.details, line))
     return tuple(told if finding is first else finding for finding in findings)
 

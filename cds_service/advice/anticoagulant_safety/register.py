@@ -45,8 +45,7 @@ def register_entries(assessment: Assessment) -> list[Entry]:
         return []
     labels = Labels(Case(chart, assessment.site))
     others = tuple(text for name, text in _OTHER_INDICATIONS.items() if chart[name].value)
-    findings = (finding for finding in assessment.findings if finding.rules_out)
-    unsuitable = {drug for finding in findings for drug in finding.medicines[-1].concepts}
+    unsuitable = {drug for finding in assessment.findings for drug in finding.drugs_ruled_out}
     entries = []
     for treatment in taken:
         is_judged = treatment.drug in DOACS and chart.is_complete(_DOSE_SEARCHES)

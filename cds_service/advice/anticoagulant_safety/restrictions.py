@@ -6,7 +6,12 @@ from typing import Any
 from cds_service.advice.anticoagulant_safety.clearance import clearance_text
 from cds_service.advice.anticoagulant_safety.label import Labels, label
 from cds_service.advice.anticoagulant_safety.labels.limits import KIDNEY_LIMITS
-from cds_service.advice.anticoagulant_safety.labels.model import EVERY_USE, Effect, Restriction
+from cds_service.advice.anticoagulant_safety.labels.model import (
+    EVERY_USE,
+    LABEL,
+    Effect,
+    Restriction,
+)
 from cds_service.advice.anticoagulant_safety.sources import LABEL_TABLES
 from cds_service.advice.anticoagulant_safety.treatments import EACH_DOAC, Treatment
 from cds_service.advice.rule import (
@@ -33,7 +38,8 @@ def unsettled(labels: Labels) -> Verdict:
 
 def restriction_text(labels: Labels, row: Restriction) -> str:
     """Words a row of the label tables as a sentence, with its source."""
-    source = f"{labels.region.upper()} label" if row.source.name == "Label" else row.source.name
+    is_from_the_label = row.source.name == LABEL.name
+    source = f"{labels.region.upper()} label" if is_from_the_label else row.source.name
     unconfirmed = "" if row.is_firm else " (we could not confirm that it names this drug)"
     uses = "" if row.indications == EVERY_USE else f" for {listed(row.indications, 'or')}"
     when = f"{'in a patient' if row.when.drugs else 'with'} {row.when.text}"

@@ -150,7 +150,7 @@ def ruled_out(case: Case) -> dict[str, str]:
     reasons: dict[str, str] = {}
     for check in case.checks:
         for finding in check.findings:
-            for drug in finding.medicines[-1].concepts if finding.rules_out else ():
+            for drug in finding.drugs_ruled_out:
                 reasons.setdefault(drug, finding.rules_out)
     return reasons
 
