@@ -9,7 +9,7 @@ from typing import Any
 
 from msgspec.structs import replace
 
-from fhir_mapping.facts.model import IN_WORDS, Diagnosis
+from fhir_mapping.facts.model import IN_WORDS, Diagnosis, RecordItem
 from fhir_mapping.needs import leaves
 from fhir_mapping.predictors import PREDICTORS
 from fhir_mapping.record import Record
@@ -54,6 +54,11 @@ class Chart(Timeline):
         """Returns the same chart with further edits."""
         return Chart(self.record, self.as_of, {**self.edits, **edits}, self.townsend, self.now)
 
+    def with_items(self, items: Iterable[RecordItem]) -> "Chart":
+        """Returns the chart with these items in place of its record's, and the same edits."""
+        record = Record(self.record.patient_id, items)
+        return Chart(record, self.as_of, self.edits, self.townsend, self.now)
+
     def possible_diagnoses(self) -> tuple[Diagnosis, ...]:
         """Returns the diagnoses that only their words suggest, newest first."""
         return newest_first(self.facts(Diagnosis, (IN_WORDS,)))
@@ -67,8 +72,7 @@ class Chart(Timeline):
             else item
             for item in self.record.items
         ]
-        record = Record(self.record.patient_id, items)
-        return Chart(record, self.as_of, self.edits, self.townsend, self.now)
+        return self.with_items(items)
 
     def _enter(self, edits: Mapping[str, Any]) -> None:
         for name, value in edits.items():

@@ -8,8 +8,8 @@ from functools import lru_cache
 
 from msgspec import Struct
 
-_EPOCH = date(1970, 1, 1).toordinal()
-_SECONDS_A_DAY = 86_400
+EPOCH = date(1970, 1, 1).toordinal()
+SECONDS_A_DAY = 86_400
 _FHIR_DATE = re.compile(r"(\d{4})(?:-(\d\d)(?:-(\d\d))?)?", re.ASCII)
 _LONGEST_DATE = len("2019-03-02")
 _LONGEST_WRITTEN_DATE = 40
@@ -89,7 +89,7 @@ def _span(text: str) -> When | None:
         last = date(
             int(year), last_month, calendar.monthrange(int(year), last_month)[1]
         ).toordinal()
-    start, end = (first - _EPOCH) * _SECONDS_A_DAY, (last + 1 - _EPOCH) * _SECONDS_A_DAY
+    start, end = (first - EPOCH) * SECONDS_A_DAY, (last + 1 - EPOCH) * SECONDS_A_DAY
     return When(first, last, float(start), end - 0.001, text)
 
 

@@ -7,6 +7,7 @@ import msgspec
 from msgspec import Raw
 
 from fhir_mapping.bundles import DECODED, Bundle, BundleLink, Entry, Resource, Response, Unused
+from fhir_mapping.facts.organisations import DIRECTORY_TYPES
 from fhir_mapping.json_errors import NOT_JSON, why_not_json
 from fhir_mapping.resources import Element, Subject, Unreadable
 
@@ -15,8 +16,6 @@ MAX_BUNDLE_DEPTH = 4
 
 _BY_LOWER_CASE = {name.lower(): name for name in DECODED}
 _TYPE_NAME = re.compile("[A-Za-z]{1,40}")
-_ONLY_FOR_NAMES = ("Organization", "Practitioner", "PractitionerRole")
-"""No advice rests on these, so a malformed one is passed over."""
 _UNUSED = Unused()
 NULL = Raw(b"null")
 
@@ -74,8 +73,8 @@ def _salvage(data: bytes | Raw, cause: str, depth: int) -> Resource:
         return Unreadable(cause=why_not_json(error))
     name = _text(outline.resource_type)
     kind = _BY_LOWER_CASE.get(name.strip().lower()) if name else None
-    if kind in _ONLY_FOR_NAMES:
-        return _UNUSED
+    if kind in DIRECTORY_TYPES:
+        return _UNUSED  # no advice rests on these, so a malformed one is passed over
     if name == "MedicationOrder":
         kind, cause = "MedicationRequest", "it is a DSTU2 MedicationOrder"
     elif name and not kind:

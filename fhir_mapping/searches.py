@@ -67,6 +67,8 @@ ONLY = {name: frozenset({name}) for name in SEARCHES}
 PATIENT, CONDITIONS, PROCEDURES = ONLY["patient"], ONLY["conditions"], ONLY["procedures"]
 MEDICINES = frozenset({"medicationRequests", "medicationStatements"})
 SUPPLIES = frozenset({"dispenses", "administrations"})
+MEDICINES_AND_SUPPLIES = MEDICINES | SUPPLIES
+"""Every search that could show that a drug is being taken."""
 OPTIONAL = frozenset(search.id for search in SEARCHES.values() if search.optional)
 CODED_OBSERVATIONS = ONLY["codedObservations"]
 """Diagnoses coded as Observations. They count as `CONDITIONS`, so no predictor names this."""

@@ -12,9 +12,9 @@ from fhir_mapping.facts.observation_fields import Observation
 from fhir_mapping.json_errors import NOT_JSON
 from fhir_mapping.resources import Clinical, Element
 from fhir_mapping.terminology import Terminology
+from fhir_mapping.terminology.mentions import SENTENCE_END
 
 _CONCEPTS = frozenset({AF_HINT})
-_SENTENCE_END = re.compile(r"[;\n]|\.\s")
 # "Rule out", "screening" and "risk of" are not here: they say why a test was done.
 _SUSPICION = re.compile(
     r"\?|\b(?:possibl[ey]|probabl[ey]|likely|suspect(?:ed)?|suspicion|query|questionable"
@@ -47,7 +47,7 @@ def read_af_hint(
     found: Clinical, text: str, terminology: Terminology, out: list[RecordItem]
 ) -> None:
     """Keep the first sentence that states or suspects AF. A denial or a relative's AF is none."""
-    for sentence in filter(may_name_af, _SENTENCE_END.split(text)):
+    for sentence in filter(may_name_af, SENTENCE_END.split(text)):
         if "atrial_fibrillation" in terminology.diagnosis_mentioned(_SUSPICION.sub(" ", sentence)):
             written, happened = found.dates()
             when = parse_when(happened) or parse_when(written)

@@ -24,6 +24,7 @@ from fhir_mapping.facts.codes import (
     status_of,
 )
 from fhir_mapping.facts.history import allergy_concepts
+from fhir_mapping.facts.linking import PAST_EVENT
 from fhir_mapping.facts.model import IN_WORDS, Diagnosis, RecordItem, Unmatched
 from fhir_mapping.facts.notices import unreadable_date
 from fhir_mapping.facts.refusals import read_refused_therapy
@@ -121,7 +122,7 @@ def read_condition(found: Condition, terminology: Terminology, out: list[RecordI
     began = began or date_in_words(found.onset_string)
     vague_onset = None if began else _vague_onset(found)
     if vague_onset or letter == PAST:
-        concepts |= {"past_event"}
+        concepts |= {PAST_EVENT}
     if "mitral_stenosis" in concepts:
         concepts = _graded(concepts, found)
     if "anticoagulant_problem" in concepts:

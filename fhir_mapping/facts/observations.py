@@ -8,6 +8,7 @@ from fhir_mapping.dates import months_before, parse_when
 from fhir_mapping.facts.af_hints import read_af_in_an_answer
 from fhir_mapping.facts.codes import NONE, coded, diagnosis_by_name, label_of, starting, status_of
 from fhir_mapping.facts.entry_dates import Read
+from fhir_mapping.facts.linking import PAST_EVENT
 from fhir_mapping.facts.measurements import read_dipstick, read_value
 from fhir_mapping.facts.model import IN_WORDS, Diagnosis, Measurement, RecordItem
 from fhir_mapping.facts.named_results import result_by_name, searches_with_unit_of
@@ -169,7 +170,7 @@ def _past_illness(
     told = answered or diagnosis_by_name(answer, terminology)
     told = told or diagnosis_in_words(answer, terminology)
     illnesses = told - starting(told, _NOT_HISTORY)
-    return illnesses | {"past_event"} if illnesses - {IN_WORDS} else NONE
+    return illnesses | {PAST_EVENT} if illnesses - {IN_WORDS} else NONE
 
 
 def _is_affirmative(answer: CodeableConcept, terminology: Terminology) -> bool:

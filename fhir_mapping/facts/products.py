@@ -12,6 +12,7 @@ from fhir_mapping.facts.medicine_fields import Medication, MedicationUse, contai
 from fhir_mapping.facts.model import Medicine, Product
 from fhir_mapping.resources import CodeableConcept, Quantity
 from fhir_mapping.terminology import Terminology
+from fhir_mapping.terminology.index import REMOVED
 
 UNKNOWN_PRODUCT = Product(frozenset({UNIDENTIFIED}), ())
 
@@ -56,7 +57,7 @@ def product_of(
                     names.append(display)
                     listed_names.append(display)
     drugs = starting(concepts, "drug_")
-    by_name = not drugs and "removed_by_site" not in concepts
+    by_name = not drugs and REMOVED not in concepts
     if by_name:
         drugs = NONE.union(*map(terminology.medicine_named, names))
         negated = not drugs.isdisjoint(ANTICOAGULANTS) and any(map(_NEGATION.search, names))

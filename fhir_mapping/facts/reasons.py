@@ -18,8 +18,9 @@ from fhir_mapping.facts.model import Diagnosis, RecordItem
 from fhir_mapping.facts.unmatched import diagnosis_in_words
 from fhir_mapping.resources import Clinical, CodeableConcept
 from fhir_mapping.terminology import Terminology
+from fhir_mapping.terminology.index import REMOVED
 
-_NOT_DIAGNOSES = ("obs_", "drug_", "ethnicity_", "dipstick_", "reason_", "removed_by_site")
+_NOT_DIAGNOSES = ("obs_", "drug_", "ethnicity_", "dipstick_", "reason_", REMOVED)
 _PREVENTION = re.compile(r"\b(prophyla|prevent|risk|screen)", re.IGNORECASE)
 # "Stroke" as the reason for apixaban usually means the stroke that it is to prevent.
 _OFTEN_ONLY_FEARED = STROKES_AND_BLEEDS | {"systemic_embolism", "myocardial_infarction"}

@@ -15,7 +15,13 @@ from fhir_mapping.predictors.taking import DrugHistory, State
 from fhir_mapping.predictors.taking.spans import UNKNOWN_LENGTH
 from fhir_mapping.predictors.taking.stays import in_hospital
 from fhir_mapping.predictors.taking.weighing import RECENT_HOLD_DAYS
-from fhir_mapping.searches import CONDITIONS, MEDICINES, OLDER_MEDICINES, ONLY
+from fhir_mapping.searches import (
+    CONDITIONS,
+    MEDICINES,
+    MEDICINES_AND_SUPPLIES,
+    OLDER_MEDICINES,
+    ONLY,
+)
 from fhir_mapping.timeline import Timeline, may_be_since, newest_first
 from fhir_mapping.values import Basis, Value
 
@@ -25,7 +31,6 @@ MOST_PAST_ENTRIES = 10
 """How much of the anticoagulants' timeline is shown beside what is being taken."""
 
 _BLOOD = ONLY["blood"]
-_ANY_ENTRY = MEDICINES | ONLY["dispenses"] | ONLY["administrations"]
 
 
 def _histories(chart: Timeline, concepts: tuple[str, ...], *states: State) -> list[DrugHistory]:
@@ -56,7 +61,7 @@ def _anticoagulant(chart: Timeline) -> Value:
     doubts += [entry for entry in unsettled if not _is_issue_of_unknown_length(entry)]
     if doubts:
         return Value(None, Basis.UNKNOWN, newest_first(doubts), EITHER, past)
-    return flag(chart, (), _ANY_ENTRY, past)
+    return flag(chart, (), MEDICINES_AND_SUPPLIES, past)
 
 
 def _past_entries(chart: Timeline) -> tuple[Medicine, ...]:
@@ -138,7 +143,9 @@ def _antibiotic(chart: Timeline) -> Value:
 
 
 PREDICTORS = (
-    Predictor("anticoagulant", "Anticoagulant", _anticoagulant, _ANY_ENTRY, ("weight",)),
+    Predictor(
+        "anticoagulant", "Anticoagulant", _anticoagulant, MEDICINES_AND_SUPPLIES, ("weight",)
+    ),
     Predictor(
         "low_dose_anticoagulant",
         "Anticoagulant at a dose too low for AF",

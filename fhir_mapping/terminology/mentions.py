@@ -17,7 +17,7 @@ _NOT_DIAGNOSES = (
 )
 _ABBREVIATION = re.compile(r"\b[A-Z]{2,3}\b")
 _TOKEN = re.compile(r"[^\W_]+(?:['/][^\W\d_]\b)?|[?,]")
-_SENTENCE_END = re.compile(r"[;\n]|\.\s")
+SENTENCE_END = re.compile(r"[;\n]|\.\s")
 
 
 def _words(text: str) -> frozenset[str]:
@@ -100,7 +100,7 @@ class Mentions:
 
     def find(self, text: str) -> frozenset[str]:
         found: frozenset[str] = frozenset()
-        for sentence in _SENTENCE_END.split(text):
+        for sentence in SENTENCE_END.split(text):
             in_capitals = {word.lower() for word in _ABBREVIATION.findall(sentence)}
             for (first, *rest), concepts in self._undismissed(_tokens(sentence)):
                 if rest or first not in self._abbreviations or first in in_capitals:

@@ -46,7 +46,6 @@ from fhir_mapping.facts.codes import id_in
 from fhir_mapping.facts.model import Fact, Medicine, RecordItem
 from fhir_mapping.predictors.model import cut_short
 from fhir_mapping.predictors.taking import current, intensity, is_systemic
-from fhir_mapping.record import Record
 from fhir_mapping.searches import MEDICINES, SUPPLIES, described
 from fhir_mapping.sources.drafts import Drafts
 
@@ -100,12 +99,12 @@ def check_orders(before: Assessment, rules: tuple[Rule, ...], drafts: Drafts) ->
     if chart["deceased"].value:
         return []
     kept = _not_replaced(chart, drafts)
-    after = _chart_of(chart, [*kept, *drafts.medicines])
+    after = chart.with_items([*kept, *drafts.medicines])
     is_treated = bool(treatments_in(after))
     if not_a_living_adult(chart):
         child = Case(after, site, ordering=True, given={_ENTRIES_IN_DOUBT: (_CHILD,) * is_treated})
         return _as_advice(findings_of(run_rules((verify_record,), child)))
-    rest, ordered = _chart_of(chart, kept), _anticoagulants_in(drafts)
+    rest, ordered = chart.with_items(kept), _anticoagulants_in(drafts)
     signs = unexplained_signs(chart, rest, ordered)
     given = {
         _ENTRIES_IN_DOUBT: tuple(dict.fromkeys(_doubts(rest, after, drafts, signs))),
@@ -156,11 +155,6 @@ def _not_replaced(chart: Chart, drafts: Drafts) -> list[RecordItem]:
         for m in medicines
         if m not in ended and m.concepts.isdisjoint(gone) and m.ingredient not in ingredients
     ]
-
-
-def _chart_of(chart: Chart, items: list[RecordItem]) -> Chart:
-    record = Record(chart.record.patient_id, items)
-    return Chart(record, chart.as_of, chart.edits, chart.townsend, chart.now)
 
 
 def _drafts_in(finding: Finding, drafts: Drafts) -> list[Medicine]:

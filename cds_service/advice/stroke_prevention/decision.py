@@ -21,7 +21,7 @@ from fhir_mapping.needs import searches_for
 from fhir_mapping.predictors.events import happened_after
 from fhir_mapping.predictors.model import cut_short
 from fhir_mapping.predictors.person import ADULT
-from fhir_mapping.searches import MEDICINES, ONLY
+from fhir_mapping.searches import MEDICINES_AND_SUPPLIES
 
 BLEEDING_HAZARDS = (
     "undated_intracranial_bleed",
@@ -52,8 +52,6 @@ PREDICTORS = (
     *("stroke_tia_or_embolism", "recent_embolism", *UNSURE_VALVES, *SIGNS.values()),
     *_COULD_HOLD_BACK_A_REVIEW,
 )
-
-_SHOW_TREATMENT = MEDICINES | ONLY["dispenses"] | ONLY["administrations"]
 
 
 class Outcome(StrEnum):
@@ -140,7 +138,9 @@ def decide(assessment: Assessment) -> Decision:
         return Decision(Outcome.LOW_RISK, (Reason(Ground.BELOW_THRESHOLD),))
 
     # An unread list of medicines may hold the warfarin that the valve needs.
-    valve_unprotected = chart["mechanical_valve"].value and chart.is_complete(_SHOW_TREATMENT)
+    valve_unprotected = chart["mechanical_valve"].value and chart.is_complete(
+        MEDICINES_AND_SUPPLIES
+    )
     muted: Urgency = "warning" if valve_unprotected else "info"
     cautions, urgent = tuple(_cautions(assessment, risk)), tuple(_reasons_for_haste(chart))
     doubts = (*_treatment_doubts(chart, exception), *_risk_doubts(chart, risk, bool(cautions)))
@@ -214,7 +214,7 @@ def _treatment_doubts(chart: Chart, exception: Reason | None) -> Iterator[Reason
     if chart["anticoagulant"].value is None:
         for medicine in chart["anticoagulant"].evidence[:3]:
             yield Reason(Ground.ENTRY_IN_DOUBT, (medicine,))
-        if not chart.is_complete(_SHOW_TREATMENT):
+        if not chart.is_complete(MEDICINES_AND_SUPPLIES):
             yield Reason(Ground.MEDICINES_UNREAD)
     if chart["treatment_elsewhere"].value:
         signs = chart["treatment_elsewhere"].evidence

@@ -7,6 +7,7 @@ from itertools import pairwise
 from math import ceil, inf
 
 from fhir_mapping.client.limits import Feature
+from fhir_mapping.dates import EPOCH, SECONDS_A_DAY
 from fhir_mapping.sources.live.pages import Pages, sort_date
 from fhir_mapping.sources.plan import FULL_PAGE, Query
 
@@ -20,16 +21,15 @@ _SHOWS_DENSITY = 50
 _PAGES_SUPPOSED = 2
 """How many are taken to remain, when the server gives no total."""
 _TEN_YEARS = 3650
-_EPOCH, _SECONDS_A_DAY = date(1970, 1, 1).toordinal(), 86_400
 
 
 def moment_of(day: int) -> float:
-    return float((day - _EPOCH) * _SECONDS_A_DAY)
+    return float((day - EPOCH) * SECONDS_A_DAY)
 
 
 def bound_for(moment: float) -> int:
     """Returns a day that begins after this moment in any time zone."""
-    return _EPOCH + int(moment // _SECONDS_A_DAY) + 2
+    return EPOCH + int(moment // SECONDS_A_DAY) + 2
 
 
 def slices_of(pages: Pages, query: Query) -> list[Query]:
