@@ -15,6 +15,8 @@ from fhir_mapping.record import Record
 from fhir_mapping.values import Value
 
 F = TypeVar("F", bound=Fact)
+_EARLIEST_ZONE_SECONDS = 14 * 3600
+"""A date with no time of day begins, somewhere, this long before it does in UTC."""
 
 
 class Timeline(ABC):
@@ -48,8 +50,8 @@ class Timeline(ABC):
             return True
         if self.now is None:
             return False
-        # A date with no time of day begins, somewhere, 14 hours before it does in UTC.
-        return when.start - (14 * 3600 if when.end > when.start else 0) <= self.now
+        has_a_time = when.start == when.end
+        return when.start - (0 if has_a_time else _EARLIEST_ZONE_SECONDS) <= self.now
 
     @cached_property
     def goes_on_later(self) -> bool:

@@ -27,12 +27,12 @@ _BLOOD = ONLY["blood"]
 _HAEMOGLOBIN = MEASURES["obs_haemoglobin"]
 
 
-def is_over(result: Measurement, limit: float) -> bool:
-    """A result given as ">8" is over 8."""
+def _is_above(result: Measurement, limit: float) -> bool:
+    """Whether it is surely above the limit, as a result given as ">8" is above 8."""
     return result.low > limit or result.low == limit < result.high
 
 
-def is_under(result: Measurement, limit: float) -> bool:
+def _is_below(result: Measurement, limit: float) -> bool:
     return result.high < limit or result.low < limit == result.high
 
 
@@ -41,9 +41,9 @@ def _extreme_inrs(chart: Timeline) -> Value:
     if cut_short(chart, _BLOOD):
         return UNKNOWN
     tests = inrs.on_maintenance(chart)
-    extreme = [inr for inr in tests if is_over(inr, VERY_HIGH_INR)]
-    high = [inr for inr in tests if is_over(inr, HIGH_INR)]
-    low = [inr for inr in tests if is_under(inr, LOW_INR)]
+    extreme = [inr for inr in tests if _is_above(inr, VERY_HIGH_INR)]
+    high = [inr for inr in tests if _is_above(inr, HIGH_INR)]
+    low = [inr for inr in tests if _is_below(inr, LOW_INR)]
     for group in (high, low):
         if len({inr.when.first for inr in group if inr.when}) >= 2:
             extreme += group
@@ -55,7 +55,7 @@ def _high_inr(chart: Timeline) -> Value:
         return UNKNOWN
     since = chart.today - HIGH_INR_DAYS
     newest = [inr for inr in inrs.usable(chart)[:1] if is_since(inr.when, since)]
-    return flag(chart, [inr for inr in newest if is_over(inr, HIGH_INR)], _BLOOD)
+    return flag(chart, [inr for inr in newest if _is_above(inr, HIGH_INR)], _BLOOD)
 
 
 def _earlier_haemoglobin(chart: Timeline) -> Value:

@@ -90,14 +90,12 @@ def measured(
     def read(chart: Timeline) -> Value:
         facts = results(chart, concept, months)
         fact, left_out = latest_usable(facts, measure.riskier) if facts else (None, ())
-        if (
-            derive
-            and not cut_short(chart, sources)
-            and (derived := derive(chart, fact.when.last if fact and fact.when else 0))
-        ):
-            return replace(derived, set_aside=left_out) if left_out else derived
-        if fact and not cut_short(chart, sources):
-            return as_value(fact, left_out)
+        if (fact or derive) and not cut_short(chart, sources):
+            reported_on = fact.when.last if fact and fact.when else 0
+            if derive and (derived := derive(chart, reported_on)):
+                return replace(derived, set_aside=left_out) if left_out else derived
+            if fact:
+                return as_value(fact, left_out)
         if not chart.is_complete(sources):
             # A result that was read may not be the latest, so it is only shown.
             bounds = assume[1:] if assume else measure.possible

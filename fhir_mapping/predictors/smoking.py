@@ -61,14 +61,17 @@ def _riskiest(chart: Timeline, facts: Sequence[Fact]) -> Fact | None:
     return max(tied, key=lambda fact: _RISK_ORDER.index(_state(chart, fact)), default=None)
 
 
+def _is_on_a_later_day(fact: Fact, other: Fact) -> bool:
+    """Whether it is surely later. Any dated entry is later than an undated one."""
+    return fact.when is not None and (not other.when or fact.when.first > other.when.last)
+
+
 def _smoking(chart: Timeline) -> Value:
     statements = [_as_last_stated(chart, f) for f in chart.facts(Diagnosis, _STATES) if f.certain]
     amounts = [fact for fact in chart.facts(Measurement, AMOUNTS) if not fact.problem]
     last, amount = _riskiest(chart, statements), _riskiest(chart, amounts)
     # Epic keeps a former smoker's old packs a day beside the status, so on one day the status wins.
-    if amount and (
-        not last or (amount.when and (not last.when or amount.when.first > last.when.last))
-    ):
+    if amount and (not last or _is_on_a_later_day(amount, last)):
         last = amount
     if last is None:
         if chart.is_complete(_SOURCES):

@@ -77,21 +77,21 @@ def read_drafts(
         elif prior := order.prior_prescription:
             ended_ids |= {id_in(prior.reference)} if prior.reference else set()
             ended_drugs |= terminology.medicine_named(prior.display or "")
-    unreadable = (
-        any(
-            isinstance(e.resource, Unreadable) and e.resource.type in ("MedicationRequest", None)
-            for e in entries
-        )
-        or any(
-            isinstance(e.resource, MedicationRequest) and e.resource.modifier_extension
-            for e in entries
-        )
-        or any(isinstance(item, Medicine) for others in reader.items.values() for item in others)
-    )
+    others = (item for their_items in reader.items.values() for item in their_items)
+    is_for_another_patient = any(isinstance(item, Medicine) for item in others)
+    unreadable = is_for_another_patient or any(map(_is_an_unreadable_order, entries))
     selected = _selected(medicines, entries, selections or ())
     stopped = frozenset(order.ingredient for order in orders if order.status != "active")
     ended = frozenset(ended_ids), frozenset(ended_drugs)
     return Drafts(medicines, selected, *ended, unreadable, stopped)
+
+
+def _is_an_unreadable_order(entry: Entry) -> bool:
+    """Whether it may be an order, and is malformed or has a modifier that could reverse it."""
+    found = entry.resource
+    if isinstance(found, Unreadable):
+        return found.type in ("MedicationRequest", None)
+    return isinstance(found, MedicationRequest) and bool(found.modifier_extension)
 
 
 def _once_signed(entry: Entry) -> Entry:

@@ -34,6 +34,7 @@ _DOUBTS = _words(
     " screening prevention prevent prophylaxis evaluation evaluate test testing borderline"
     " referral awaiting donor information assessment unconfirmed maybe screened concerned worried"
 )
+_OF_THE_NAME_BEFORE = _words("risk prevention prophylaxis")
 _NEW_SUBJECT = _words("but with due despite because on in has for")
 _GOES_ON = _NEGATIONS | _DOUBTS | _words("evidence longer")
 """After one of these, "for" and "in" start no new subject: "negative for", "not in AF"."""
@@ -117,11 +118,7 @@ class Mentions:
                     about_a_relative = True
                 elif word in _NEGATIONS or word in _DOUBTS:
                     # In "stroke prevention in AF" the word has done its work on the name before.
-                    is_spent = 0 < read_to == place and word in (
-                        "risk",
-                        "prevention",
-                        "prophylaxis",
-                    )
+                    is_spent = 0 < read_to == place and word in _OF_THE_NAME_BEFORE
                     dismissing, in_a_list = dismissing or not is_spent, False
                 elif word == ",":
                     # "No stroke, TIA or embolism" goes on. "Not treated, AF since May" does not.

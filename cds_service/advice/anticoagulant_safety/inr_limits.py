@@ -39,6 +39,7 @@ LOWEST_VALVE_INR = 2.0
 LOW_INR_DAYS = 30
 """Our limit on how long one low result goes on raising a card."""
 _HAIR = 0.001
+"""Added to or taken from a result such as ">8", to put it on the right side of a limit."""
 
 
 def _how_to_reverse(chart: Chart, figures: Mapping[str, Any]) -> Iterator[str]:

@@ -117,14 +117,17 @@ def _weigh(chart: Timeline, span: Span, stop: Span) -> None:
     prescribed = standing and medicine.kind != "statement"
     fresh_hold = stop.says is Says.HOLD and stop.noted > chart.today - RECENT_HOLD_DAYS
     # Warfarin is taken as tablets of several strengths, and stopping one changes only the dose.
-    one_strength = not medicine.concepts.isdisjoint(VITAMIN_K_ANTAGONISTS) and _strengths_differ(
-        span, stop
+    is_warfarin_like = not medicine.concepts.isdisjoint(VITAMIN_K_ANTAGONISTS)
+    of_another_strength = is_warfarin_like and _strengths_differ(span, stop)
+    may_not_apply = (
+        (prescribed and (_is_hearsay(stop) or replaced_it))
+        or (standing and of_another_strength)
+        or not span.noted
     )
-    conflict = (prescribed and (_is_hearsay(stop) or replaced_it)) or (standing and one_strength)
-    if span.says is Says.RUNS and not fresh_hold and (conflict or not span.noted):
-        span.saying(Says.MAYBE, f"but {_told(stop)}")
-    elif fresh_hold or not (conflict or not span.noted):
+    if fresh_hold or not may_not_apply:
         _end(span, stop)
+    elif span.says is Says.RUNS:
+        span.saying(Says.MAYBE, f"but {_told(stop)}")
 
 
 def _strengths_differ(span: Span, stop: Span) -> bool:
