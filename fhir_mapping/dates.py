@@ -41,7 +41,7 @@ class When(Struct, frozen=True, gc=False, array_like=True, order=True):
 
 
 def parse_when(text: str | None) -> When | None:
-    """None if absent, a placeholder or not a FHIR date: 03/02/2019 could be in either month."""
+    """Parses a FHIR date. It returns None for a placeholder, and for text such as 03/02/2019."""
     if not text:
         return None
     text = text.strip()
@@ -59,7 +59,7 @@ def parse_when(text: str | None) -> When | None:
 
 
 def date_in_words(text: str | None) -> When | None:
-    """The date that is the whole of a free text, such as "18 May 2026". None if it could be two."""
+    """Parses a text that is only a date, such as "18 May 2026". An ambiguous one gives None."""
     if not text or len(text) > _LONGEST_WRITTEN_DATE:
         return None
     if when := parse_when(text):
@@ -75,7 +75,7 @@ def date_in_words(text: str | None) -> When | None:
 
 @lru_cache(maxsize=2048)
 def _span(text: str) -> When | None:
-    """Of a year, a month or a day."""
+    """Parses a year, a month or a day, with no time."""
     match = _FHIR_DATE.fullmatch(text)
     if not match or int(match[1]) in _PLACEHOLDER_YEARS:
         return None
@@ -95,7 +95,7 @@ def _span(text: str) -> When | None:
 
 @lru_cache(maxsize=256)
 def months_before(day: date, months: int) -> int:
-    """The ordinal of the same day that many months earlier, or the end of a shorter month."""
+    """Returns the ordinal of the same day that many months earlier, or a shorter month's end."""
     year, month = divmod(day.year * 12 + day.month - 1 - months, 12)
     if year < 1:
         return 1

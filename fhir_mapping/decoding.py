@@ -47,7 +47,7 @@ _raw_bundle = msgspec.json.Decoder(_RawBundle).decode
 
 
 def decode(data: bytes | Raw, depth: int = 0) -> Resource:
-    """Never raises. A sound Bundle takes one pass; a damaged one is read entry by entry."""
+    """Decodes a resource, and never raises. A damaged Bundle is read entry by entry."""
     try:
         resource: Resource = _resource(data)
     except (msgspec.ValidationError, UnicodeDecodeError) as error:

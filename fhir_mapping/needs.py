@@ -9,7 +9,7 @@ from fhir_mapping.searches import SEARCHES
 
 @cache
 def leaves(names: tuple[str, ...]) -> tuple[str, ...]:
-    """The predictors that are read straight from the record, among and behind these."""
+    """Returns the predictors that are read straight from the record, among and behind these."""
     found: list[str] = []
     for predictor in map(PREDICTORS.__getitem__, names):
         found += (predictor.id,) if predictor.sources else ()

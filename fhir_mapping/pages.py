@@ -27,7 +27,7 @@ class Page(Struct, frozen=True, gc=False, array_like=True):
 
 
 def page_of(bundle: Bundle, sources: frozenset[str] = EVERYTHING) -> Page | None:
-    """None for a Bundle that is whole by itself, and that no other page could refer to."""
+    """Returns a Bundle's place in a search, or None if it is whole and no page could name it."""
     total = bundle.total or 0
     if not bundle.link and not total:
         return None
@@ -53,7 +53,7 @@ def _address(url: str) -> str:
 
 
 def missing_pages(pages: Sequence[Page]) -> Iterator[tuple[int, Gap]]:
-    """For each search that is not all here, the index of its first page and the gap it leaves."""
+    """Yields the index of the first page, and the gap, of each search that is not all here."""
     broken = [(at, chain, gap) for at, chain in _chains(pages) if (gap := _gap_in(chain))]
     by_total: defaultdict[int, set[Page]] = defaultdict(set)
     for _, chain, _ in broken:
@@ -69,7 +69,7 @@ def _add_up(pages: set[Page], total: int) -> bool:
 
 
 def _chains(pages: Sequence[Page]) -> Iterator[tuple[int, list[Page]]]:
-    """Each run of linked pages, with the index of its first."""
+    """Yields each run of linked pages, with the index of its first."""
     by_url = {page.url: page for page in pages if page.url}
     by_previous = {page.previous: page for page in pages if page.previous}
 
@@ -106,6 +106,6 @@ def _gap_in(chain: list[Page]) -> Gap | None:
 
 
 def later_pages(bundle: Bundle, sources: frozenset[str] = EVERYTHING) -> Gap | None:
-    """The gap that a Bundle leaves if no other page of its search is read."""
+    """Returns the gap that a Bundle leaves if no other page of its search is read."""
     page = page_of(bundle, sources)
     return _gap_in([page]) if page else None

@@ -22,7 +22,7 @@ class Contribution(Struct, frozen=True):
 
 
 def breakdown(score: Score, inputs: Inputs) -> tuple[Contribution, ...]:
-    """One contribution for each item of the score's table, in its order. Empty without a table.
+    """Returns a contribution for each item of the score's table, and none if it has no table.
 
     They add up to the result's `value`, or to its `points` if its value is a risk. Whether the
     score applies to the patient is not checked here: `evaluate` says that.

@@ -95,7 +95,7 @@ def _points(score: Score, values: Keywords) -> int | None:
 def _reach(
     score: Score, values: Keywords, value: float, options: Options, unknown: set[str]
 ) -> _Reach:
-    """The lowest and highest scores that the options allow, and the keywords that move the score.
+    """Returns the lowest and highest scores that the options allow, and what moves the score.
 
     In the published models, inputs interact only with age or sex. Once those two are fixed, each
     other input pushes the same way whatever the rest are, so it can be tried alone: the cost grows
@@ -133,7 +133,7 @@ def _reach_by_bounds(
     options: Options,
     unknown: set[str],
 ) -> _Reach:
-    """Where inputs interact, any unsure one may have a part in moving the score."""
+    """Asks the score for its bounds. As its inputs interact, every unsure one counts as a mover."""
 
     def moved_by(unsure: Collection[str]) -> Span:
         if not unsure:
@@ -152,6 +152,7 @@ def _reach_by_bounds(
 def _reach_at_age_and_sex(
     score: Score, values: Keywords, value: float, options: Options, unknown: set[str]
 ) -> _Reach:
+    """Tries each unsure input alone, then every move down at once, and every move up."""
     formula = score.unchecked
     trial = values.copy()
     down: list[Move] = []
@@ -192,6 +193,7 @@ def _reach_at_age_and_sex(
 def _together(
     formula: Callable[..., float], values: Keywords, value: float, moves: list[Move]
 ) -> float:
+    """Returns the score with all of these moves made at once."""
     if len(moves) < 2:
         return moves[0][2] if moves else value
     return formula(**(values | {keyword: option for keyword, option, _ in moves}))

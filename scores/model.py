@@ -141,7 +141,10 @@ class Result(Struct, frozen=True):
     range: tuple[float, float] | None = None
     """How far the assumed and unknown inputs could move it. Set when estimated or unknown."""
     ends: tuple[float, float] | None = None
-    """The same for the unknown inputs only. Advice must agree at both. Unset if not applicable."""
+    """How far the unknown inputs alone could move it.
+
+    Advice must agree at both ends. It is None if the score does not apply.
+    """
     reason: str | None = None
     """Why it does not apply, or may not."""
     unsure: tuple[str, ...] = ()

@@ -41,7 +41,9 @@ def answer(
     has_app: bool = True,
     arrived: float | None = None,
 ) -> Reply:
-    """Raises CallError: 400 for a bad request, 412 if missing data could hide who is in scope.
+    """Answers one hook call.
+
+    It raises CallError: 400 for a bad request, and 412 if missing data could hide who is in scope.
 
     The deadline for fetching runs from `arrived`, on the monotonic clock, or else from now.
     """
@@ -100,7 +102,7 @@ class _Call:
 
     @cached_property
     def fetcher(self) -> Fetcher | None:
-        """None unless the call names a server that the settings allow."""
+        """The fetcher for the call's server, or None unless the settings allow that server."""
         server, authorization = self.request.fhir_server, self.request.fhir_authorization
         if not server or not is_allowed(server, self.site.fhir_bases):
             return None
@@ -164,7 +166,7 @@ class _Call:
         return [cards.for_an_order(check.card, each) for each in advice if each.card_findings]
 
     def _drafts(self, context: Context) -> Drafts:
-        """A drug is looked for in the drafts, then in the prefetch, then on the server."""
+        """Reads the drafts. A drug is looked for among them, then in the prefetch, then fetched."""
         bundle = decode(context.draft_orders) if context.draft_orders else None
         if not isinstance(bundle, Bundle):
             raise CallError(400, "required", "context.draftOrders is missing, or is not a Bundle.")
@@ -180,7 +182,7 @@ class _Call:
 
 
 def _require(assessment: Assessment, searches: frozenset[str]) -> None:
-    """A single skipped resource is reported on a card; a search that failed is a 412."""
+    """Raises a 412 if one of these searches failed. One skipped resource is left to a card."""
     gaps = assessment.chart.record.gaps
     if causes := [
         g.text for g in gaps if g.kind == "unread" and not g.sources.isdisjoint(searches)

@@ -32,20 +32,20 @@ class Cards:
 
     assessment: Assessment
     searches: frozenset[str]
-    """Those that the service reads, and whose gaps its cards mention."""
+    """The searches that the service reads, and whose gaps its cards mention."""
     base_url: str | None
     has_app: bool
     """Whether the SMART app can be launched, and so is worth a link."""
 
     def for_a_chart(self, topics: Iterable[Topic]) -> list[Alert]:
-        """At most one card. It is about what is most pressing, and names the rest."""
+        """Returns at most one card. It is about what is most pressing, and names the rest."""
         if not (concerns := concerns_of(self.assessment, topics)):
             return []
         first, *rest = concerns
         return [self._findings(first, rest) if first.findings else self._outcome(first, rest)]
 
     def for_an_order(self, about: CardTopic, advice: Advice) -> Alert:
-        """An order's card is never silenced, and has no link to the app."""
+        """Returns an order's card, which is never silenced and has no link to the app."""
         findings = advice.card_findings
         orders = self._not_pending(order for finding in findings for order in finding.orders or ())
         card = self._card_of_findings(about, findings, advice.outcome, orders, [], [])

@@ -57,7 +57,7 @@ class _Batch(Struct):
 @dataclass(frozen=True)
 class Receipt:
     outcomes: list[str]
-    """Of the items that were recorded."""
+    """The outcome of each item that was recorded."""
     problems: list[tuple[Literal["invalid", "not-found"], str]]
     """An issue code and a message for each item that was not recorded."""
 

@@ -17,7 +17,7 @@ def fate_without_memory(caller: Caller) -> Fate:
 def remember(
     history: History, keyring: Keyring, caller: Caller, service_id: str, reply: Reply
 ) -> list[Fate]:
-    """The fate of each alert, in order. Time is the real clock's.
+    """Records the cards, and returns each one's fate in order. It goes by the real clock.
 
     Raises `StoreDown`. The cards are then recorded later, each under a new uuid that says so.
     """

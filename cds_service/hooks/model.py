@@ -64,7 +64,7 @@ class Alert:
     """Ids of the risk factors or findings behind it. This is chart content: store only hashes."""
     silenceable: bool
     suggestion_kinds: dict[str, OrderKind]
-    """By suggestion uuid."""
+    """The kind of order that each suggestion offers, by its uuid."""
 
 
 @dataclass(frozen=True)

@@ -14,7 +14,7 @@ from cds_service.hooks.model import Action, Suggestion
 
 @cache
 def service_request(order: Order, local: tuple[str, str] | None) -> dict[str, Any]:
-    """Validated once. Each card adds only its subject and date."""
+    """Returns an order's ServiceRequest, validated once. Each card adds its subject and date."""
     from fhir.resources.R4B.servicerequest import ServiceRequest
 
     codings = [
@@ -35,7 +35,7 @@ def service_request(order: Order, local: tuple[str, str] | None) -> dict[str, An
 
 
 def suggestion(order: Order, patient_id: str, today: date, site: Site) -> Suggestion:
-    """One action each, as Epic requires."""
+    """Returns an order as a suggestion with one action, since Epic takes no more."""
     resource = service_request(order, site.order_codes.get(order.id))
     own = {"subject": {"reference": f"Patient/{patient_id}"}, "authoredOn": today}
     encoded = msgspec.json.encode(resource | own)

@@ -23,7 +23,7 @@ def did_you_mean(word: str, known: Collection[str]) -> str:
 
 
 def one_of(known: Callable[[], Collection[str]]) -> AfterValidator:
-    """The choices are a function so that their module is imported only if the key is set."""
+    """Returns a check of a choice. `known` is called late, so unset keys import nothing."""
 
     def check(value: str) -> str:
         if value not in known():
@@ -72,7 +72,7 @@ def _base(url: str) -> str:
 
 
 def _unambiguous(url: str) -> str:
-    """Otherwise no URL would ever be found to lie within it."""
+    """Refuses a base that parsers could read in two ways, as no URL would lie within it."""
     if not is_within(url, url):
         raise ValueError("must have an ASCII host name, and no backslash or dot segment")
     return url
@@ -86,7 +86,7 @@ def _origin(url: str) -> str:
 
 
 def _secret(given: SecretStr) -> SecretStr:
-    """One that came from a file ends in a line break, and must still be the same secret."""
+    """Checks a secret, without the line break that one from a file ends in."""
     secret = given.get_secret_value().strip()
     if len(secret) < 32 or not (secret.isascii() and secret.isprintable()):
         raise ValueError(

@@ -15,7 +15,10 @@ _RETRY_SECONDS = 1.0
 
 
 class Backlog(Generic[Row]):
-    """Past `MAX_ROWS`, the oldest rows give way. `write` must skip a row that is already there."""
+    """Rows that wait for the store.
+
+    Past `MAX_ROWS`, the oldest give way. `write` must skip a row that is already there.
+    """
 
     def __init__(self, write: Callable[[Sequence[Row]], None], closed: threading.Event) -> None:
         self._write, self._closed = write, closed

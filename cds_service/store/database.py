@@ -47,7 +47,7 @@ class Database:
 
     @contextmanager
     def quick(self) -> Iterator[Connection]:
-        """Fails at once for a while after a failure, so that calls do not each wait to time out."""
+        """Yields a connection. For a while after a failure it fails at once, to spare the wait."""
         now = time.monotonic()
         if now < self._rest_until:
             raise StoreDown

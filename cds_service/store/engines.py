@@ -25,7 +25,7 @@ def sqlite_file(url: str) -> Path | None:
 
 
 def quick_engine(url: str) -> Engine:
-    """Each statement commits by itself, without waiting for the disk.
+    """Returns an engine whose statements commit one by one, without waiting for the disk.
 
     SQLite's write lock is then never held while a thread waits for the interpreter.
     """
@@ -40,7 +40,7 @@ def quick_engine(url: str) -> Engine:
 
 
 def durable_engine(url: str, patience: float | None = None) -> Engine:
-    """Transactions, on disk once committed. `patience` is the longest wait for one statement."""
+    """Returns an engine whose commits reach the disk. `patience` limits each statement's wait."""
     return _engine(url, _DURABLE, patience, pool_size=_DURABLE_CONNECTIONS, pool_pre_ping=True)
 
 
@@ -55,7 +55,7 @@ def insert_new(engine: Engine, table: Table) -> Insert:
 
 
 def cause(error: Exception) -> str:
-    """The driver's first line. Later lines may quote a row."""
+    """Returns the first line of the driver's message. Later lines may quote a row."""
     reported = error.orig if isinstance(error, DBAPIError) else error
     return str(reported).partition("\n")[0]
 

@@ -11,7 +11,7 @@ from cds_service.store.engines import insert_new
 from cds_service.store.tables import cards, feedback
 
 Fate = Literal["shown", "silenced", "silent-mode", "worklist"]
-"""The last is no card that was made, but a decision on a list that stands for an answer to one."""
+"""What became of a card. A "worklist" row is no card, but a decision made on a list."""
 
 
 class CardRow(NamedTuple):
@@ -87,7 +87,7 @@ def _ending(card_uuids: Collection[str]) -> Update:
 
 
 class History:
-    """Each method raises `StoreDown` when the store is."""
+    """Reads and writes cards and feedback. Each method raises `StoreDown` when the store is."""
 
     def __init__(self, database: Database) -> None:
         self._database = database
@@ -121,7 +121,7 @@ class History:
             connection.execute(self._add_cards, [row._asdict() for row in rows])
 
     def shown(self, uuids: Collection[str], issuer: str, tenant: str) -> dict[str, CardRow]:
-        """Those of the cards that were shown at this site. Another site's are not found."""
+        """Returns those of the cards that were shown at this site. Another site's are not found."""
         self.backlog.flush()
         query = _SHOWN.where(cards.c.issuer == issuer, cards.c.tenant == tenant)
         with self._database.durable() as connection:
@@ -145,7 +145,7 @@ class History:
                 connection.execute(self._add_feedback, [row._asdict() for row in answers])
 
     def add_feedback(self, rows: Sequence[FeedbackRow]) -> None:
-        """On disk when this returns. Feedback that is already there is left as it is."""
+        """Writes feedback to disk before returning. What is already there is left as it is."""
         # One order of locking, so that two batches cannot deadlock.
         ordered = sorted(rows, key=lambda row: row[:3])
         with self._database.durable() as connection:

@@ -33,7 +33,7 @@ class Tally:
 def read_tallies(
     settings: Settings, issuer: str | None = None, tenant: str | None = None
 ) -> list[Tally]:
-    """Needs no secret key, and changes nothing. Raises `SettingsError`."""
+    """Counts the store's cards, without the secret key and read-only. Raises `SettingsError`."""
     url = settings.database_url.get_secret_value()
     if (file := sqlite_file(url)) and not file.exists():
         raise SettingsError(

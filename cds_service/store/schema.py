@@ -22,7 +22,10 @@ _ONE_AT_A_TIME = {
 
 
 def upgrade(engine: Engine, fingerprint: str) -> None:
-    """Safe when several workers and nodes start together. Changes nothing if the key is wrong."""
+    """Migrates the schema, safely if several workers start together.
+
+    A wrong key changes nothing.
+    """
     config = Config()
     scripts = str(Path(__file__).with_name("migrations"))
     config.set_main_option("script_location", scripts.replace("%", "%%"))
@@ -42,7 +45,7 @@ def upgrade(engine: Engine, fingerprint: str) -> None:
 
 
 def _use_write_ahead_log(connection: Connection) -> None:
-    """SQLite does not wait for this lock, whatever its timeout, since that could deadlock."""
+    """Switches SQLite to WAL. It retries, as SQLite will not wait for this lock itself."""
     deadline = time.monotonic() + DURABLE_SECONDS
     while True:
         try:

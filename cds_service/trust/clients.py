@@ -35,7 +35,7 @@ class Client:
 @dataclass(frozen=True)
 class Clients:
     anonymous: Caller
-    """With the top-level settings: the caller when no issuer is listed."""
+    """The caller when no issuer is listed. It has the top-level settings."""
     listed: dict[tuple[str, str | None], Client]
 
     def find(self, issuer: str, tenant: str | None) -> Client | None:

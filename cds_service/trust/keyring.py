@@ -51,7 +51,7 @@ def key_file(settings: Settings) -> Path | None:
 
 
 def load_keyring(settings: Settings) -> Keyring:
-    """With no store, nothing outlives the process, and so neither need the key."""
+    """Loads the secret key, or makes one. With no store, it lasts only as long as the process."""
     if settings.secret_key:
         return Keyring(settings.secret_key.get_secret_value())
     path = key_file(settings)
@@ -77,7 +77,7 @@ def load_keyring(settings: Settings) -> Keyring:
 
 
 def _create(path: Path) -> None:
-    """Linked into place whole, so that of several processes starting together one key wins."""
+    """Writes a new key and links it into place, so that if processes race only one key wins."""
     path.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
     with tempfile.NamedTemporaryFile("w", dir=path.parent) as owner_only:
         print(secrets.token_hex(32), file=owner_only, flush=True)

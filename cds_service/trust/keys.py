@@ -30,7 +30,7 @@ class NoKeys(ValueError):
 
 
 def read_keys(document: bytes) -> dict[str, PublicKey]:
-    """By key id. A key of another kind is passed over, as RFC 7517 section 5 asks."""
+    """Returns the signing keys by id, passing over other kinds as RFC 7517 section 5 asks."""
     try:
         entries = list(json.loads(document)["keys"])
     except json.JSONDecodeError as error:
@@ -63,7 +63,7 @@ class PinnedKeys:
 
 
 class PublishedKeys:
-    """Fetched again when they are old, and at once for an unknown id, so that rotation works."""
+    """An issuer's keys, fetched again when old or for an unknown id, so that rotation works."""
 
     def __init__(self, url: str) -> None:
         self._url = url
@@ -100,7 +100,7 @@ class PublishedKeys:
 
 
 def fetch_keys(url: str) -> dict[str, PublicKey]:
-    """Follows no redirect. Raises `ValueError`, whose message completes "the key set…"."""
+    """Fetches a key set, with no redirect. A `ValueError`'s message completes "the key set…"."""
     try:
         document = get_document(url, "application/json", _FETCH_SECONDS, megabytes=1)
     except TransportError as error:

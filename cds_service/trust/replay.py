@@ -12,7 +12,7 @@ MAX_REMEMBERED = 150_000
 
 
 class ReplayGuard:
-    """The store covers every worker and node. This process's memory covers for the store."""
+    """Remembers tokens in the store, and in this process too in case the store is down."""
 
     def __init__(self, store: Store | None, on_store_down: Callable[[], None]) -> None:
         self._store = store

@@ -21,7 +21,7 @@ _REGISTRY.max_header_length = _MAX_LENGTH  # The default has no room for a long 
 
 
 class TokenRejected(Exception):
-    """The reason is for the log and the metrics. The caller is told nothing."""
+    """A token was refused. The reason is for the log and metrics, and never for the caller."""
 
     def __init__(self, reason: str, **details: object) -> None:
         super().__init__(reason)
@@ -58,7 +58,7 @@ class Verifier:
         self._replays = replays
 
     def verify(self, authorization: str, audience: str) -> Caller:
-        """`authorization` is the header's value, and `audience` the URL that was called."""
+        """Returns who is calling, given the Authorization header and the URL that was called."""
         token, header, claims = _parse(authorization)
         client = self._clients.find(claims.iss, claims.tenant)
         if client is None:

@@ -34,7 +34,7 @@ REFUSAL = "riskcards.refusal"
 
 
 def local_only(origins: Collection[str]) -> Callable[[], None]:
-    """A check for every route. It stops other machines, and web pages open on this one."""
+    """Returns a check for every route, which stops other machines and other sites' web pages."""
 
     def check() -> None:
         environ = request.environ
@@ -82,7 +82,7 @@ def allow_origins(app: Flask, origins: Collection[str]) -> None:
 
 
 def json_body(megabytes: int) -> bytes:
-    """Flask's own limit would cut a chunked body short instead of refusing it."""
+    """Returns the body, or refuses a long one. Flask's limit would cut a chunked body short."""
     if not request.is_json:
         raise CallError(415, "not-supported", "Send the body as Content-Type: application/json.")
     if request.environ.get("HTTP_CONTENT_ENCODING", "identity") != "identity":

@@ -41,7 +41,7 @@ class JsonFormatter(logging.Formatter):
 
 
 def log_config(level: str) -> dict[str, Any]:
-    """For `logging.config.dictConfig`."""
+    """Returns the settings for `logging.config.dictConfig`."""
     return {
         "version": 1,
         "disable_existing_loggers": False,

@@ -26,7 +26,10 @@ class Runtime:
         return self.as_of or date.today()
 
     def base_url(self) -> str:
-        """Host is used only with no issuers, when the guard has made sure that it is loopback."""
+        """Returns the public URL.
+
+        With no issuers it uses Host, which the guard holds to loopback.
+        """
         return self.settings.public_url or f"{request.scheme}://{request.environ['HTTP_HOST']}"
 
     def close(self) -> None:
@@ -35,7 +38,7 @@ class Runtime:
 
 
 def start(settings: Settings, as_of: date | None) -> Runtime:
-    """Raises `SettingsError`."""
+    """Builds the runtime, or raises `SettingsError`."""
     clients = load_clients(settings)
     keyring = load_keyring(settings)
     store = open_store(settings, keyring.fingerprint) if settings.store else None

@@ -65,7 +65,7 @@ def remember(base: str, resource_type: str, features: Features) -> None:
 
 
 def blamed(used: Features, complaint: str) -> Feature | None:
-    """The feature that a refusal names, if it names just one of those used."""
+    """Returns the feature that a refusal names, if it names just one of those used."""
     complaint = _LIST_OF_VALID.split(complaint)[0]
     named = {f for f in used if f in _NAMED_AS and re.search(_NAMED_AS[f], complaint)}
     if named == {Feature.SORT, Feature.DATE}:
@@ -74,7 +74,7 @@ def blamed(used: Features, complaint: str) -> Feature | None:
 
 
 def next_guess(used: Features, tried: Collection[Features]) -> Features | None:
-    """What to leave out next when a refusal names nothing, or None when all has been tried.
+    """Returns what to leave out next when a refusal names nothing, or None if all has been tried.
 
     The likeliest come first, and as little as possible is given up.
     """

@@ -45,7 +45,7 @@ class Shortfall(NamedTuple):
     resource_type: str | None = None
     """None if it could be in any."""
     refused: bool = False
-    """The server would not give this type, or all of it, which may be because it keeps none."""
+    """Whether the server would not give all of this type, perhaps because it keeps none."""
 
 
 class Filter(msgspec.Struct, frozen=True):

@@ -87,7 +87,7 @@ def exchange(
 def _prepared(
     method: str, url: str, headers: Mapping[str, str], body: bytes | None
 ) -> tuple[requests.PreparedRequest, dict[str, str]]:
-    """The request and its proxies. urllib3 encodes the URL, so requests need not do it too."""
+    """Returns the request and its proxies. The URL is left for urllib3 to encode."""
     request = requests.PreparedRequest()
     request.method, request.url, request.body = method, url, body
     request.prepare_headers({"User-Agent": "riskcards", "Accept-Encoding": "gzip", **headers})
@@ -101,12 +101,12 @@ def _prepared(
 
 @lru_cache(_POOLED_HOSTS)
 def _proxies(origin: str) -> dict[str, str]:
-    """Reading the environment costs as much as the rest of a request."""
+    """Returns the proxies for an origin. It is cached, as reading the environment is slow."""
     return {} if is_loopback(origin) else get_environ_proxies(origin)
 
 
 def read_body(response: requests.Response, megabytes: int) -> bytes:
-    """The limit is on the decompressed size."""
+    """Returns the whole body, or raises `TooLarge` if it decompresses to more than the limit."""
     body = bytearray()
     for chunk in response.iter_content(CHUNK_BYTES):
         body += chunk
@@ -116,7 +116,7 @@ def read_body(response: requests.Response, megabytes: int) -> bytes:
 
 
 def get_document(url: str, accept: str, seconds: float, megabytes: int) -> bytes:
-    """Something public, such as a key set. A redirect is a `BadStatus`, like any but 200."""
+    """Fetches something public, such as a key set. Any status but 200 raises `BadStatus`."""
     with exchange("GET", url, {"Accept": accept}, time.monotonic() + seconds) as response:
         if response.status_code != 200:
             raise BadStatus(response.status_code)
@@ -243,7 +243,7 @@ def _tls_context(authorities: str) -> ssl.SSLContext:
 
 @cache
 def _adapter(process_id: int) -> _Adapter:
-    """One to a process: a forked child on its parent's sockets could read another's reply."""
+    """Returns this process's pool. A child on its parent's sockets could read another's reply."""
     return _Adapter(pool_connections=_POOLED_HOSTS, pool_maxsize=_POOLED_CONNECTIONS)
 
 

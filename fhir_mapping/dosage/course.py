@@ -30,7 +30,7 @@ _END = re.compile(rf"\bend: ({ISO_MOMENT})")
 
 
 class Course(msgspec.Struct, frozen=True):
-    """A course has an end only if each of its Dosages has one."""
+    """When a medicine is to be taken. It has an end only if each of its Dosages has one."""
 
     starts: When | None = None
     ends: When | None = None

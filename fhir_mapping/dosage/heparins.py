@@ -19,7 +19,7 @@ Intensity = Literal["treatment", "prophylaxis", "unclear"]
 
 
 class _Doses(NamedTuple):
-    """By doses a day: the largest dose that prevents, and the smallest per kg that treats."""
+    """The largest dose that prevents and the smallest per kg that treats, by doses a day."""
 
     unit: str
     prophylaxis: dict[float, float]

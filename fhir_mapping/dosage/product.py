@@ -62,5 +62,5 @@ def _read(name: str) -> Product:
 
 
 def read_product(name: str) -> Product:
-    """A combination has no one strength. A starter pack, whose dose changes, is unread."""
+    """Read a name's strength. A combination has none, and a starter pack counts as unread."""
     return _read(name) if len(name) <= MAX_TEXT_LENGTH else Product(UNREAD)

@@ -45,7 +45,7 @@ _REWRITES = tuple(
 
 
 def normalised(text: str) -> str:
-    """Lower case, with digits for number words and one word for each unit."""
+    """Return the text in lower case, with digits for number words and one word for each unit."""
     text = _WORD.sub(lambda word: _WORDS.get(word[0], word[0]), text.lower())
     for pattern, replacement in _REWRITES:
         text = pattern.sub(replacement, text)
@@ -53,7 +53,7 @@ def normalised(text: str) -> str:
 
 
 def amount(value: float, unit: str) -> tuple[float, str]:
-    """The same amount with any mass in milligrams, rounded so that equal amounts compare equal."""
+    """Return the amount with any mass in milligrams, rounded so that equal amounts match."""
     base, slash, per = unit.partition("/")
     if base in _MG:
         value, base = value * _MG[base], "mg"

@@ -65,7 +65,7 @@ def read_dose(
 
 
 def _together(dosages: list[Claims]) -> Claims:
-    """Several Dosages are one regimen only if each gives the same amount at its own time of day."""
+    """Combine several Dosages, if each gives the same amount at its own time of day."""
     claims = pooled(dosages)
     parts = [d for d in dosages if d.amounts or d.per_day or Says.UNREAD in d.says]
     if len(parts) <= 1:
@@ -86,7 +86,7 @@ def _together(dosages: list[Claims]) -> Claims:
 
 
 def _agreed(amounts: Iterable[tuple[float, str]]) -> dict[str, float] | None:
-    """The value for each unit, or None if a unit has two."""
+    """Return the value for each unit, or None if a unit has two."""
     values: dict[str, float] = {}
     for value, unit in amounts:
         if not 0 < value < 1e9 or values.setdefault(unit, value) != value:
@@ -97,7 +97,7 @@ def _agreed(amounts: Iterable[tuple[float, str]]) -> dict[str, float] | None:
 def _each(
     claims: Claims, strengths: dict[str, float] | None, per_ml: dict[str, float]
 ) -> dict[str, float] | None:
-    """One dose in every unit that can be worked out, or None if the sources disagree."""
+    """Return one dose in every unit that can be worked out, or None if the sources disagree."""
     stated = _agreed(claims.amounts)
     if stated is None:
         return None

@@ -105,7 +105,7 @@ _decode = msgspec.json.Decoder(list[Dosage] | Dosage | None, strict=False).decod
 
 
 def decode_dosages(raw: msgspec.Raw | bytes) -> list[Dosage] | None:
-    """None if the JSON has the wrong shape."""
+    """Return the Dosages, or None if the JSON has the wrong shape."""
     try:
         decoded = _decode(raw) if len(raw) else None
     except NOT_JSON:
@@ -114,7 +114,7 @@ def decode_dosages(raw: msgspec.Raw | bytes) -> list[Dosage] | None:
 
 
 def read_dosages(raw: msgspec.Raw | bytes) -> list[Claims]:
-    """The claims of each Dosage. Steps in a sequence, and JSON of the wrong shape, are unread."""
+    """Return each Dosage's claims. Steps in a sequence, and malformed JSON, count as unread."""
     dosages = decode_dosages(raw)
     if dosages is None:
         return [UNREAD]

@@ -178,7 +178,7 @@ def _is_one_amount(rest: _Remainder) -> bool:
 
 
 def _timing(rest: _Remainder) -> tuple[set[float], frozenset[str]] | None:
-    """Every claim of doses a day, and the parts of the day named; None if it is irregular."""
+    """Return each claim of doses a day and the parts of the day named, or None if irregular."""
     joined = " and " in rest.text or "&" in rest.text
     per_day = {float(count or 1) for count in rest.take(_TIMES_A_DAY)}
     per_day |= {_LATIN[word] for word in rest.take(_ABBREVIATION)}
@@ -202,7 +202,7 @@ def _timing(rest: _Remainder) -> tuple[set[float], frozenset[str]] | None:
 
 
 def _amounts(rest: _Remainder) -> tuple[list[tuple[float, str]], list[tuple[float, str]]]:
-    """The amounts of one dose, and the strengths in phrases such as "two 2.5 mg tablets"."""
+    """Return the amounts of a dose, and the strengths in phrases such as "two 2.5 mg tablets"."""
     amounts, strengths = [], []
     for groups in rest.take(_SIZED_ITEMS):
         count, size, unit = groups[:3] if groups[1] else groups[3:]

@@ -25,7 +25,7 @@ class DiagnosisCode(CodeableConcept, frozen=True):
 
 
 def certainty_of(code: DiagnosisCode) -> str | None:
-    """The letter, from its extension or from the end of an ICD-10-GM code. Most have none."""
+    """Returns the letter from its extension or the end of an ICD-10-GM code. Most have none."""
     for coding in code.coding:
         for extension in coding.extension:
             if (extension.url or "").endswith(_EXTENSION):

@@ -16,7 +16,7 @@ _TELLING = frozenset(NEVER_TRUE + POSSIBLE + OVER)
 
 
 def coded(code: CodeableConcept, terminology: Terminology) -> frozenset[str]:
-    """The concepts of all its codings."""
+    """Returns the concepts of all of a field's codings."""
     found = NONE
     for coding in code.coding:
         if coding.code and (concepts := terminology.concepts(coding.system, coding.code)):
@@ -25,7 +25,7 @@ def coded(code: CodeableConcept, terminology: Terminology) -> frozenset[str]:
 
 
 def diagnosis_by_name(code: CodeableConcept, terminology: Terminology) -> frozenset[str]:
-    """By a coding's whole display or, with no standard coding to say otherwise, the whole text."""
+    """Returns the concepts that a whole display names, or the text if no coding is standard."""
     found = NONE
     for coding in code.coding:
         if coding.display and (named := terminology.diagnosis_named(coding.display)):
@@ -36,6 +36,7 @@ def diagnosis_by_name(code: CodeableConcept, terminology: Terminology) -> frozen
 
 @lru_cache(maxsize=1024)
 def starting(concepts: frozenset[str], prefix: str | tuple[str, ...]) -> frozenset[str]:
+    """Returns the concepts whose ids begin with the prefix."""
     return frozenset(concept for concept in concepts if concept.startswith(prefix))
 
 
@@ -55,7 +56,7 @@ def names_of(code: CodeableConcept) -> list[str]:
 
 
 def label_of(code: CodeableConcept, terminology: Terminology) -> str:
-    """The record's own words, else ours for the code, else the code."""
+    """Returns the record's own words, or else ours for the code, or else the code."""
     if code.text:
         return shortened(code.text)
     names = names_of(code) or [
@@ -72,7 +73,7 @@ def shortened(text: str) -> str:
 
 
 def status_of(status: Status) -> str:
-    """Spelt as FHIR's codes are; empty when there is none."""
+    """Returns a status spelt as FHIR's codes are, or "" if there is none."""
     if not isinstance(status, CodeableConcept):
         return status.strip().lower().replace(" ", "-").replace("_", "-") if status else ""
     for coding in status.coding:
@@ -104,6 +105,6 @@ def reference_to(resource: Base) -> str:
 
 
 def id_in(reference: str) -> str:
-    """The id that a relative, absolute, versioned or urn: reference ends in."""
+    """Returns the id that a relative, absolute, versioned or urn: reference ends in."""
     path = reference.strip().partition("/_history/")[0].rstrip("/")
     return path.rpartition(":" if path.startswith("urn:") else "/")[2]

@@ -10,7 +10,7 @@ _MOST_CLINICIANS = 5
 
 
 def objects_in(field: Any) -> list[dict[str, Any]]:
-    """The JSON objects in a field of any shape, so that a malformed one spoils nothing."""
+    """Returns the JSON objects in a field of any shape, so that a malformed one spoils nothing."""
     return [each for each in (field if type(field) is list else [field]) if type(each) is dict]
 
 
@@ -19,7 +19,7 @@ def text_in(value: Any) -> str | None:
 
 
 def links_in(field: Any) -> tuple[Link, ...]:
-    """References, each with its display. One that gives only an identifier keeps its value."""
+    """Returns a field's references. One with no display shows its identifier instead."""
     links = []
     for each in objects_in(field)[:_MOST_CLINICIANS]:
         reference = each.get("reference")
@@ -30,7 +30,7 @@ def links_in(field: Any) -> tuple[Link, ...]:
 
 
 def best_contact(telecom: Any, *systems: str) -> str | None:
-    """The current contact point of these systems that ranks first, a mobile before a landline."""
+    """Returns the current contact point that ranks first, a mobile before a landline."""
     current = [
         point
         for point in objects_in(telecom)

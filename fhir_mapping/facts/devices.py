@@ -45,7 +45,7 @@ class Device(Clinical, frozen=True):
 
 
 def read_device(found: Device, terminology: Terminology, out: list[RecordItem]) -> None:
-    """A Device does not say when it was implanted, so its fact is undated."""
+    """Reads an implant as an undated diagnosis, since a Device does not say when it went in."""
     if status_of(found.status) in _NOT_IN_PLACE:
         return
     codes = [*each_of(found.type), *(CodeableConcept(text=each.name) for each in found.device_name)]

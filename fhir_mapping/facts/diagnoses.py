@@ -173,7 +173,7 @@ def _encounter_id(found: "Condition | Procedure") -> str | None:
 
 
 def _graded(concepts: frozenset[str], found: Condition) -> frozenset[str]:
-    """A stated severity outranks the code: rheumatic stenosis is significant unless mild."""
+    """Grades a mitral stenosis. A stated severity outranks what the code implies."""
     words = names_of(found.code) + names_of(found.severity)
     words += [_SEVERITY_CODES.get(coding.code or "", "") for coding in found.severity.coding]
     grades = set(_SEVERITY.findall(" ".join(words).lower()))

@@ -81,7 +81,7 @@ def _diagnosis_ids(found: Encounter) -> tuple[str, ...]:
 
 
 def _setting_of_type(raw: Raw) -> Setting | None:
-    """Epic's class may be the same for every Encounter, and GP Connect gives none."""
+    """Reads the setting from the type, as Epic's class may not vary and GP Connect has none."""
     text = bytes(raw)[:_LONGEST_TYPE].decode(errors="ignore")
     return _setting_named(" ".join(text.split()))
 

@@ -13,7 +13,7 @@ Read = Callable[[Any, Terminology, list[RecordItem]], None]
 
 
 def with_entry_dates(read: Read) -> Read:
-    """Also sets `recorded` on the facts, and notes the day of a resource that gives none."""
+    """Wraps a reader so that it also notes when each resource was written."""
 
     def read_dated(found: Any, terminology: Terminology, out: list[RecordItem]) -> None:
         written, happened = found.dates()

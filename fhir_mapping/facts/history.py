@@ -42,7 +42,10 @@ _FIRST_DEGREE = re.compile(
 def allergy_concepts(
     code: CodeableConcept, terminology: Terminology, only_if_named: bool = False
 ) -> frozenset[str]:
-    """`allergy_to_` each anticoagulant that it names, if need be only with the word "allergy"."""
+    """Returns an `allergy_to_` concept for each anticoagulant that the code names.
+
+    With `only_if_named`, one of its names must also say "allergy".
+    """
     names = [*names_of(code), label_of(code, terminology)]
     if only_if_named and not any("allerg" in name.lower() for name in names):
         return NONE

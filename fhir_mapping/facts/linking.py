@@ -18,7 +18,7 @@ LONGEST_STAY_DAYS = 90
 
 
 def visits_by_id(visits: Iterable[Visit]) -> dict[str, Visit]:
-    """Of two versions of an Encounter, the one that ends later is the more complete."""
+    """Indexes the Encounters. Of two versions of one, it keeps the one that ends later."""
     found: dict[str, Visit] = {}
     for visit in visits:
         if (other := found.setdefault(visit.id, visit)) != visit:
@@ -27,7 +27,7 @@ def visits_by_id(visits: Iterable[Visit]) -> dict[str, Visit]:
 
 
 def span_of(visit: Visit) -> When | None:
-    """Every day of the visit, since what was diagnosed in it may have happened on any of them."""
+    """Returns every day of the visit, since what was diagnosed may have happened on any."""
     start, end = parse_when(visit.start), parse_when(visit.end)
     if start and end and 0 < end.last - start.last <= LONGEST_STAY_DAYS:
         return When(start.first, end.last, start.start, end.end, start.text)
@@ -41,14 +41,14 @@ def needs_linking(fact: Diagnosis) -> bool:
 
 
 def linked(diagnoses: list[Diagnosis], visits: Mapping[str, Visit]) -> list[Diagnosis]:
-    """The diagnoses, dated by their Encounters, and with repeats told from new events."""
+    """Returns the diagnoses, dated by their Encounters and with repeats told from new events."""
     if visits:
         diagnoses = _with_repeats_marked(dated_by_visits(diagnoses, visits), visits)
     return _without_known_reasons(diagnoses)
 
 
 def dated_by_visits(diagnoses: list[Diagnosis], visits: Mapping[str, Visit]) -> list[Diagnosis]:
-    """An undated diagnosis takes the Encounter that it names, or else the first that names it."""
+    """Dates each undated diagnosis by the Encounter it names, or else the first that names it."""
     listing = [visit for visit in visits.values() if visit.diagnoses and visit.start]
     listing.sort(key=lambda visit: (visit.start, visit.id), reverse=True)
     first_to_list = {name: visit for visit in listing for name in visit.diagnoses}
@@ -94,7 +94,7 @@ def _with_repeats_marked(
 
 
 def _without_known_reasons(diagnoses: list[Diagnosis]) -> list[Diagnosis]:
-    """An order's reason only stands in for a diagnosis that had not been recorded by then."""
+    """Drops an order's reason if that diagnosis had already been recorded by then."""
     known_from: dict[str, int] = {}
     for fact in diagnoses:
         if fact.origin != "reason" and fact.certain:
@@ -112,7 +112,7 @@ def _without_known_reasons(diagnoses: list[Diagnosis]) -> list[Diagnosis]:
 
 
 def doses_as_ordered(medicines: list[Medicine]) -> Iterator[Medicine]:
-    """Each dose that only its order identifies, as a dose of that order's drug.
+    """Yields each dose that only its order identifies, as a dose of that order's drug.
 
     Orders for drugs that no rule asks about are not kept, so their doses are left out too.
     """

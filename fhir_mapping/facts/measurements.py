@@ -23,7 +23,7 @@ Reading = tuple[float, float, float | str, str, str | None]
 def read_value(
     measure: Measure, result: Observation | Component, terminology: Terminology
 ) -> Reading | None:
-    """None if there is no value at all."""
+    """Reads a result into the measure's unit, or returns None if it has no value at all."""
     quantity = result.value_quantity
     if quantity is not None and (value := quantity.value) is not None:
         if isinstance(value, float):
@@ -59,7 +59,7 @@ def read_dipstick(measure: Measure, concepts: frozenset[str], words: str = "") -
 
 
 def _from_text(measure: Measure, text: str, unit: Quantity) -> Reading:
-    """Results written out, such as ">60", "55-60%" or "1.2 mg/dL"."""
+    """Reads a result that is written out, such as ">60", "55-60%" or "1.2 mg/dL"."""
     text = " ".join(shortened(text).split())
     match = _WRITTEN.fullmatch(text)
     if match is None:

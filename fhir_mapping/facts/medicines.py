@@ -188,7 +188,7 @@ def _is_to_take_home(days: float | None, quantity: float | None) -> bool:
 
 
 def _read_reasons(found: MedicationUse, terminology: Terminology, out: list[RecordItem]) -> None:
-    """A heparin is more often given to prevent the thrombosis that it names than to treat it."""
+    """Reads an order's reasons. A heparin's are only possible, as it is often preventive."""
     reasons = each_of(found.reason_code)
     written, happened = found.dates()
     preventive = not named_product(found, terminology).concepts.isdisjoint(HEPARINS)
@@ -199,7 +199,7 @@ def _read_reasons(found: MedicationUse, terminology: Terminology, out: list[Reco
 def _product(
     found: MedicationUse, terminology: Terminology, out: list[RecordItem]
 ) -> Product | None:
-    """None for a medicine that no rule asks about."""
+    """Returns what the entry is for, or None for a medicine that no rule asks about."""
     if no_information(found.medication_codeable_concept):
         out.append(Gap("unread", MEDICINES, "The record says that it has no medication list."))
         return None
@@ -217,7 +217,7 @@ def _add(
     terminology: Terminology,
     out: list[RecordItem],
 ) -> None:
-    """A medicine that is only referenced keeps the reference, to be joined to its Medication."""
+    """Keeps the entry as a `Medicine`, with any reference to a Medication to be joined later."""
     link, categories = found.medication_reference, category_codes(found.category)
     stay = encounter.reference if encounter and categories.isdisjoint(_FOR_HOME) else None
     # A modifier in the directions may reverse them, as one that marks a stop does.

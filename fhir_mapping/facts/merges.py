@@ -10,7 +10,7 @@ Merge = tuple[str, str]
 
 
 def merges_in(items: Iterable[RecordItem]) -> Iterator[Merge]:
-    """Either Patient may state the link, and one is enough."""
+    """Yields the merges that the Patients state. It is enough for one of the two to say so."""
     for person in items:
         if type(person) is Person:
             yield from ((old, person.id) for old in person.replaces)
@@ -18,7 +18,7 @@ def merges_in(items: Iterable[RecordItem]) -> Iterator[Merge]:
 
 
 def survivors(merges: Iterable[Merge], patients: Container[str]) -> dict[str, str]:
-    """For each replaced id, the id under which its items belong, following a chain of merges.
+    """Returns the id under which each replaced id's items belong, following chains of merges.
 
     `patients` are the ids that have a Patient in the input. A record is left where it is if its
     replacement is not among them, if it has two, or if the links go round in a circle.

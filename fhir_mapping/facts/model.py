@@ -51,7 +51,7 @@ class Diagnosis(Fact, frozen=True):
     recorded: When | None = None
     """When it was written down, where that is given apart from when it happened."""
     status: str | None = None
-    """Unset when active and confirmed."""
+    """Its status, such as "resolved" or "provisional". It is None if active and confirmed."""
     certain: bool = True
     by_name: bool = False
     category: Literal["problem", "encounter"] | None = None
@@ -76,12 +76,12 @@ def rounded(number: float) -> str:
 
 
 class Measurement(Fact, frozen=True):
-    """In the measure's own unit. `low` and `high` differ for a result such as ">60"."""
+    """A result in its measure's unit. `low` and `high` differ for one such as ">60"."""
 
     low: float
     high: float
     result: float | str
-    """With `unit`, the result as the laboratory gave it, which is what a clinician should see."""
+    """The result as the laboratory gave it, in `unit`. This is what a clinician should see."""
     unit: str = ""
     problem: str | None = None
     """Why it cannot be used. The bounds then mean nothing."""
@@ -132,7 +132,7 @@ class Medicine(Fact, frozen=True):
     encounter: str | None = None
     """The id of its Encounter, unless the entry itself shows that it is for use at home."""
     starts: When | None = None
-    """With `ends`, a request's validity period or another entry's effective period."""
+    """This and `ends` are a request's validity period, or another entry's effective period."""
     ends: When | None = None
     supply_days: float | None = None
     quantity: float | None = None
@@ -154,7 +154,7 @@ class Medicine(Fact, frozen=True):
 
 
 class Product(Item, frozen=True):
-    """What a medicine is. No concepts means that it is identified, and not one that we use."""
+    """Which drug a medicine is. With no concepts, it is identified and of no interest to us."""
 
     concepts: frozenset[str]
     names: tuple[str, ...]

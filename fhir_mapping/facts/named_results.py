@@ -14,7 +14,7 @@ _NOT_BLOOD = re.compile(r"urin|csf|fluid|dialys|\bcord\b|birth", re.IGNORECASE)
 
 
 def result_by_name(result: Observation | Component, terminology: Terminology) -> frozenset[str]:
-    """The concepts of a measurement or question that one of its names wholly is, or none."""
+    """Returns the concepts of the measurement or question that a whole name matches, if any."""
     names = names_of(result.code)
     for name in names:
         concepts = terminology.diagnosis_named(name) or _without_its_unit(name, terminology)
@@ -44,7 +44,7 @@ def _fits(
 
 
 def searches_with_unit_of(result: Observation | Component) -> frozenset[str]:
-    """The searches that an unnamed result could belong to, as far as its unit shows."""
+    """Returns the searches that an unnamed result could belong to, going by its unit."""
     quantity = result.value_quantity
     if quantity is None:
         return NONE

@@ -50,7 +50,7 @@ def unreadable_date(reference: str, sources: frozenset[str]) -> Gap:
 
 
 def skipped(found: Unreadable, sources: frozenset[str]) -> Gap:
-    """`sources` are those that it could be from, if its type does not tell."""
+    """Returns the gap for an unreadable resource: in its type's searches, or else `sources`."""
     name = (
         f"{found.type}/{found.id[:80]}"
         if found.type and found.id
@@ -66,7 +66,7 @@ def skipped(found: Unreadable, sources: frozenset[str]) -> Gap:
 
 
 def modified(found: Base) -> Gap:
-    """The gap left by a resource with a `modifierExtension`, which may reverse its meaning."""
+    """Returns the gap left by a `modifierExtension`, which may reverse a resource's meaning."""
     cause = "it has a modifierExtension, which may change its meaning"
     return skipped(Unreadable(found.id, type=type(found).__name__, cause=cause), EVERYTHING)
 
@@ -82,7 +82,7 @@ def _is_a_background_drug(item: RecordItem) -> bool:
 def read_modified(
     read: Read, found: Clinical, terminology: Terminology, out: list[RecordItem]
 ) -> None:
-    """Leaves a gap in place of its facts. One that is about nothing we use is no loss."""
+    """Leaves a gap in place of a modified resource's facts, unless it would have given none."""
     would_give: list[RecordItem] = []
     read(found, terminology, would_give)
     if lost := [item for item in would_give if not _says_nothing(item)]:
@@ -106,7 +106,7 @@ def says_withheld(outcome: OperationOutcome) -> bool:
 
 
 def outcome_in_results(outcome: OperationOutcome, sources: frozenset[str]) -> Gap | None:
-    """Epic warns on most searches, so only an error makes the results unusable."""
+    """Returns the gap for a notice among results. Epic often warns, so a warning is a caveat."""
     severities = {status_of(i.severity) for i in outcome.issue if _EPIC_NO_RESULTS not in _codes(i)}
     if severities & {"error", "fatal"}:
         text = f"The EHR reported an error in its search for {described(sources)}."
@@ -119,7 +119,7 @@ def outcome_in_results(outcome: OperationOutcome, sources: frozenset[str]) -> Ga
 
 
 def warnings_joined(gaps: set[Gap]) -> set[Gap]:
-    """One sentence for all the searches that drew the same warning."""
+    """Returns the gaps, with one sentence for all the searches that drew the same warning."""
     joined = {gap for gap in gaps if gap.text not in (_WITHHELD, _WARNED)}
     for text in {gap.text for gap in gaps - joined}:
         sources = frozenset().union(*(gap.sources for gap in gaps if gap.text == text))

@@ -39,7 +39,7 @@ _SPIROMETRY = frozenset({"spirometry"})
 
 
 def observation_reader(as_of: date | None) -> Read:
-    """With a date, it leaves out the numeric results that are by then too old to count."""
+    """Returns a reader. Given a date, it leaves out numeric results too old to count by then."""
     since = months_before(as_of, LOOK_BACK_MONTHS) if as_of else 0
 
     @lru_cache(maxsize=16_384)
@@ -72,7 +72,7 @@ def _read_unmatched(
     terminology: Terminology,
     out: list[RecordItem],
 ) -> None:
-    """Its code is in no map, but its name or its answer may still say something."""
+    """Reads a result whose code is in no map, as its name or answer may still say something."""
     readable = readable_code(result.code, terminology)
     if not readable and (concepts := result_by_name(result, terminology)):
         _read_result(found, result, concepts, too_old, terminology, out, named=True)
@@ -142,7 +142,7 @@ def _statement(
     concepts: frozenset[str],
     terminology: Terminology,
 ) -> tuple[frozenset[str], CodeableConcept, bool]:
-    """What it says that is not a measurement, the code that says so, and whether by name."""
+    """Returns the concepts that a non-numeric result states, the code, and whether by name."""
     answer = result.value_codeable_concept
     if answer is None and result.value_string:
         answer = CodeableConcept(text=result.value_string)
@@ -166,7 +166,7 @@ def _statement(
 def _past_illness(
     answer: CodeableConcept, answered: frozenset[str], terminology: Terminology
 ) -> frozenset[str]:
-    """The answer to a "history of" question. Its date is when it was told, not when it began."""
+    """Returns the illnesses in an answer to "history of", marked as past events."""
     told = answered or diagnosis_by_name(answer, terminology)
     told = told or diagnosis_in_words(answer, terminology)
     illnesses = told - starting(told, _NOT_HISTORY)

@@ -115,7 +115,7 @@ def read_patient(found: Patient, key: str, terminology: Terminology, out: list[R
 
 
 def _real_death(written: str | None, born: When | None) -> str | None:
-    """The date of death, unless it is what a database holds for the living, or precedes birth."""
+    """Returns the date of death, unless it is a placeholder for the living or precedes birth."""
     written = (written or "").strip()
     died = parse_when(written)
     if _PLACEHOLDER_DEATH.match(written) or (died and born and died.last < born.first):
@@ -133,7 +133,7 @@ def _on_one_line(address: Address) -> str | None:
 
 
 def _codes(extension: Extension) -> Iterator[CodeableConcept]:
-    """US Core's detailed race is more exact than its category, so it stands alone if given."""
+    """Yields an ethnicity's codes. US Core's detailed race, if given, replaces its category."""
     detailed = [part for part in extension.extension if part.url == "detailed"]
     for part in (extension, *(detailed or extension.extension)):
         if part.value_codeable_concept:
@@ -143,7 +143,7 @@ def _codes(extension: Extension) -> Iterator[CodeableConcept]:
 
 
 def name_in(names: tuple[HumanName, ...]) -> str | None:
-    """The official name if there is one, as given names and then family name."""
+    """Returns the official name if there is one, as given names and then family name."""
     rank = {"official": 0, "usual": 1, "old": 3, "maiden": 3}
     name = min(names, key=lambda name: rank.get(name.use or "", 2), default=None)
     if name is None:
@@ -158,7 +158,7 @@ def name_in(names: tuple[HumanName, ...]) -> str | None:
 
 
 def _identifier(found: Patient) -> str | None:
-    """An NHS or medical record number. Any other might be a social security number."""
+    """Returns an NHS or medical record number. Any other might be a social security number."""
     for each in found.identifier:
         kinds = {coding.code for coding in each.type.coding} | {each.type.text}
         if each.value and ("nhs-number" in (each.system or "") or kinds & {"MR", "MRN"}):

@@ -39,7 +39,7 @@ _NEGATION = re.compile(
 def product_of(
     codes: Iterable[CodeableConcept], terminology: Terminology, strength_mg: float | None = None
 ) -> Product:
-    """By code where one is listed, else by name, since the lists miss some common products."""
+    """Identifies a drug by code, or else by name, since the lists miss some common products."""
     concepts, identified = NONE, False
     names: list[str] = []
     listed_names: list[str] = []
@@ -97,7 +97,7 @@ def _is_a_name(text: str) -> bool:
 
 
 def named_product(found: MedicationUse, terminology: Terminology) -> Product:
-    """What an entry's own code, or the display of its reference, says that it is for."""
+    """Identifies a drug from the entry's own code, or from the display of its reference."""
     code, link = found.medication_codeable_concept, found.medication_reference
     display = link.display if link else None
     size = len(code.text or "") + len(display or "")
@@ -143,7 +143,7 @@ def read_medication(found: Medication, terminology: Terminology) -> Product:
 
 
 def with_product(medicine: Medicine, product: Product, others: Mapping[str, Product]) -> Medicine:
-    """The entry with what its Medication says. Its own display stands where that says less.
+    """Returns the entry filled in from its Medication, unless its own display says more.
 
     `others` are the Medications by id, among which the product's ingredients may be.
     """
@@ -169,7 +169,7 @@ def with_product(medicine: Medicine, product: Product, others: Mapping[str, Prod
 
 
 def _with_parts(whole: Product, others: Mapping[str, Product]) -> tuple[Product, str | None]:
-    """The product as its ingredients make it, and a reference that is still to be fetched."""
+    """Returns the product that its ingredients make, and a reference still to be fetched."""
     links = list(whole.parts)
     parts: list[Product] = []
     missing = None
@@ -200,7 +200,7 @@ def _with_parts(whole: Product, others: Mapping[str, Product]) -> tuple[Product,
 
 
 def with_contained(medicine: Medicine, found: MedicationUse, terminology: Terminology) -> Medicine:
-    """The entry with what the Medication inside its resource says."""
+    """Returns the entry filled in from the Medication inside its resource."""
     products = {
         (medication.id or "").removeprefix("#"): read_medication(medication, terminology)
         for medication in contained_medications(found)
@@ -214,7 +214,7 @@ def _unit(quantity: Quantity | None) -> str:
 
 
 def amount_in(quantity: Quantity | None, factors: Mapping[str, float]) -> float | None:
-    """The quantity times its unit's factor. None if it has no such unit, or no sensible size."""
+    """Converts a quantity by `factors`. It returns None for another unit or an absurd size."""
     number = number_in(quantity)
     factor = factors.get(_unit(quantity).removesuffix("(s)").removesuffix("s")) if number else None
     return number * factor if number and factor and 0 < number < 1e6 else None

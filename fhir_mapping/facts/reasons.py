@@ -27,7 +27,7 @@ _OFTEN_ONLY_FEARED = STROKES_AND_BLEEDS | {"systemic_embolism", "myocardial_infa
 
 
 def _diagnoses_in(reason: CodeableConcept, terminology: Terminology) -> frozenset[str]:
-    """In "stroke prevention in AF", only the AF is something that the patient has."""
+    """Returns what a reason says the patient has: in "stroke prevention in AF", only the AF."""
     concepts = coded(reason, terminology) or diagnosis_by_name(reason, terminology)
     for name in filter(_PREVENTION.search, names_of(reason) if concepts else ()):
         concepts &= terminology.diagnosis_mentioned(name)
@@ -57,7 +57,7 @@ def read_reasons(
     *,
     preventive: bool = False,
 ) -> None:
-    """Each diagnosis among the reasons, dated by the order.
+    """Keeps each diagnosis among an order's reasons, dated by the order.
 
     It is only possible if the order may be there to prevent it or to look for it: when
     `preventive` is set, and whenever it is a stroke, bleed, embolism or infarction.

@@ -68,7 +68,7 @@ def read_refused_therapy(
 def _refused_concept(
     code: CodeableConcept, names: Sequence[str], drugs: frozenset[str]
 ) -> str | None:
-    """Refusing one drug is only a problem with that drug, since another may suit."""
+    """Returns the concept for refusing one drug, which leaves others open, or for refusing all."""
     if not drugs.isdisjoint(ORAL_ANTICOAGULANTS):
         return _ONE_DRUG
     is_coded = any(coding.code in _ANY_ANTICOAGULANT_CODES for coding in code.coding)
@@ -77,7 +77,7 @@ def _refused_concept(
 
 
 def _first_refusal(reasons: Iterable[CodeableConcept], terminology: Terminology) -> str | None:
-    """The words of the first reason that is a refusal or a contraindication."""
+    """Returns the words of the first reason that is a refusal or a contraindication."""
     for reason in reasons:
         if _REASONS & (coded(reason, terminology) | diagnosis_by_name(reason, terminology)):
             return label_of(reason, terminology)

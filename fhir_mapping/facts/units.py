@@ -122,7 +122,7 @@ _LONGEST_UNIT = 40
 
 
 def _normalised(unit: str) -> str:
-    """UCUM codes and the ways people write them, such as "µmol/L" or "x10^9/L", as one spelling."""
+    """Gives one spelling to a UCUM code and the ways people write it, such as "x10^9/L"."""
     unit = _NOISE.sub("", unit.lower().translate(_SPELLINGS))
     unit = unit.replace("micro", "u").replace("mc", "u").replace("m*2", "m2")
     return _POWER.sub(r"10*\1", unit).replace("⁹", "9")
@@ -131,7 +131,7 @@ def _normalised(unit: str) -> str:
 def conversion(
     concept: str, code: str | tuple[str, ...] | None, text: str | None
 ) -> tuple[float | None, str]:
-    """The factor from a Quantity's unit to the measure's (None if unknown), and the unit's name."""
+    """Returns the factor from a unit to the measure's, or None if unknown, and the unit's name."""
     return _conversion(concept, "".join(code or "")[:_LONGEST_UNIT], (text or "")[:_LONGEST_UNIT])
 
 
@@ -146,7 +146,7 @@ def _conversion(concept: str, code: str, text: str) -> tuple[float | None, str]:
 
 
 def searches_using(unit: str) -> frozenset[str]:
-    """The searches that have a measure in this unit. A pure number has no unit, and gives none."""
+    """Returns the searches that have a measure in this unit, and none for a pure number."""
     return _searches_using(unit[:_LONGEST_UNIT])
 
 

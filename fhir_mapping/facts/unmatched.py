@@ -42,7 +42,7 @@ def says_nothing(coding: Coding) -> bool:
 
 
 def readable_code(code: CodeableConcept, terminology: Terminology) -> str | None:
-    """A code that would be in a map if it were one of our concepts. None if there is none."""
+    """Returns a code that would be in a map if it were one of our concepts, or None."""
     for coding in code.coding:
         if coding.code and terminology.is_covered(coding.system, coding.code):
             return coding.code
@@ -51,12 +51,15 @@ def readable_code(code: CodeableConcept, terminology: Terminology) -> str | None
 
 @lru_cache(maxsize=4096)
 def none_of_ours(kind: UnmatchedKind, readable: str) -> Unmatched:
-    """Most of a record's items are these, so the entries that have the same code share one."""
+    """Returns the item for a sound code of no interest.
+
+    These are many, so equal ones are shared.
+    """
     return Unmatched(kind, readable)
 
 
 def diagnosis_in_words(code: CodeableConcept, terminology: Terminology) -> frozenset[str]:
-    """The diagnoses that its words mention, with `IN_WORDS` if there are any.
+    """Returns the diagnoses that a field's words mention, with `IN_WORDS` if there are any.
 
     ICD is mapped whole, so the title of an unmapped ICD code is known to be something else.
     """
@@ -73,7 +76,7 @@ def diagnosis_in_words(code: CodeableConcept, terminology: Terminology) -> froze
 
 
 def unmatched_diagnosis(code: CodeableConcept, terminology: Terminology) -> Unmatched | Gap:
-    """What is kept of a Condition that gave no concept by its codes, names or words."""
+    """Returns what is kept of a Condition that gave no concept by its codes, names or words."""
     if no_information(code):
         return _NO_PROBLEM_LIST
     if readable := readable_code(code, terminology):
@@ -93,7 +96,7 @@ def unmatched_diagnosis(code: CodeableConcept, terminology: Terminology) -> Unma
 
 
 def unread(kind: UnmatchedKind, code: CodeableConcept, sources: frozenset[str]) -> Unmatched:
-    """An entry that cannot be read, and that these searches could have needed."""
+    """Returns the item for an entry that cannot be read, and that these searches could need."""
     coding = next((each for each in code.coding if not says_nothing(each)), None)
     if coding is None:
         return Unmatched(kind, shortened(code.text or ""), "words alone", sources)
@@ -105,7 +108,7 @@ def _system_of(coding: Coding) -> str:
 
 
 def mostly_unread(items: Sequence[RecordItem]) -> Iterator[Gap]:
-    """A gap for the diagnoses, and one for the results, if over half of their codes are unread.
+    """Yields a gap for the diagnoses, and for the results, if over half their codes are unread.
 
     Each code counts once, so that neither repeats nor a monitor's readings decide. One local code
     with a name that can be read does not show how the record is coded.

@@ -42,14 +42,14 @@ _CONTEXT_ATTRIBUTES = (
 
 @lru_cache(maxsize=256)
 def system_named_in(system: str) -> str | None:
-    """The standard system or national edition that an unlisted URI names. Takes its key."""
+    """Returns the standard system or national edition that an unlisted URI's key names."""
     if system in URIS:
         return None
     return next((named for ending, named in _NAMED if ending.search(system)), None)
 
 
 def equivalents(system: str, code: str) -> list[tuple[str, str]]:
-    """The systems and codes that hold of whoever has this code. Most stand only for themselves."""
+    """Returns the systems and codes that this code implies. Most codes imply only themselves."""
     system = system_named_in(system) or system
     if system == NATIONAL_ICD10:
         # Editions add their own fifth characters, and a dagger code may bring its asterisk code.
@@ -72,7 +72,7 @@ def _focus_concepts(expression: str) -> list[str]:
 
 
 def _ndc_products(digits: str) -> list[str]:
-    """The labeler and product. Ten digits without hyphens may be 4-4-2, 5-3-2 or 5-4-1."""
+    """Returns the labeler and product. Ten digits with no hyphens may be 4-4-2, 5-3-2 or 5-4-1."""
     if len(digits) == 10:
         return ["0" + digits[:8], f"{digits[:5]}0{digits[5:8]}", digits[:9]]
     return [digits[:9]] if len(digits) in (9, 11) else []

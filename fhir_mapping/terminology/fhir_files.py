@@ -29,7 +29,7 @@ _IMPLYING = frozenset({"equivalent", "equal", "wider", "subsumes"})
 
 
 def fhir_changes(path: Path, known: Terminology) -> list[Change]:
-    """The changes in a ValueSet or ConceptMap, whose standard targets are looked up in `known`."""
+    """Returns the changes in a ValueSet or ConceptMap, looking standard targets up in `known`."""
     try:
         resource = msgspec.json.decode(path.read_text(encoding="utf-8-sig"))
         match resource:
@@ -127,7 +127,7 @@ def _target_concepts(known: Terminology, system: str, code: str) -> list[str]:
 
 
 def value_set(terminology: Terminology, concept: str) -> ValueSet:
-    """One map's codes. A category becomes an is-a filter."""
+    """Returns one map's codes as a ValueSet. A category becomes an is-a filter."""
     compose = {"include": _parts(terminology.codes(concept))}
     listed = {entry[:2] for entry in terminology.codes(concept)}
     # An exclude outranks every include, so it must not cover a code that the site put back.

@@ -38,11 +38,11 @@ WIDER = {
 
 
 def with_wider(concept: str) -> list[str]:
-    """The concept, and then all that it implies."""
+    """Returns the concept, and then all that it implies."""
     return [concept, *(with_wider(WIDER[concept]) if concept in WIDER else ())]
 
 
 def with_narrower(concepts: Collection[str]) -> tuple[str, ...]:
-    """The concepts, and then all that imply one of them."""
+    """Returns the concepts, and then all that imply one of them."""
     narrower = [each for each in WIDER if not set(with_wider(each)).isdisjoint(concepts)]
     return tuple(dict.fromkeys((*concepts, *narrower)))

@@ -240,7 +240,7 @@ def is_drug(concept: str) -> bool:
 
 
 def entry_key(entry: Entry) -> tuple[str, str]:
-    """The same for any two rows that stand for the same code or name."""
+    """Returns a key that is the same for any two rows that stand for one code or name."""
     system, code, _ = entry
     if system == NAME:
         return NAME, name_key(code)
@@ -278,7 +278,7 @@ def _tables(maps: Maps) -> tuple[dict[str, _Table], dict[str, dict[str, str]]]:
 
 
 def _keys(system: str, code: str) -> list[str]:
-    """The keys that a code may be listed under, from its widest category to itself."""
+    """Returns the keys that a code may be listed under, from its widest category to itself."""
     key = code_key(system, code)
     if system not in HIERARCHICAL:
         return [key]

@@ -16,7 +16,7 @@ class Match(NamedTuple):
 
 
 def lookup(terminology: Terminology, query: str) -> tuple[list[Match], list[Match]]:
-    """How a record that says `query` would be read, and the map rows that mention it.
+    """Returns how a record that says `query` would be read, and the map rows that mention it.
 
     The query is a code in any system, `system|code`, a name, or a concept id.
     """
@@ -49,7 +49,7 @@ def lookup(terminology: Terminology, query: str) -> tuple[list[Match], list[Matc
 
 
 def first_of_each_concept(matches: list[Match], most: int = 3) -> list[Match]:
-    """The rows with the shortest names, which are the most general."""
+    """Returns each concept's rows with the shortest names, which are the most general."""
     groups = groupby(matches, key=lambda match: match.concept)
     return [
         match

@@ -11,7 +11,7 @@ _HYPHEN_IN_WORD = re.compile(r"-(?<=[a-z]-)(?=[a-z])")
 
 
 def name_key(text: str) -> str:
-    """A whole name without its case, spacing, SNOMED tag, or British ae and oe."""
+    """Returns a name without its case, spacing, SNOMED tag, or British ae and oe."""
     name = " ".join(text.casefold().split())
     name = _SEMANTIC_TAG.sub("", name) if ")" in name else name
     name = _HYPHEN_IN_WORD.sub(" ", name) if "-" in name else name
@@ -75,7 +75,7 @@ class Phrases:
 
 
 def medicines_in(text: str, names: Phrases) -> frozenset[str]:
-    """The drugs that a medicine's text names, unless it shows a form that acts only locally."""
+    """Returns the drugs that a medicine's text names, unless its form acts only locally."""
     plain = _WITHOUT.sub("", " ".join(words(text)))
     found = names.find(tuple(plain.split()))
     if found and _LOCAL_FORM.search(plain) and not _SWALLOWED.search(plain):

@@ -65,7 +65,7 @@ _VERSION = re.compile(r"(?<=^snomed\.info/sct)/\d+(?:/version/\d+)?$|\|.*")
 
 
 def system_key(system: str) -> str:
-    """What the spellings of one system share: its short name if standard, else its bare URI."""
+    """Returns one key for all spellings of a system: its short name, or else its bare URI."""
     bare = _bare(system)
     return _SHORT_NAMES.get(bare, bare)
 
@@ -99,7 +99,7 @@ _KEYS: dict[str, Callable[[str], str]] = {
 
 
 def code_key(system: str, code: str) -> str:
-    """What the spellings of one code share. Local and Read codes keep their case and dots."""
+    """Returns one key for all spellings of a code. Local and Read codes keep case and dots."""
     if system not in HIERARCHICAL:
         spell = _KEYS.get(system)
         return spell(code.strip()) if spell else code.strip()
@@ -127,7 +127,7 @@ _FORM = {system: re.compile(form, re.ASCII) for system, form in _FORMS.items()}
 
 
 def code_fault(system: str, code: str) -> str | None:
-    """Why this cannot be a code of the system, or None if it can be."""
+    """Returns why this cannot be a code of the system, or None if it can be."""
     key = code_key(system, code.removesuffix("*") if system in HIERARCHICAL else code)
     if system in _FORM and not _FORM[system].fullmatch(key):
         return f"does not have the form of a code in {system}"

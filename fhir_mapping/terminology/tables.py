@@ -30,7 +30,7 @@ class SiteFileError(ValueError):
 def read_table(
     path: Path, columns: Columns, required: Sequence[Sequence[str]]
 ) -> Iterator[tuple[str, dict[str, str]]]:
-    """Each row's place in the file, and its cells in those of the columns that the file has.
+    """Yields each row's place in the file, and its cells in whichever columns the file has.
 
     The header is the first line with one column from each group in `required`. Lines above it,
     empty rows, `#` comments and other columns are ignored.

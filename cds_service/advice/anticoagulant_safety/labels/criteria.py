@@ -38,7 +38,7 @@ class Criterion:
     text: str
     met: Callable[[Patient], bool | None]
     parts: tuple["Criterion", ...] = ()
-    """Those that it offers a choice of."""
+    """The criteria that it offers a choice of."""
     drugs: frozenset[str] = frozenset()
     """The other drugs that it names."""
     is_only_drugs: bool = False
@@ -52,7 +52,7 @@ class Criterion:
 
 
 def at_least(needed: int, answers: Iterable[bool | None]) -> bool | None:
-    """Whether so many are true. None if that turns on those that are unsettled."""
+    """Whether `needed` of the answers are true, or None if that turns on the unsettled ones."""
     given = list(answers)
     if given.count(True) >= needed:
         return True
@@ -137,7 +137,7 @@ ALREADY_ON_LOW_DOSE = Criterion("a dose that was already 2.5 mg", lambda p: p.lo
 FIRST_SIX_MONTHS = Criterion("a thrombosis under 6 months old", lambda p: not p.may_be_extended)
 
 STRONG_INHIBITOR = taking("ketoconazole", "itraconazole", "ritonavir")
-"""Of both P-gp and CYP3A4. The US labels exempt clarithromycin."""
+"""A strong inhibitor of both P-gp and CYP3A4. The US labels exempt clarithromycin."""
 P_GP_INHIBITOR = taking(
     *("amiodarone", "ciclosporin", "clarithromycin", "dronedarone", "erythromycin"),
     *("glecaprevir", "itraconazole", "ketoconazole", "quinidine", "ritonavir", "verapamil"),

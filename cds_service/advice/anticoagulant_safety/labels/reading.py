@@ -46,7 +46,7 @@ class Reading:
     """Empty when a firm restriction rules the drug out for every indication."""
     ruled_out_by: tuple[Restriction, ...]
     unsettled: tuple[Restriction, ...]
-    """Those that may rule the drug out."""
+    """The restrictions that may rule the drug out, depending on what the record lacks."""
     cautions: tuple[Restriction, ...]
 
     @property
@@ -85,7 +85,11 @@ def excluded_liver_classes(region: Region, drug: str) -> str:
 def read_label(
     region: Region, drug: str, patient: Patient, uses: Collection[Indication] = ()
 ) -> Reading:
-    """The drug is ruled out only if it is for each of `uses`. With none, every use is tried."""
+    """Applies a drug's label to a patient.
+
+    The drug is ruled out only if it is for each of `uses`. With no `uses`, every licensed one is
+    tried.
+    """
     answers = [(row, row.when.met(patient)) for row in _restrictions(region, drug)]
     live = [(row, met) for row, met in answers if met is not False]
     uses = licensed_uses(region, drug, uses) or licensed_uses(region, drug, EVERY_USE)
