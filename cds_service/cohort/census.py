@@ -7,7 +7,7 @@ from cds_service.advice import Assessment
 from cds_service.advice.copd import decision as copd
 from cds_service.advice.guidelines import GUIDELINES
 from cds_service.advice.scope import not_a_living_adult
-from cds_service.advice.stroke_prevention.decision import Outcome
+from cds_service.advice.stroke_prevention.decision import REVIEWS, Outcome
 from cds_service.advice.stroke_prevention.outlook import outlook_of
 from cds_service.advice.stroke_prevention.risk import Standing, Tier, standing, standing_of
 from cds_service.cohort.unread import unread_in
@@ -24,7 +24,6 @@ RECORDED = {
     "adults": ("smoking_status", "systolic_bp", "bmi", "cholesterol_ratio", "ethnicity"),
     "af": ("systolic_bp", "weight", "egfr", "haemoglobin"),
 }
-UNTREATED = (Outcome.RECOMMEND_REVIEW, Outcome.CONSIDER_REVIEW)
 _CARE: dict[str, str] = {
     Outcome.TREATED: "treated",
     Outcome.EXCEPTION: "exception",
@@ -80,7 +79,7 @@ def _count_care(assessment: Assessment, risk: Standing, census: Census) -> None:
     census["care", "tier", tier, care] += 1
     points = assessment.scores["cha2ds2_vasc"].value
     census["care", "points", points and min(int(points), TOP_POINTS), care] += 1
-    if outcome not in UNTREATED:
+    if outcome not in REVIEWS:
         return
     if chart["antiplatelet"].value:
         census["antiplatelet alone",] += 1

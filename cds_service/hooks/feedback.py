@@ -15,16 +15,16 @@ from msgspec import Struct
 
 from cds_service.hooks.memory import late_uuid
 from cds_service.hooks.overrides import OVERRIDE_REASONS
-from cds_service.settings import SILENCE_DAYS
+from cds_service.settings import NOT_MY_PATIENT, SILENCE_DAYS
 from cds_service.store.database import StoreDown
 from cds_service.store.history import CardRow, FeedbackRow, History
 from cds_service.trust.clients import Caller
 from cds_service.trust.keyring import Keyring
 from cds_service.web.errors import CallError
+from fhir_mapping.dates import SECONDS_A_DAY
 
 MAX_ITEMS = 10_000
 _REASONS = frozenset(reason.code for reason in OVERRIDE_REASONS)
-_NOT_MY_PATIENT = "inappropriate-recipient"
 _SETTLES_THE_TOPIC = ("review", "spirometry")
 
 
@@ -122,7 +122,7 @@ def _rows(item: _Item, card: CardRow, caller: Caller) -> Iterator[FeedbackRow]:
             days = periods["accepted"] if detail in _SETTLES_THE_TOPIC else 0
         else:
             days = periods.get(detail, periods["other"])
-        personal = detail == _NOT_MY_PATIENT
+        personal = detail == NOT_MY_PATIENT
         silences = days and card.silenceable and (card.viewer or not personal)
         yield FeedbackRow(
             card=card.uuid,
@@ -131,7 +131,7 @@ def _rows(item: _Item, card: CardRow, caller: Caller) -> Iterator[FeedbackRow]:
             given=given,
             patient=card.patient,
             only_viewer=card.viewer if personal else None,
-            silent_until=given + int(days * 86400) if silences else 0,
+            silent_until=given + int(days * SECONDS_A_DAY) if silences else 0,
         )
 
 

@@ -3,6 +3,7 @@
 import time
 
 from cds_service.advice import RULES_VERSION
+from cds_service.advice.concerns import Grounds
 from cds_service.hooks.model import Alert, Reply
 from cds_service.store.database import StoreDown
 from cds_service.store.history import CardRow, Fate, History, Silence
@@ -99,4 +100,5 @@ def _silenceable(alert: Alert) -> bool:
 
 def _covers(silence: Silence, card: CardRow) -> bool:
     """Whether the card says nothing that the clinician had not seen when they answered."""
-    return card.rank <= silence.rank and set(card.factors).issubset(silence.factors)
+    seen = Grounds(silence.rank, frozenset(silence.factors))
+    return seen.covers(Grounds(card.rank, frozenset(card.factors)))

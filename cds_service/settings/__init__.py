@@ -26,6 +26,8 @@ SILENCE_DAYS = {
     "inappropriate-recipient": 90.0,
     "other": 7.0,
 }
+NOT_MY_PATIENT = "inappropriate-recipient"
+"""The one answer that silences a card only for the person who gave it."""
 
 
 class SettingsError(Exception):

@@ -5,6 +5,7 @@ import time
 from sqlalchemy import Column, ColumnElement, Connection, delete, exists, select
 
 from cds_service.store.tables import cards, feedback, launches, tokens
+from fhir_mapping.dates import SECONDS_A_DAY
 
 _BATCH = 500
 _PAUSE_SECONDS = 0.02
@@ -12,7 +13,7 @@ _PAUSE_SECONDS = 0.02
 
 def expire(connection: Connection, now: float, retention_days: int) -> None:
     """A card and its feedback go together, and only once every silence that they began is over."""
-    cut_off = int(now) - retention_days * 86400
+    cut_off = int(now) - retention_days * SECONDS_A_DAY
     kept = feedback.alias()
     silencing = exists().where(kept.c.card == cards.c.uuid, kept.c.silent_until > int(now))
     orphaned = ~exists().where(cards.c.uuid == feedback.c.card)

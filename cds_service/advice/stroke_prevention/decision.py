@@ -64,6 +64,10 @@ class Outcome(StrEnum):
     RECOMMEND_REVIEW = "recommend-review"
 
 
+REVIEWS = (Outcome.RECOMMEND_REVIEW, Outcome.CONSIDER_REVIEW)
+"""The outcomes for an untreated patient who is due a review."""
+
+
 class Ground(Enum):
     """The kinds of reason for a decision. `wording.py` has the words for each."""
 

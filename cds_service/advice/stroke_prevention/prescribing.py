@@ -14,7 +14,7 @@ from cds_service.advice.anticoagulant_safety.options import (
 )
 from cds_service.advice.assessment import Assessment
 from cds_service.advice.model import Advice, DrugOption, Line, Prescribing
-from cds_service.advice.stroke_prevention.decision import HAZARDS, Outcome
+from cds_service.advice.stroke_prevention.decision import HAZARDS, REVIEWS
 from cds_service.advice.wording import dated, lower_first, named, value_text
 from fhir_mapping.chart import Chart
 from fhir_mapping.predictors.measurements import is_recent
@@ -29,12 +29,10 @@ BASELINE_BLOODS = {
 """The results to have before a first dose, besides a creatinine. Any one of a group will do."""
 PREDICTORS = (*FOR_THE_OPTIONS, *(name for group in BASELINE_BLOODS.values() for name in group))
 
-_REVIEWS = (Outcome.RECOMMEND_REVIEW, Outcome.CONSIDER_REVIEW)
-
 
 def prescribing(assessment: Assessment, advice: Advice) -> Prescribing | None:
     """Returns the dose options if a review is due. A patient in doubt may be treated already."""
-    return dose_options(assessment) if advice.outcome in _REVIEWS else None
+    return dose_options(assessment) if advice.outcome in REVIEWS else None
 
 
 def dose_options(assessment: Assessment) -> Prescribing:
@@ -93,7 +91,7 @@ def _result(chart: Chart, name: str) -> str:
 
 def json_fields(assessment: Assessment) -> dict[str, Any]:
     """Returns the topic's own JSON fields. `options` is empty unless a review is due."""
-    if assessment.anticoagulation.outcome not in _REVIEWS:
+    if assessment.anticoagulation.outcome not in REVIEWS:
         return {"options": []}
     options = options_of(assessment)
     low, high = options.clearance.ml_min

@@ -12,20 +12,20 @@ from cds_service.advice.concerns import Grounds
 from cds_service.advice.site import Site
 from cds_service.cohort.columns import LISTS
 from cds_service.cohort.memory import decisions
-from cds_service.cohort.memory.model import SECONDS_A_DAY, Decision, Entry, ThisRun
+from cds_service.cohort.memory.model import Decision, Entry, ThisRun
 from cds_service.cohort.memory.statuses import REASONS, status_for
 from cds_service.cohort.workers import CohortError
 from cds_service.cohort.worklists import Card, RowKey, Seen
-from cds_service.settings import SettingsError
+from cds_service.settings import NOT_MY_PATIENT, SettingsError
 from cds_service.settings.schema import Settings
 from cds_service.store.database import StoreDown
 from cds_service.store.engines import sqlite_file
 from cds_service.store.history import Answer, CardRow, FeedbackRow, History
 from cds_service.store.opening import open_store
 from cds_service.trust.keyring import Keyring, load_keyring
+from fhir_mapping.dates import SECONDS_A_DAY
 
 _BATCH = 500
-_ABOUT_THE_VIEWER = "inappropriate-recipient"
 
 
 class Caller(NamedTuple):
@@ -106,8 +106,9 @@ class CardLink:
         run = self._run
         if entry.decision and entry.decision.card not in ("", *(a.card for a in answers)):
             decisions.replace_decision(entry, None, "the card's silence has ended", run)
-        factors = set(self._store.keyring.factors(patient, now.factors)) if answers else set()
-        covering = [a for a in answers if now.rank <= a.rank and factors.issubset(a.factors)]
+        factors = self._store.keyring.factors(patient, now.factors) if answers else ()
+        hashed = Grounds(now.rank, frozenset(factors))
+        covering = [a for a in answers if Grounds(a.rank, frozenset(a.factors)).covers(hashed)]
         if not (answer := max(covering, key=lambda answer: answer.given, default=None)):
             return
         decision = entry.decision
@@ -128,9 +129,9 @@ class CardLink:
         made = [entry.decision for entry in entries if entry.decision]
         if not card.grounds.silenceable or not all(decisions.is_settled(e, run) for e in entries):
             return
-        if all(each.card for each in made) or any(
-            REASONS.get(d.status) == _ABOUT_THE_VIEWER for d in made
-        ):
+        are_all_from_cards = all(each.card for each in made)
+        is_personal = any(REASONS.get(each.status) == NOT_MY_PATIENT for each in made)
+        if are_all_from_cards or is_personal:
             return
         ends = [each.given + int(decisions.days_of(each, run) * SECONDS_A_DAY) for each in made]
         reason = REASONS.get(made[ends.index(min(ends))].status, "other")

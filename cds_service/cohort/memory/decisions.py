@@ -7,8 +7,9 @@ from math import ceil
 from cds_service.advice.concerns import Grounds
 from cds_service.cohort.cells import Cell, Cells, Day
 from cds_service.cohort.columns import DECIDED_ON, HISTORY, LAPSES_ON, NOTE, STATUS
-from cds_service.cohort.memory.model import SECONDS_A_DAY, Decision, Edit, Entry, ThisRun
+from cds_service.cohort.memory.model import Decision, Edit, Entry, ThisRun
 from cds_service.cohort.memory.statuses import REASONS, standard
+from fhir_mapping.dates import SECONDS_A_DAY
 
 MOST_HISTORY_SHOWN = 5
 

@@ -10,8 +10,8 @@ from msgspec import Struct
 from cds_service.advice.concerns import Grounds
 from cds_service.cohort.cells import Cell, Cells
 from cds_service.cohort.columns import BORN, PATIENT_ID
+from fhir_mapping.dates import SECONDS_A_DAY
 
-SECONDS_A_DAY = 86400
 RERUN_DAYS = 7
 """Our choice. A run this long after another is the next round, even within the same month."""
 
