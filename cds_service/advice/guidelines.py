@@ -17,7 +17,7 @@ class BySex(NamedTuple):
 @dataclass(frozen=True)
 class Guideline:
     id: str
-    name: str
+    title: str
     score: str
     recommend: BySex
     consider: BySex
@@ -30,6 +30,11 @@ class Guideline:
     """Its recommendation on dialysis is weak (class 2b), whatever the score."""
     counts_signs: bool = False
     """It defines hypertension and diabetes by readings or treatment, as well as by diagnosis."""
+
+    @property
+    def name(self) -> str:
+        """Its title, with a warning if it is only a paper."""
+        return f"{self.title}, not a guideline" if self.is_paper else self.title
 
     def possible_factors(self, chart: Chart) -> tuple[str, ...]:
         """Returns the risk factors that only signs suggest, unless the user has denied them."""
@@ -76,7 +81,7 @@ GUIDELINES = {
         ),
         Guideline(
             "atria-2013",
-            "ATRIA paper (2013), not a guideline",
+            "ATRIA paper (2013)",
             "atria",
             recommend=BySex(7, 7),
             consider=BySex(6, 6),
@@ -86,7 +91,7 @@ GUIDELINES = {
         ),
         Guideline(
             "qstroke-2013",
-            "QStroke paper (2013), not a guideline",
+            "QStroke paper (2013)",
             "qstroke",
             recommend=BySex(15.1, 15.1),
             consider=BySex(5.1, 5.1),

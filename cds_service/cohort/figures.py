@@ -179,9 +179,7 @@ class Figures:
         """Count those whom both guidelines would treat, only the site's, the other, or none."""
         pairs = list(product((True, False), repeat=2))
         return [
-            self._row(
-                guideline.name.partition(",")[0], [("agreement", name, *pair) for pair in pairs]
-            )
+            self._row(guideline.title, [("agreement", name, *pair) for pair in pairs])
             for name, guideline in GUIDELINES.items()
             if name != own
         ]

@@ -75,8 +75,8 @@ def _misspelt_variables() -> Iterator[str]:
         if not stem.startswith(PREFIX) or stem in known:
             continue
         if not (_SERVICE_LINK.search(name) or value.startswith("tcp://")):
-            hint = did_you_mean(stem.removeprefix(PREFIX), [k.removeprefix(PREFIX) for k in known])
-            yield f"{name}: unknown variable{hint.replace('mean ', f'mean {PREFIX}')}"
+            keys = [each.removeprefix(PREFIX) for each in known]
+            yield f"{name}: unknown variable{did_you_mean(stem.removeprefix(PREFIX), keys, PREFIX)}"
 
 
 def _worded(error: ErrorDetails, variables: dict[str, Any]) -> str:

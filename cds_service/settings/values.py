@@ -17,9 +17,9 @@ class Section(BaseModel):
     )
 
 
-def did_you_mean(word: str, known: Collection[str]) -> str:
+def did_you_mean(word: str, known: Collection[str], prefix: str = "") -> str:
     close = get_close_matches(word, known, n=1)
-    return f"; did you mean {close[0]}?" if close else ""
+    return f"; did you mean {prefix}{close[0]}?" if close else ""
 
 
 def one_of(known: Callable[[], Collection[str]]) -> AfterValidator:

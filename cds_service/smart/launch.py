@@ -21,7 +21,6 @@ from cds_service.smart.vault import Vault
 from fhir_mapping.client.discovery import Endpoints
 from fhir_mapping.client.oauth import Tokens
 from fhir_mapping.client.rest import Created, FhirClient, Page
-from fhir_mapping.client.transport import BadStatus
 from fhir_mapping.record import Record
 from fhir_mapping.sources.server import fetch_record
 
@@ -172,7 +171,7 @@ class _LaunchClient(FhirClient):
     def create(self, resource_type: str, body: bytes) -> Created:
         """A 401 means that nothing was written, so it is safe to send the resource again."""
         created = super().create(resource_type, body)
-        if created.failure != str(BadStatus(401)):
+        if not created.token_refused:
             return created
         try:
             self._renew()

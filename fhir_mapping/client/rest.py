@@ -53,6 +53,7 @@ class Created:
     location: str | None = None
     failure: str | None = None
     uncertain: bool = False
+    token_refused: bool = False
 
 
 class _Head(msgspec.Struct, rename="camel"):
@@ -230,7 +231,11 @@ class FhirClient:
         # A gateway's sign-in page is a 200 too, but names no new resource.
         if status == 201 or (status in (200, 204) and location):
             return Created(location)
-        return Created(failure=str(BadStatus(status)), uncertain=not 400 <= status < 500)
+        return Created(
+            failure=str(BadStatus(status)),
+            uncertain=not 400 <= status < 500,
+            token_refused=status == 401,
+        )
 
 
 def _read_head(body: bytes, *, must_be_bundle: bool) -> _Head:
