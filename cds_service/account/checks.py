@@ -26,11 +26,11 @@ class Checks:
     """Such as "2 not checked, 14 passed, 9 did not apply"."""
     not_checked: list[Line]
     settled: list[Line]
-    """Those that passed, and those that did not apply."""
+    """The lines on the checks that passed, and on those that did not apply."""
 
 
 def checks(assessment: Assessment) -> list[Checks]:
-    """Leaves out a topic that has no rules, or that does not apply."""
+    """Returns each topic's checks, except for a topic that has no rules or does not apply."""
     advised = ((topic, assessment.advice(topic.id)) for topic in bedside_topics(assessment))
     return [_of(topic, advice) for topic, advice in advised if advice.applies and advice.checks]
 

@@ -9,7 +9,7 @@ from cds_service.account.verdicts import Verdict, findings, verdicts
 from cds_service.advice import Assessment
 
 Paragraph = list[str]
-"""Its lines."""
+"""A paragraph, as its lines."""
 
 
 def bulleted(heading: str, lines: list[str]) -> Paragraph:
@@ -17,7 +17,7 @@ def bulleted(heading: str, lines: list[str]) -> Paragraph:
 
 
 def advice_paragraphs(assessment: Assessment, mark: str = "") -> Iterator[Paragraph]:
-    """Everything but the scores. `mark` follows each heading, as one is often read alone."""
+    """Yields all but the scores. `mark` follows each heading, as one is often read alone."""
     if gaps := assessment.gaps():
         yield bulleted("Gaps in the record:", gaps)
     for topic, finding in findings(assessment):
@@ -52,7 +52,7 @@ def _advice(verdict: Verdict, mark: str) -> Iterator[str]:
 
 
 def score_paragraph(group: ScoreGroup, mark: str = "") -> Paragraph:
-    """The score that the advice follows comes with its points."""
+    """Returns a group's scores. The one that the advice follows comes with its points."""
     lines = [
         f"{each.score.name}: {each.text} {each.parts_line * each.decides}".rstrip()
         for each in group.readings

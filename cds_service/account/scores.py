@@ -63,7 +63,7 @@ class ScoreGroup:
 
     @property
     def usual_outcome(self) -> str | None:
-        """One that several scores share, to be stated once."""
+        """The outcome that several of the scores predict, if any, so that it is stated once."""
         counts = Counter(reading.score.outcome for reading in self.readings)
         return next((outcome for outcome, count in counts.most_common(1) if count > 1), None)
 
@@ -120,7 +120,7 @@ def _reading(assessment: Assessment, score: Score, with_rate: bool) -> Reading:
 
 
 def _meaning(assessment: Assessment, score: Score, with_rate: bool, band: str | None) -> str:
-    """What follows the value: its unit, horizon and cohort, in the card's own words."""
+    """Returns the words after the value: its unit, horizon and cohort, as a card gives them."""
     value, risk = assessment.scores[score.id].value, risk_text(assessment.scores, score)
     if score.unit == "%":
         return risk or f"chance of having it now ({score.cohort})"

@@ -28,9 +28,9 @@ class DrugTimeline:
     drug: str
     state: str
     entries: list[str]
-    """Those that the state rests on, newest first."""
+    """The entries that the state rests on, newest first."""
     earlier: list[str]
-    """The newest of those that no longer count."""
+    """The newest of the entries that no longer count."""
 
     @property
     def line(self) -> str:
@@ -38,7 +38,7 @@ class DrugTimeline:
 
 
 def options_for(assessment: Assessment) -> Prescribing | None:
-    """For a review, and for a treatment that has a finding or is only being tried out."""
+    """Returns the dose options for a review, or if treatment has a finding or is being tried."""
     advice = assessment.anticoagulation
     if advice.outcome != Outcome.TREATED:
         return prescribing(assessment, advice)
@@ -55,7 +55,7 @@ def is_supposed(chart: Chart) -> bool:
 
 
 def timelines(chart: Chart) -> list[DrugTimeline]:
-    """One for each anticoagulant that the chart mentions. Those being taken come first."""
+    """Returns a timeline for each anticoagulant mentioned, those being taken first."""
     drugs = {name: history(chart, name) for name in ANTICOAGULANTS}
     return [
         DrugTimeline(

@@ -29,7 +29,7 @@ class Verdict:
 
     @property
     def cautions(self) -> list[str]:
-        """Those that the lead does not give, and then the doubts."""
+        """The cautions that the lead does not give, and then the doubts."""
         if not self.summary:
             return []
         lines = [text for text in map(str, self.summary.cautions) if text not in self.lead]
@@ -37,17 +37,17 @@ class Verdict:
 
     @property
     def in_full(self) -> bool:
-        """With nothing to do and no risk to weigh, one line is enough."""
+        """Whether it needs more than one line, as it has something to do or a risk to weigh."""
         return bool(self.summary and (self.advice.indicator or self.summary.risks))
 
 
 def bedside_topics(assessment: Assessment) -> list[Topic]:
-    """The topics that can raise a card. The others only make lists for a programme."""
+    """Returns the topics that can raise a card. The others only make lists for a programme."""
     return [topic for topic in assessment.topics.values() if topic.listing]
 
 
 def findings(assessment: Assessment) -> list[tuple[Topic, Finding]]:
-    """Most pressing first."""
+    """Returns the findings of those topics, most pressing first."""
     found = [
         (topic, finding)
         for topic in bedside_topics(assessment)
@@ -57,7 +57,7 @@ def findings(assessment: Assessment) -> list[tuple[Topic, Finding]]:
 
 
 def verdicts(assessment: Assessment) -> list[Verdict]:
-    """Those that need action come first, and those that do not apply come last."""
+    """Returns each topic's verdict: those that need action first, the inapplicable last."""
     found = [_verdict(assessment, topic) for topic in bedside_topics(assessment) if topic.explain]
     return sorted(found, key=lambda each: (not each.advice.indicator, not each.summary))
 

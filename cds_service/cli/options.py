@@ -59,7 +59,7 @@ def site_from(config: Path | None, guideline: str | None = None) -> "Site":
 
 
 def access_token(server: str, site: "Site") -> str | None:
-    """The token to send to this FHIR base. Fails unless the settings allow the base."""
+    """Returns the token to send to this FHIR base, or fails unless the settings allow it."""
     from fhir_mapping.client.bases import is_allowed
 
     if not is_allowed(server, site.fhir_bases):

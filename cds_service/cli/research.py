@@ -51,7 +51,7 @@ def study(
     ] = None,
     config: Config = None,
 ) -> None:
-    """Both commands take the same arguments, and differ only in what they do with the patients."""
+    """Runs `evaluate` or `fit`, which take the same arguments."""
     command: Literal["evaluate", "fit"] = "fit" if context.info_name == "fit" else "evaluate"
     if index_date >= date.today():
         fail("--index-date must be in the past, to leave some follow-up.", 2)

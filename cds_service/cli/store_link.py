@@ -36,7 +36,7 @@ def link(
 
 
 def _by_source(option: str, values: Sequence[str], sources: Mapping[str, str]) -> dict[str, str]:
-    """A value with no NAME= is for every source."""
+    """Return an option's value for each source. A value with no NAME= is for every source."""
     for_all, own = {}, {}
     for value in values:
         if not (named := _NAMED.fullmatch(value)):

@@ -132,7 +132,7 @@ def _overview_cell(assessment: Assessment, topics: Iterable[Topic]) -> Text:
 
 
 def show_all(assessments: Iterable[Assessment], console: Console) -> None:
-    """Each in full and then, for several patients, one line each."""
+    """Prints each assessment in full and then, for several patients, an overview."""
     overview = Table(box=None, pad_edge=False)
     overview.add_column("Patient", overflow="fold")
     columns = [service.topics for service in SERVICES.values() if not service.checks_orders]

@@ -37,7 +37,7 @@ class _Unwritten:
 
 
 def line(cells: Iterable[object]) -> bytes:
-    """None is an empty cell. Text from a record must have been through `text_cell` or `id_cell`."""
+    """Return a CSV line. Text from a record must have been through `text_cell` or `id_cell`."""
     text: str = csv.writer(_Unwritten()).writerow(cells)
     return text.encode()
 
@@ -54,7 +54,7 @@ def _guarded(column: str, cell: Cell) -> Cell:
 
 
 def id_cell(text: str | None) -> str:
-    """Unchanged, so that it can be looked up, unless a spreadsheet would change it: 007, 1-2."""
+    """Return an id as it is, unless a spreadsheet would change it, as it would 007 or 1-2."""
     cell = text_cell(text or "")
     spoilt = _NUMBER_OR_DATE.fullmatch(cell) and not _SAFE_NUMBER.fullmatch(cell)
     return f"'{cell}" if spoilt else cell

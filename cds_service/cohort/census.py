@@ -95,7 +95,7 @@ def _count_care(assessment: Assessment, risk: Standing, census: Census) -> None:
 
 
 def _count_agreement(assessment: Assessment, own: Standing, census: Census) -> None:
-    """Only where both rules apply and the record leaves neither in doubt."""
+    """Count where each other guideline agrees, if both apply and neither is in doubt."""
     if own.lowest is not own.highest:
         return
     for guideline in GUIDELINES.values():

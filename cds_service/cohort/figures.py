@@ -91,6 +91,8 @@ class Expected:
 
 
 class Figures:
+    """Turns a census into the report's rows, withholding or rounding every count."""
+
     def __init__(self, census: Census) -> None:
         self._census = census
 

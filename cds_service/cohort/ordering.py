@@ -32,7 +32,7 @@ def _blocks(lines: list[Line]) -> Iterator[bytes]:
 
 
 def _read_run(path: Path) -> Iterator[Line]:
-    """The file is closed between blocks, since there can be more runs than a process may open."""
+    """Yield a run's lines. It is closed between blocks, as there may be too many to keep open."""
     position, size = 0, path.stat().st_size
     while position < size:
         with path.open("rb") as file:

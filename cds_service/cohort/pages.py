@@ -4,7 +4,7 @@ from jinja2 import ChoiceLoader, Environment, PackageLoader, StrictUndefined
 
 
 def templates(package: str) -> Environment:
-    """The package's own, which may include head.html for the policy and style of every report."""
+    """Return a package's templates, which may include head.html for the shared style."""
     return Environment(
         loader=ChoiceLoader([PackageLoader(package), PackageLoader("cds_service.cohort")]),
         autoescape=True,

@@ -51,7 +51,7 @@ def rewind(record: Record, index_date: date) -> Rewound:
 
 
 def _visits_by(record: Record, day: int) -> Iterator[Visit]:
-    """The Encounters that had begun. One that was still going on has no end or diagnoses yet."""
+    """Yields the Encounters that had begun. One still going on has no end or diagnoses yet."""
     for visit in record.visits.values():
         start, end = parse_when(visit.start), parse_when(visit.end)
         if start and start.last <= day:
@@ -59,7 +59,7 @@ def _visits_by(record: Record, day: int) -> Iterator[Visit]:
 
 
 def _unlinked_facts(record: Record) -> list[Diagnosis | Measurement | Medicine]:
-    """The facts, dated by their Encounters but not yet weighed against entries that came later."""
+    """Returns the facts, dated by their Encounters but not weighed against later entries."""
     if not record.facts:
         return []
     diagnoses = [item for item in record.as_read if isinstance(item, Diagnosis)]
@@ -68,7 +68,7 @@ def _unlinked_facts(record: Record) -> list[Diagnosis | Measurement | Medicine]:
 
 
 def _written(fact: Diagnosis | Measurement | Medicine, record: Record) -> When | None:
-    """A diagnosis that only its Encounter dates is taken to have been coded when that ended."""
+    """Returns when it was written. One dated by its Encounter was coded when that ended."""
     if isinstance(fact, Diagnosis) and fact.origin == "encounter" and fact.encounter:
         return parse_when(record.visits[fact.encounter].end) or fact.when
     return fact.recorded or fact.when
@@ -84,7 +84,7 @@ def _as_it_stood(fact: Diagnosis | Measurement | Medicine, day: int) -> RecordIt
 
 
 def _alive(person: Person) -> Person:
-    """Research extracts often give only the year of birth. Its middle stands in for the day."""
+    """Returns the person as alive. If only a birth year is given, its middle stands in."""
     born = person.born
     if born and born.first < born.last:
         born = parse_when(date.fromordinal(middle(born)).isoformat())

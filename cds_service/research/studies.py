@@ -201,7 +201,7 @@ def run(
 
 
 def _in_study(column: Column, study: Study, followed: Flags) -> Column:
-    """Published rates are shown only from a cohort like the study's."""
+    """Cuts a column down to the study's patients, keeping only rates from a similar cohort."""
     rates = tuple(rate for rate in column.rates if rate.with_af == study.needs_af)
     return replace(
         column, values=column.values[followed], estimated=column.estimated[followed], rates=rates

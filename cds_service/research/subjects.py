@@ -97,7 +97,7 @@ def subject_of(record: Record, site: Site, period: Period) -> Subject:
 
 
 def _described(chart: Chart) -> list[float]:
-    """An assumed value is unknown, except as a model's input, where it is assumed in use too."""
+    """Returns the baseline values. An assumed one counts as unknown, except as a model's input."""
     numbers = []
     for name in DESCRIBED:
         found = chart[name]

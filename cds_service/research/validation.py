@@ -50,7 +50,7 @@ def validate(
     subgroups: Mapping[str, Flags],
     resamples: Resamples,
 ) -> ScoreResult:
-    """The reference must have a value wherever the column has."""
+    """Returns every statistic for a score. The reference must have a value wherever it has."""
     scored = ~np.isnan(column.values)
     values, others = column.values[scored], reference.values[scored]
     followed, drawn = follow_up[scored], resamples[scored]
@@ -101,7 +101,7 @@ def _group(
 
 
 def _rates(column: Column, values: Floats, follow_up: FollowUp) -> list[RateRow]:
-    """In the published table's rows if there is one, else by value, else by fifth."""
+    """Returns event rates by the published table's rows, or else by value, or else by fifth."""
     if column.rates:
         spans = sorted({(float(rate.lowest), float(rate.highest)) for rate in column.rates})
     elif column.unit != "%" and len(levels := np.unique(values)) <= _MOST_ROWS:
@@ -183,7 +183,7 @@ def _cuts(column: Column, values: Floats) -> list[float]:
 
 
 def _strategies(column: Column, values: Floats, outcomes: Outcomes, at: Floats) -> list[Curve]:
-    """A risk is compared with each threshold. Points are not risks: each band is one strategy."""
+    """Returns the decision curves: one for a risk, and one for each band of a points score."""
     if column.unit == "%":
         return [outcomes.net_benefit(column.name, values, at, at)]
     return [

@@ -45,7 +45,7 @@ def serve(
     workers: int,
     as_of: date | None,
 ) -> None:
-    """Until SIGTERM or SIGINT. Raises `SettingsError`, or `OSError` if the address is no good."""
+    """Serves until SIGTERM or SIGINT. Raises `SettingsError`, or `OSError` for a bad address."""
     if not settings.issuers and not is_loopback(url_of(host)):
         raise SettingsError(
             f"--host {host} needs [[issuers]] in the settings: without them nobody is "
@@ -80,7 +80,7 @@ def serve(
 
 
 def _free_address(host: str, port: int) -> tuple[str, int]:
-    """granian sets SO_REUSEPORT, and would silently share a port with another server."""
+    """Checks that the port is free, since granian would silently share one that is in use."""
     family = socket.AF_INET6 if ":" in host else socket.AF_INET
     with socket.create_server((host, port), family=family) as probe:
         address, port = probe.getsockname()[:2]
@@ -98,7 +98,7 @@ def _worker(create_app: AppFactory, settings: Settings, as_of: date | None) -> G
 
 
 def _allow_many_sockets() -> None:
-    """Each call fetches over a dozen or more, and the usual limit is 1,024 or fewer in all."""
+    """Raises the limit on open files, as each call may fetch over a dozen sockets."""
     if sys.platform != "win32":
         import resource
 
@@ -109,14 +109,14 @@ def _allow_many_sockets() -> None:
 
 
 def _announce_close(response: Response) -> Response:
-    """granian may drop a connection whose body was not read, and the client's next call with it."""
+    """Closes a connection whose body was not read, as granian may drop it without warning."""
     if response.status_code in _REFUSED_UNREAD:
         response.headers["Connection"] = "close"
     return response
 
 
 def _stop_with_parent() -> None:
-    """A worker whose supervisor was killed would otherwise keep the port for ever."""
+    """Stops this worker if its supervisor is killed, or it would keep the port for ever."""
     if parent := multiprocessing.parent_process():
         parent.join()
         os.kill(os.getpid(), signal.SIGTERM)

@@ -17,7 +17,7 @@ _SUBJECT = {"reference": "Patient/warm-up"}
 
 
 def warm_up(clients: Clients) -> None:
-    """An invented patient loads the FHIR models, the templates and each site's name indexes."""
+    """Assesses an invented patient, to load the FHIR models, templates and name indexes."""
     for site in [client.site for client in clients.listed.values()] or [clients.anonymous.site]:
         _ = site.terminology.version, site.terminology.diagnosis_mentioned("Sore throat")
         for medicine in ("paracetamol", "apixaban"):  # For a review card, then a safety card.

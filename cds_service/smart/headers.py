@@ -10,7 +10,7 @@ _LOCAL_PAGES = ("http://localhost:*", "http://127.0.0.1:*")
 
 
 def protection(settings: Settings) -> Callable[[Response], Response]:
-    """For a blueprint's `after_request`."""
+    """Returns a function for a blueprint's `after_request`, which adds the headers."""
     ancestors = settings.smart.frame_ancestors or (
         _LOCAL_PAGES if settings.is_local else ["'none'"]
     )

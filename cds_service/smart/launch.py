@@ -49,7 +49,7 @@ class Grant(msgspec.Struct, frozen=True, kw_only=True):
 
 
 class Launch:
-    """Anything here may raise `LaunchError` or `StoreDown`; the blueprint makes each a page."""
+    """A live launch. Any method may raise `LaunchError` or `StoreDown`, which become pages."""
 
     def __init__(self, launch_id: str) -> None:
         self._vault = Vault(runtime(), launch_id)
@@ -72,13 +72,13 @@ class Launch:
 
     @property
     def access_token(self) -> str:
-        """Renewed when it is due. Never put it in a page."""
+        """The access token, renewed when it is due. Never put it in a page."""
         if self._grant.renew_at is not None and time.time() >= self._grant.renew_at:
             self.renew()
         return self._grant.access_token
 
     def client(self) -> FhirClient:
-        """It has one deadline for its whole life."""
+        """Returns a client for the EHR, which has one deadline for its whole life."""
         return _LaunchClient(self)
 
     def record(self, as_of: date) -> Record:
@@ -169,7 +169,7 @@ class _LaunchClient(FhirClient):
         return record
 
     def create(self, resource_type: str, body: bytes) -> Created:
-        """A 401 means that nothing was written, so it is safe to send the resource again."""
+        """Creates a resource, and tries again after a 401, which means that nothing was written."""
         created = super().create(resource_type, body)
         if not created.token_refused:
             return created

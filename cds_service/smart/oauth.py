@@ -92,7 +92,7 @@ class OAuth:
 
 
 def _failure(error: TransportError) -> LaunchError:
-    """A server that is busy or broken has not refused: its refresh token may still be good."""
+    """Words a failure. Only a real refusal is final, as a busy server may yet take the grant."""
     if isinstance(error, ErrorAnswer):
         said = oauth_error(error.body)
         if said and error.status < 500 and error.status != 429:

@@ -75,7 +75,7 @@ def issues(chart: Chart, drugs: Iterable[str], months: int) -> list[Medicine]:
 
 
 def prescribed(chart: Chart, drugs: tuple[str, ...], months: int) -> bool:
-    """Many EHRs export a repeat prescription and not its issues, so a running one counts too."""
+    """Whether a drug was issued in these months, or is running: many EHRs export no issues."""
     return bool(current(chart, drugs) or issues(chart, drugs, months))
 
 

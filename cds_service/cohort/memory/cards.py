@@ -102,7 +102,7 @@ class CardLink:
     def _show_answer(
         self, entry: Entry, patient: bytes, now: Grounds, answers: list[Answer]
     ) -> None:
-        """Of a card's answer and a row's decision, the later stands."""
+        """Show a card's answer on its row, unless the row has a later decision of its own."""
         run = self._run
         if entry.decision and entry.decision.card not in ("", *(a.card for a in answers)):
             decisions.replace_decision(entry, None, "the card's silence has ended", run)

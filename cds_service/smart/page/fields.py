@@ -46,7 +46,7 @@ class Field:
     unit: str
     units: list[str]
     mark: str
-    """edited, assumed, unknown or nothing."""
+    """One of "edited", "assumed", "unknown" and ""."""
     sources: list[Source]
     present: bool
     error: str | None
@@ -166,7 +166,7 @@ def _as_typed(name: str, value: Value, unit: str) -> str:
 
 
 def _usual_unit(recorded: Assessment, name: str) -> str:
-    """As the laboratory gave it or, with no result, as the site's guideline suggests."""
+    """Returns the laboratory's unit or, with no result, the one usual in the site's region."""
     own, *others = units(name)
     if not others:
         return own

@@ -22,7 +22,7 @@ _LEAST_VISIBLE = 0.15
 
 @dataclass(frozen=True)
 class Crowd:
-    """100 people over one year."""
+    """A risk over one year, drawn as 100 people."""
 
     percent: float
     qualifier: str
@@ -43,13 +43,13 @@ class Crowd:
 
     @property
     def rarer(self) -> str:
-        """Rounded as the card's percentage is, and only then scaled."""
+        """A rare risk in words, such as "3 in 1,000", rounded as the card's percentage is."""
         places, people = (1, 1000) if self.percent >= 0.1 else (2, 10_000)
         return f"{round(self.percent, places) * people / 100:.0f} in {people:,}"
 
 
 def crowds(assessment: Assessment) -> dict[str, Crowd]:
-    """Whichever of `stroke`, `treated` and `bleeding` may be shown."""
+    """Returns whichever of the `stroke`, `treated` and `bleeding` pictures may be shown."""
     outlook, found = outlook_of(assessment), {}
     if outlook and outlook.stroke:
         found["stroke"] = stroke = _crowd(assessment, outlook.stroke)

@@ -57,7 +57,7 @@ _STEPS = (
 
 
 def grouped_inputs(recorded: Assessment) -> dict[str, list[str]]:
-    """The names in each group. An input is in the first group that wants it."""
+    """Returns the inputs' ids by group. An input goes in the first group that wants it."""
     offered = [*_offered(recorded), *regimen.LABELS]
     wanted = {
         MAIN: _first(recorded),
@@ -74,7 +74,7 @@ def grouped_inputs(recorded: Assessment) -> dict[str, list[str]]:
 
 
 def _offered(recorded: Assessment) -> list[str]:
-    """Those that a score or a card reads, and so can change something on the page."""
+    """Returns the inputs that a score or a card reads, and so can change the page."""
     read = [name for score in recorded.scores.catalogue.values() for name in predictors_of(score)]
     for topic in bedside_topics(recorded):
         read += topic.predictors
