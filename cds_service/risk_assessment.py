@@ -48,7 +48,7 @@ def risk_assessment(
     performer: str | None = None,
     edits: Sequence[Paragraph] = (),
 ) -> Json:
-    """Of every score unless `score_ids` are given. It has no id, so that a server can create it.
+    """Returns a RiskAssessment of every score, or of `score_ids`. The server gives it its id.
 
     `performer` is a reference to the clinician who is saving it. `edits` say what they changed.
     """

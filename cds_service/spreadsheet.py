@@ -20,6 +20,6 @@ def _guarded(part: str) -> str:
 
 
 def code_cell(code: str) -> str:
-    """As `text_cell`, and also stops 18 digits being rounded or 2093-3 becoming a date."""
+    """Guards a code as `text_cell` does, and also from being rounded or read as a date."""
     cell = text_cell(code)
     return f"'{cell}" if cell[:1].isdigit() else cell

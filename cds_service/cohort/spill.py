@@ -43,7 +43,7 @@ def private_folder(parent: Path | None = None) -> Iterator[Path]:
 
 
 def remove(folder: Path) -> None:
-    """It is moved first, so a task that is still running can add nothing, and fails instead."""
+    """Delete a folder. It is moved first, so that a task still running can add nothing to it."""
     with suppress(OSError):
         folder = folder.rename(f"{folder}-old")
     shutil.rmtree(folder, ignore_errors=True)

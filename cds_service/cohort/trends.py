@@ -11,7 +11,7 @@ MOST_MONTHS = 12
 
 
 def _row(label: str, cells: Cells) -> Row:
-    """Its parts are the numerator, and those whose result is unknown."""
+    """Return a row whose parts are the numerator and the number whose result is unknown."""
     total, *parts = (
         shown(int(str(cells[name]))) for name in ("Denominator", "Numerator", "Unknown")
     )

@@ -67,7 +67,7 @@ def available_cores() -> int:
 
 @contextmanager
 def start_workers(count: int | None = None, scheduler: str | None = None) -> Iterator[Workers]:
-    """One for each core unless told. Call it before starting threads, since it may fork."""
+    """Start a worker a core unless told. Call it before starting threads, since it may fork."""
     count = count or available_cores()
     if scheduler:
         with _cluster(scheduler) as workers:

@@ -44,7 +44,7 @@ def _checked(topic: Topic, assessment: Assessment) -> Checked:
 
 
 def missed_by_searches(visit: Visit, assessment: Assessment) -> dict[str, str]:
-    """What the whole record gives, for each service whose reply differs from that.
+    """Returns what the whole record gives, for each service whose reply differs from that.
 
     A service sees only what its searches find, which a missing status or code can escape.
     """

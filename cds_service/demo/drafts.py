@@ -32,7 +32,10 @@ class Draft:
 
     @classmethod
     def from_form(cls, form: Mapping[str, str], current: Mapping[str, str]) -> "Draft | None":
-        """None if no order was entered. `current` names the chart's medicines by reference."""
+        """Returns the order that was entered, if any.
+
+        `current` names the medicines by reference.
+        """
         names = ("drug", "dose", "frequency", "replaces")
         typed = [" ".join(form.get(name, "").split()) for name in names]
         draft = cls(*typed)

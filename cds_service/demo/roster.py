@@ -39,7 +39,7 @@ SHOWS = {patient_id: line for group in GROUPS.values() for patient_id, line in g
 
 
 def demo_bundle(patient_id: str, today: date) -> Json:
-    """With every date moved by the same number of days, so that one clock serves all patients."""
+    """Returns a patient's Bundle, with every date moved by the same days to suit today."""
 
     def moved(written: re.Match[bytes]) -> bytes:
         return str(date.fromisoformat(written[0].decode()) + (today - WRITTEN_FOR)).encode()

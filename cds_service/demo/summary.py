@@ -56,7 +56,7 @@ class DrugTimeline:
 
 
 def as_record(resources: Iterable[Json], patient_id: str) -> Record:
-    """As the engine reads them."""
+    """Returns the record that the engine reads from these resources."""
     reader = Reader(default_terminology())
     bundle = {"resourceType": "Bundle", "entry": [{"resource": each} for each in resources]}
     reader.add(decode(msgspec.json.encode(bundle)))

@@ -36,7 +36,7 @@ class UploadError(Exception):
 
 
 def read_upload(data: bytes, taken: Container[str], name: str = "") -> dict[str, Records]:
-    """Each patient's records, by id. An id that is `taken`, or is no FHIR id, is replaced."""
+    """Returns each patient's records by id. An id that is `taken` or malformed is replaced."""
     bundle = _bundle(data, Path(name))
     _check_whole(bundle)
     listed = list(entries(bundle))
@@ -130,7 +130,7 @@ def _check_filed(listed: list[Entry], records: Records, ids: list[str]) -> None:
 
 
 def _check_type_name(kind: str) -> None:
-    """No search would find a "condition", say, which `riskcards assess` reports as unreadable."""
+    """Refuses a type such as "condition", which no search would find."""
     found = decode(msgspec.json.encode({"resourceType": kind}))
     if isinstance(found, Unreadable):
         raise UploadError(f'One of its resources is a "{kind[:40]}", which is no type of FHIR R4.')

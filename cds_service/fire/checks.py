@@ -63,14 +63,14 @@ _TYPE_NAMES = {str: "a string", bool: "true or false", dict: "an object", list: 
 
 
 def check_discovery(document: Any) -> list[str]:
-    """What is wrong with a discovery document. An empty list is a pass."""
+    """Returns what is wrong with a discovery document. An empty list is a pass."""
     problems = list(_check(document, "discovery", "discovery", "standard"))
     named = [f"{s['id']} for {s['hook']}" for s in at(document, "services") if is_callable(s)]
     return problems + [f"discovery: {name} is listed twice" for name in _repeated(named)]
 
 
 def check_reply(reply: Any, ehr: Ehr = "standard") -> list[str]:
-    """What is wrong with a service's reply, under the spec and that EHR's own limits."""
+    """Returns what is wrong with a service's reply, under the spec and that EHR's own limits."""
     problems = list(_check(reply, "reply", "reply", ehr))
     for path in (("cards", "uuid"), ("cards", "suggestions", "uuid")):
         repeats = _repeated([str(uuid) for uuid in at(reply, *path)])

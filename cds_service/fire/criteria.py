@@ -169,7 +169,7 @@ class Shelf:
 
 
 def _codings(resource: Json, name: str) -> list[Json]:
-    """What a token parameter finds in a resource. A plain code is a Coding with no system."""
+    """Returns what a token parameter finds. A plain code is a Coding with no system."""
     values: list[Any] = []
     for first, *rest in _TOKENS[name]:
         if first in resource:
@@ -201,7 +201,7 @@ def _dated(resource: Json, fields: tuple[str, ...]) -> Span | None:
 
 
 def _span(value: Any) -> Span | None:
-    """From the first moment that a date or Period covers to just after its last."""
+    """Returns the first moment that a date or Period covers, and the one just after its last."""
     if isinstance(value, dict):
         start, end = _span(value.get("start")), _span(value.get("end"))
         return ((start or _EVER)[0], (end or _EVER)[1]) if start or end else None

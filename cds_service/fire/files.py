@@ -35,7 +35,7 @@ _HEADING = msgspec.json.Decoder(_Heading)
 
 
 def read_cases(paths: Iterable[Path]) -> Iterator[Case]:
-    """One case for each Patient. Any document that cannot be read is a FireError.
+    """Yields a case for each Patient. Any document that cannot be read raises FireError.
 
     A Bundle with its own Patient stands apart from other such Bundles, as test files often
     reuse ids. Everything else, such as NDJSON, is shared among the patients it refers to.

@@ -91,7 +91,7 @@ class _Handler(BaseHTTPRequestHandler):
             super().finish()
 
     def log_message(self, format: str, *args: Any) -> None:
-        """Request lines hold patient ids."""
+        """Logs nothing, since request lines hold patient ids."""
 
     def do_GET(self) -> None:
         started = time.monotonic()

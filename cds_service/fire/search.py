@@ -34,7 +34,7 @@ def search(
     base: str = NO_SERVER,
     server: Behaviour | None = None,
 ) -> Json:
-    """One page of a type-level search, as a searchset Bundle.
+    """Returns one page of a type-level search, as a searchset Bundle.
 
     Without a `server`, resources keep the order of the files, and only `_count` ends a page.
     """

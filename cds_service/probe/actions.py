@@ -26,7 +26,7 @@ def settings(findings: Findings) -> Iterator[str]:
 
 
 def problems(findings: Findings) -> Iterator[str]:
-    """What those settings would not cure."""
+    """Yields the problems that no setting would cure."""
     for kind, surveys in findings.surveys.items():
         if (failed := findings.failure(kind)) and kind not in findings.absent_types:
             cure = f" Grant a scope to read {kind}." if failed.status in (401, 403) else ""

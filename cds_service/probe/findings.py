@@ -108,7 +108,7 @@ class Findings:
 def probe(
     base: str, token: str | None, patient_ids: Sequence[str], site: Site, as_of: date
 ) -> Findings:
-    """Only reads. Raises `ProbeError` if one of the patients cannot be read."""
+    """Tries each search, only reading. Raises `ProbeError` if a patient cannot be read."""
     askers = [Asker(base, token, each, site.terminology) for each in dict.fromkeys(patient_ids)]
     patients = list(map(_patient, askers))
     kinds = dict.fromkeys(search.resource_type for search in SEARCHES.values())

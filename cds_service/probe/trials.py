@@ -68,7 +68,7 @@ def _verdict(
 def _is_obeyed(
     feature: Feature, trial: Query, answer: Answer, plain: Answer, asker: Asker
 ) -> bool | None:
-    """None if this patient's data would look the same either way."""
+    """Whether the server obeyed a feature, or None if the data would look the same either way."""
     match feature:
         case Feature.SORT:
             return answer.order == NEWEST_FIRST if answer.order else None

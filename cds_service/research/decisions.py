@@ -125,7 +125,7 @@ class Outcomes:
         return Curve(name, list(shares), (reached / targeted).tolist())
 
     def net_benefit(self, name: str, score: Floats, cuts: Floats, thresholds: Floats) -> Curve:
-        """True cases per 100 patients, less the false at the odds of each threshold risk (%).
+        """Returns true cases per 100 patients, less the false at the odds of each threshold (%).
 
         `cuts` holds the score acted on at each threshold, or one score for all of them.
         """

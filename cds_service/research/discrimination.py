@@ -23,7 +23,7 @@ def ranks_among(values: Floats, marks: Floats) -> Ints:
 
 
 def harrell_c(score: Floats, follow_up: FollowUp, resamples: Resamples) -> Floats:
-    """Of the pairs in which one patient had the event first, the share where they scored higher.
+    """Returns the share of pairs in which whoever had the event first also scored higher.
 
     Tied scores count a half. Two events on one day are no pair. A lower rank differs from a higher
     one at exactly one leading bit, so one pass for each bit counts all pairs in O(n log n).
@@ -58,7 +58,7 @@ def royston_d(score: Floats, follow_up: FollowUp, resamples: Resamples) -> Float
 
 
 def cox_coefficient(z: Floats, follow_up: FollowUp, resamples: Resamples) -> Floats:
-    """For one covariate. Each resample takes one Newton step from the sample's own value."""
+    """Fits one covariate. Each resample takes one Newton step from the sample's own value."""
     if follow_up.events and np.ptp(z):
         z, alone, beta = z - z.mean(), Resamples.draw(len(z)), 0.0
         for _ in range(50):

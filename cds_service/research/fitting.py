@@ -72,7 +72,7 @@ def fit(
 
 
 def _two_thirds(strata: list[Flags], seed: int) -> Flags:
-    """Of each stratum at random. scikit-learn's splitter refuses a stratum of one."""
+    """Picks two thirds of each stratum. scikit-learn's splitter refuses a stratum of one."""
     random, chosen = np.random.default_rng(seed), np.zeros_like(strata[0])
     for rows in map(np.flatnonzero, strata):
         chosen[random.choice(rows, round(2 * len(rows) / 3), replace=False)] = True

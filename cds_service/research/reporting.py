@@ -26,7 +26,7 @@ _FEW_AT_HORIZON = 0.1  # Our choice: below this share, a few patients stand in f
 
 
 def causes_of(problems: Iterable[Problem]) -> list[str]:
-    """Without the files' names, which are often their patients'."""
+    """Returns the commonest causes without the files' names, which are often their patients'."""
     counts = Counter(problem.cause for problem in problems)
     listed = [
         f"{'' if cause[0].isupper() or cause[0].isdigit() else _places(count)}{cause}"

@@ -82,5 +82,5 @@ def ratio(top: Floats, bottom: Floats) -> Floats:
 
 
 def from_the_top(totals: Floats) -> Floats:
-    """Each group's total with those of all the later groups."""
+    """Returns each group's total added to those of all the later groups."""
     return totals[::-1].cumsum(axis=0)[::-1]

@@ -46,11 +46,11 @@ class Vault:
         return self._open(slot, self._launches.get(self._slot(slot)))
 
     def take(self, slot: str) -> bytes | None:
-        """Of several callers on any worker, one gets the data. One with no cookie cannot."""
+        """Reads and removes a slot. Of several callers with the cookie, only one gets the data."""
         return self.get(slot) and self._open(slot, self._launches.take(self._slot(slot)))
 
     def set_cookie(self, response: Response, path: str, seconds: float) -> None:
-        """Zero seconds removes it."""
+        """Sets the launch's cookie, or removes it if `seconds` is zero."""
         value, age = self._secret if seconds else "", int(seconds)
         response.set_cookie(
             self._cookie,

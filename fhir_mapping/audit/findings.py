@@ -26,7 +26,7 @@ class Finding(NamedTuple):
 
 
 def in_order(found: Counter[Finding]) -> list[tuple[Finding, int]]:
-    """One row for each code, system or measure's unit, with its commonest wording.
+    """Returns one row for each code, system or measure's unit, with its commonest wording.
 
     They are in the order of `FINDINGS`, and then the most frequent first.
     """

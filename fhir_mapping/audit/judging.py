@@ -44,7 +44,7 @@ class Judge:
             yield self.row("unread-code", code)
 
     def diagnosis(self, code: CodeableConcept) -> Iterator[Finding]:
-        """For a procedure, or the reason for an order."""
+        """Judges the code of a procedure, or of the reason for an order."""
         if coded(code, self._terminology):
             return
         if named := diagnosis_by_name(code, self._terminology):
@@ -53,7 +53,7 @@ class Judge:
             yield self.row("unmapped", code, like)
 
     def service(self, code: CodeableConcept) -> Iterator[Finding]:
-        """Only a few tests and comfort care are read from a ServiceRequest."""
+        """Judges a ServiceRequest, from which only a few tests and comfort care are read."""
         if coded(code, self._terminology):
             return
         if named := diagnosis_by_name(code, self._terminology) & _ORDERED:
@@ -78,12 +78,12 @@ class Judge:
                 yield self.row("name-only", code, fact.concepts)
 
     def question(self, code: CodeableConcept) -> Iterator[Finding]:
-        """For an Observation that gave nothing. In UK records it may be a diagnosis."""
+        """Judges an Observation that gave nothing. In UK records it may be a diagnosis."""
         if like := diagnosis_by_name(code, self._terminology) or self._like_a_test(code):
             yield self.row("unmapped", code, like)
 
     def unread_result(self, code: CodeableConcept) -> list[Finding]:
-        """For a result with an unusable code, in a unit that one of our measures has."""
+        """Judges a result with an unusable code, in a unit that one of our measures has."""
         return list(self.question(code)) or [self.row("unread-code", code)]
 
     def _like_a_test(self, code: CodeableConcept) -> frozenset[str]:

@@ -118,7 +118,7 @@ def scaled(values: Floats, by: Floats) -> Floats:
 
 
 def relative_hazard(predictor: Predictor, x: Floats) -> Floats:
-    """In blocks, since the trees need memory for each patient in each tree."""
+    """Predicts in blocks, since the trees need memory for each patient in each tree."""
     blocks = [predictor.log_hazard(x[start : start + 2000]) for start in range(0, len(x), 2000)]
     return _hazard(np.concatenate([[], *blocks]))
 

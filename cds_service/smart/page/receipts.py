@@ -18,7 +18,7 @@ class Sent(Enum):
 
 
 def ticket_for(fhir_base: str, content: bytes) -> str:
-    """It is the same for the same content and EHR, on any worker and in any launch."""
+    """Returns a ticket that is the same for the same content and EHR, on any worker or launch."""
     return runtime().keyring.pseudonym("assessment", fhir_base, content).hex()
 
 

@@ -47,7 +47,7 @@ class Entered:
 
 
 def recorded_regimen(chart: Chart) -> Regimen:
-    """Empty unless exactly one oral anticoagulant is being taken."""
+    """Returns the recorded regimen, which is empty unless one oral anticoagulant is taken."""
     taken = [name for name, drug in DRUGS.items() if history(chart, drug).state is State.TAKING]
     if len(taken) != 1:
         return Regimen()

@@ -96,7 +96,7 @@ def _top_line(state: State) -> str:
 
 
 def _scores_without_edits(state: State) -> dict[str, str]:
-    """By id, what each score that the edits changed was before."""
+    """Returns, by id, what each score that the edits changed was before them."""
     if not state.changes:
         return {}
     before = {r.score.id: r.value for g in score_groups(state.recorded) for r in g.readings}

@@ -57,7 +57,7 @@ class Outcome(msgspec.Struct):
 
 
 def read_outcome(body: bytes) -> Outcome | None:
-    """None if `body` is something else: a gateway's error page need not be FHIR."""
+    """Return the OperationOutcome, or None, since a gateway's error page need not be FHIR."""
     try:
         return msgspec.json.decode(body, type=Outcome)
     except NOT_JSON:

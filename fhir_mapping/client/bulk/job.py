@@ -91,7 +91,7 @@ def _blamed(
 
 
 def _start(connection: Connection, request: Request) -> Reply:
-    """Up to version 3 a server must take GET; from version 4, only POST."""
+    """Kick the export off. Up to version 3 a server must take GET; from version 4, only POST."""
     headers = {"Accept": FHIR_JSON, "Prefer": "respond-async"}
 
     def get() -> Reply:
