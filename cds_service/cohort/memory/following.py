@@ -63,7 +63,9 @@ class Following:
         self.counts["unmatched"] += any(edit.row not in entries for edit in edits)
         if self.cards:
             self.cards.exchange(seen, entries)
-        for row, entry in entries.items():
+        # This run's rows come first and in its order, which has the most pressing first.
+        for row in dict.fromkeys([*seen.rows, *entries]):
+            entry = entries[row]
             entry.practice, entry.who = practice, seen.who
             if row in seen.rows:
                 self._show(source, row, entry)

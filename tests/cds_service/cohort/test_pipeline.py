@@ -135,6 +135,12 @@ def test_results_are_the_same_for_any_workers_order_and_compression(cohort, gene
     assert cohort(tmp_path / "other", "--workers", 2, out=tmp_path / "c").results == first.results
 
 
+def test_a_rerun_keeps_each_patients_findings_in_the_same_order(cohort, generated):
+    first = cohort(generated).rows("safety")
+    assert len({row["Patient id"] for row in first}) < len(first)
+    assert cohort(generated).rows("safety") == first
+
+
 @settings(derandomize=True, max_examples=150, deadline=None)
 @given(st.text("ab\n", max_size=30), st.sets(st.integers(1, 34), max_size=6))
 def test_byte_ranges_give_each_line_once(tmp_path_factory, text, cuts):
