@@ -7,7 +7,7 @@ import requests
 from joserfc.jwk import ECKey, RSAKey
 
 from fhir_mapping.client.bulk import BackendCredentials, BulkError, export, fetch_medications
-from fhir_mapping.client.rest import FhirClient
+from tests.fhir_mapping.client.paging import PagingClient
 from tests.sekmet_server import running_sekmet
 
 KEYS = {"rsa": RSAKey.generate_key(2048), "ec": ECKey.generate_key("P-384")}
@@ -96,7 +96,7 @@ def test_after_too_narrow_a_scope_a_wider_one_resumes(base, tmp_path):
 
 
 def test_the_rest_client_pages_and_writes(base):
-    client = FhirClient(base, TOKEN, 60)
+    client = PagingClient(base, TOKEN, 60)
     fetched = client.fetch({"patients": "Patient?_count=1"})["patients"]
     assert (len(fetched.pages), fetched.failure) == (3, None)
     risk = {
