@@ -2,7 +2,7 @@
 
     python3 run.py dev python -m benchmarks [PART...] [--seed N] [--sizes N,N...]
 
-The whole run takes about half an hour, and needs 3 GB of free disk.
+The whole run takes about 25 minutes, and needs 3 GB of free disk.
 """
 
 import argparse
