@@ -1,8 +1,8 @@
 """Runs rules, so that each ends as a finding, passed, not applicable or not checked.
 
-A rule never says that data was missing from a search. That follows from what it declares that it
-reads: it passes only if all of that is known, and its finding stands only if it would be found
-whichever way the unknown inputs fell.
+Whether a rule could be checked follows from what it declares that it reads. It passes only if all
+of that is known, and its finding stands only if it would be found whichever way the unknown inputs
+fell. A rule names an unread search itself only for an input that matters to few patients.
 """
 
 from collections.abc import Iterable, Iterator, Sequence
@@ -125,8 +125,7 @@ def _check(rule: Rule, case: Case) -> Check:
         for subject, verdict in zip(subjects, verdicts, strict=True)
         if verdict.message and _holds_either_way(rule, case, subject, verdict, unknown)
     )
-    for verdict in verdicts:
-        searches = searches | verdict.unread if verdict.unread else searches
+    searches = searches.union(*(verdict.unread for verdict in verdicts))
     if unknown or not chart.is_complete(searches):
         return _in_doubt(rule, case, unknown, searches, findings)
     if findings:
@@ -153,8 +152,7 @@ def _in_doubt(
 ) -> Check:
     """Returns the check of a rule that lacked an input. Any `findings` hold in spite of that."""
     chart = case.chart
-    wanted = searches | searches_for(unknown)
-    unread = frozenset(name for name in wanted if not chart.is_complete(frozenset({name})))
+    unread = (searches | searches_for(unknown)) & chart.record.incomplete
     if findings:
         status, reason = Status.FINDING, _headlines(findings)
     elif unread:
@@ -216,8 +214,10 @@ def _ends(chart: Chart, name: str) -> tuple[Any, ...]:
 def _finding(rule: Rule, case: Case, subject: Subject | None, verdict: Verdict) -> Finding:
     message, urgency = verdict.message, _urgency(rule, case, verdict)
     assert message
-    own = verdict.evidence
-    evidence = [*_evidence(rule, case.chart)] if own is None else [own] if own else []
+    if verdict.evidence is None:
+        evidence = [*_evidence(rule, case.chart)]
+    else:
+        evidence = [verdict.evidence] if verdict.evidence else []
     details = [*map(cited, subject.cited if subject else ())]
     details += [cited_first(facts, MOST_CITED) for facts in evidence]
     details += message.details(case.chart, verdict.figures) if message.details else ()

@@ -53,10 +53,8 @@ class Cards:
         return _alert(card, advice.outcome, grounds, orders)
 
     def _outcome(self, due: Concern, rest: list[Concern]) -> Alert:
-        advice, summary = (
-            self.assessment.advice(due.topic.id),
-            self.assessment.summary(due.topic.id),
-        )
+        advice = self.assessment.advice(due.topic.id)
+        summary = self.assessment.summary(due.topic.id)
         assert summary and due.topic.card
         detail = render(
             "advice.md",
