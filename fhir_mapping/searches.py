@@ -72,6 +72,8 @@ MEDICINES_AND_SUPPLIES = MEDICINES | SUPPLIES
 OPTIONAL = frozenset(search.id for search in SEARCHES.values() if search.optional)
 CODED_OBSERVATIONS = ONLY["codedObservations"]
 """Diagnoses coded as Observations. They count as `CONDITIONS`, so no predictor names this."""
+HISTORY_ANSWERS = ONLY["heart"]
+"""It finds the answers to "history of" questions, which add to the diagnoses."""
 OLDER_MEDICINES = ONLY["olderMedicines"]
 """Orders that ended too long ago to bear on what is taken now. They are only cited."""
 _EXTENSIONS = CODED_OBSERVATIONS | OLDER_MEDICINES

@@ -48,7 +48,7 @@ class Service:
                 return frozenset()
             # A child's order is not checked, which is said if an anticoagulant is involved.
             return MEDICINES if not_a_living_adult(assessment.chart) else self.searches
-        open_topics = [topic for topic in self.topics if not topic.out_of_scope(assessment)]
+        open_topics = [topic for topic in self.topics if not topic.raises_no_card(assessment)]
         if open_topics or not_a_living_adult(assessment.chart):
             return frozenset[str]().union(*(topic.searches for topic in open_topics))
         # A drug that was only dispensed or given, or a diagnosis that was coded as an Observation,

@@ -63,9 +63,9 @@ class Topic:
     title: str
     predictors: tuple[str, ...]
     """What it reads, besides what its scores and rules do. Prefetch and fetches follow."""
-    out_of_scope: Callable[["Assessment"], str | None]
-    """Gives the reason when the topic is known not to apply, so that fetching can stop."""
     decide: Callable[["Assessment"], Advice]
+    raises_no_card: Callable[["Assessment"], bool] = lambda assessment: False
+    """Whether the record so far rules out any card of its own, so that its searches can stop."""
     explain: Callable[["Assessment", Advice], Summary] | None = None
     """Unset for a topic that speaks only through its rules' findings."""
     scores: tuple[str, ...] = ()

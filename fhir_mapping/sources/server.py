@@ -20,6 +20,7 @@ from fhir_mapping.record import Record
 from fhir_mapping.searches import (
     CODED_OBSERVATIONS,
     CONDITIONS,
+    HISTORY_ANSWERS,
     MEDICINES,
     OBSERVATIONS,
     OLDER_MEDICINES,
@@ -48,7 +49,9 @@ _FIRST = PATIENT | CONDITIONS | CODED_OBSERVATIONS | MEDICINES
 _FOR_ANTICOAGULATION = SUPPLIES | ONLY["devices"] | OLDER_MEDICINES
 _ENCOUNTERS = ONLY["encounters"]
 _FOR_THE_UNTREATED = ONLY["administrations"] | OLDER_MEDICINES
-_BEAR_ON_THE_PLAN = _FIRST | _ENCOUNTERS | SUPPLIES | {"medications", "procedures"}
+_BEAR_ON_THE_PLAN = (
+    _FIRST | HISTORY_ANSWERS | _ENCOUNTERS | SUPPLIES | {"medications", "procedures"}
+)
 """Only these can change what else is needed, so only their replies are worth a new plan."""
 _REASONS_TO_ANTICOAGULATE = frozenset(
     concept
@@ -134,18 +137,17 @@ class Fetcher:
         needed = self._wanted = wanted(record)
         if record.person and record.person.replaces:
             self._merged.ask_for(record.person.replaces, needed)
-        if self._source.coded_observations and needed >= CONDITIONS:
-            needed |= CODED_OBSERVATIONS
+        self._checks_doses = in_scope or _may_be_anticoagulated(record)
+        if needed >= CONDITIONS:
+            needed |= self._other_diagnoses()
         needed = frozenset(filter(self._is_lacking, needed))
-        first = needed & _FIRST
-        if first & MEDICINES or "dispenses" in (*self._begun, *self._builder.unanswered):
-            # Without a sign of an anticoagulant, dispenses are not worth a round of their own.
-            first |= needed & ONLY["dispenses"]
+        first = self._first_among(needed)
         self._begin(first)
         if self._reads_medicines:
             self._medications.ask_for(unresolved(record.items), bool(first & MEDICINES))
-        self._checks_doses = in_scope or _may_be_anticoagulated(record)
-        concerned = self._checks_doses or _has_a_reason_to_anticoagulate(record)
+        concerned = self._checks_doses or (
+            _has_a_reason_to_anticoagulate(record) and not self._may_prove_treated(first)
+        )
         if concerned or not (first or self._medications.awaited):
             self._needed = needed - self._cannot_matter(record, needed, concerned) - _ENCOUNTERS
             self._begin(self._needed)
@@ -153,6 +155,35 @@ class Fetcher:
                 self._ask_for_encounters(record)
         else:
             self._needed = first
+
+    def _other_diagnoses(self) -> frozenset[str]:
+        """Returns the searches for diagnoses among the Observations.
+
+        "History of" answers are rare, so are worth a round of their own only to check a drug.
+        """
+        is_fetching = "conditions" in self._begun or self._is_lacking("conditions")
+        answers = HISTORY_ANSWERS if is_fetching or self._checks_doses else frozenset()
+        return answers | CODED_OBSERVATIONS if self._source.coded_observations else answers
+
+    def _first_among(self, needed: frozenset[str]) -> frozenset[str]:
+        """Returns the searches that do not wait to learn whether the patient is in scope."""
+        first = needed & _FIRST
+        if first & MEDICINES or "dispenses" in (*self._begun, *self._builder.unanswered):
+            # Without a sign of an anticoagulant, dispenses are not worth a round of their own.
+            first |= needed & ONLY["dispenses"]
+        if first & CONDITIONS or "conditions" in self._begun:
+            first |= needed & HISTORY_ANSWERS
+        return first
+
+    def _may_prove_treated(self, first: frozenset[str]) -> bool:
+        """Whether to wait for the current orders, as much less is needed for a treated patient.
+
+        The wait ends with the search for diagnoses, so that slow orders hold up little else. After
+        a prefetch, too little is left to fetch for it to be worth while.
+        """
+        orders = self._begun.get("medicationRequests")
+        is_early = first >= CONDITIONS and not self._builder.first_pages
+        return is_early and isinstance(orders, ListSearch) and not orders.has_answered
 
     @property
     def _reads_medicines(self) -> bool:

@@ -48,13 +48,9 @@ class Sign(NamedTuple):
         return f"{self.words}: {cited_first(self.evidence, 2)}."
 
 
-def out_of_scope(assessment: Assessment) -> str | None:
-    return not_a_living_adult(assessment.chart)
-
-
 def decide(assessment: Assessment) -> Advice:
     chart = assessment.chart
-    if reason := out_of_scope(assessment):
+    if reason := not_a_living_adult(chart):
         return Advice("not-applicable", (reason,), applies=False)
     has_af = chart["atrial_fibrillation"].value
     if signs := signs_of(assessment):

@@ -37,7 +37,6 @@ AF_CASE_FINDING = Topic(
     "AF case-finding",
     predictors=decision.PREDICTORS,
     scores=(_SCORE,),
-    out_of_scope=decision.out_of_scope,
     decide=decision.decide,
     worklist=Worklist(
         "af-case-finding.csv",

@@ -10,11 +10,6 @@ from cds_service.advice.topic import CardTopic, Listing, Topic
 _IN_WORDS = "A possible diagnosis could change whether to look for COPD: confirm it"
 
 
-def _out_of_scope(assessment: Assessment) -> str | None:
-    outside = decision.outside_scope(assessment.chart)
-    return wording.in_words(assessment, outside).reasons[0] if outside else None
-
-
 def _decide(assessment: Assessment) -> Advice:
     return verify_if_it_turns_on_words(assessment, _as_recorded, _IN_WORDS)
 
@@ -28,8 +23,8 @@ COPD = Topic(
     "COPD",
     predictors=decision.PREDICTORS,
     scores=("targetcopd", "haroon_2015"),
-    out_of_scope=_out_of_scope,
     decide=_decide,
+    raises_no_card=lambda assessment: bool(decision.outside_scope(assessment.chart)),
     explain=summary.explain,
     orders=(wording.REVIEW, wording.SPIROMETRY),
     listing=Listing(

@@ -24,12 +24,12 @@ _AF_IN_WORDS = "Possible AF, in words only, and no anticoagulant found: confirm 
 _OTHER_IN_WORDS = "AF, and a possible diagnosis could change the anticoagulation advice: confirm it"
 
 
-def _out_of_scope(assessment: Assessment) -> str | None:
+def _raises_no_card(assessment: Assessment) -> bool:
     chart = assessment.chart
-    if chart["atrial_fibrillation"].options:
-        return not_a_living_adult(chart)
-    reason = decision.outside_scope(chart)
-    return str(wording.line_for(assessment, reason)) if reason else None
+    if not_a_living_adult(chart) or chart["anticoagulant"].value:
+        return True
+    fibrillation = chart["atrial_fibrillation"]
+    return fibrillation.value is False and not fibrillation.options
 
 
 def _decide(assessment: Assessment) -> Advice:
@@ -56,8 +56,8 @@ STROKE_PREVENTION = Topic(
         *(guideline.score for guideline in GUIDELINES.values()),
         *(guideline.bleeding_score for guideline in GUIDELINES.values()),
     ),
-    out_of_scope=_out_of_scope,
     decide=_decide,
+    raises_no_card=_raises_no_card,
     explain=summary.explain,
     orders=ORDERS,
     listing=ANTICOAGULATION_SERVICE,

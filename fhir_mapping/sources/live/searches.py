@@ -55,6 +55,12 @@ class ListSearch:
         self._requester, self._search = requester, search
         self.parts = parts
 
+    @property
+    def has_answered(self) -> bool:
+        """Whether the first of its parts has had a page, or has failed."""
+        pages = self.parts[0].found.ends[0]
+        return pages.has_begun or not pages.is_waiting
+
     def advance(self) -> bool:
         """Asks for whatever is needed next. Returns whether any page is awaited."""
         waiting = [part.advance() for part in self.parts]

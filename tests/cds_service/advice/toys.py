@@ -36,7 +36,6 @@ TOY = Topic(
     "toy",
     "Toy",
     predictors=("sleep_apnoea",),
-    out_of_scope=lambda assessment: None,
     decide=decide,
     explain=lambda assessment, advice: Summary("A toy basis."),
     listing=Listing("toy-service", "patient-view", "Toy", "A toy."),

@@ -174,8 +174,8 @@ def test_missing_keys_and_later_pages_are_fetched_with_the_token(call):
 @pytest.mark.parametrize(("conditions", "stops"), [([], True), ([HAS_AF], False)])
 def test_fetching_stops_once_the_patient_is_out_of_scope(call, conditions, stops):
     routes = {"/Patient/p1": Reply(patient()), "/Condition": Reply(bundle(*conditions))}
-    for kind in ("Request", "Statement", "Dispense"):
-        routes[f"/Medication{kind}"] = Reply(bundle())
+    for kind in ("MedicationRequest", "MedicationStatement", "MedicationDispense", "Observation"):
+        routes[f"/{kind}"] = Reply(bundle())
     with serve(routes) as server:
         found = call(hook_request() | {"fhirServer": server.url, "prefetch": {}})
     assert found == ([] if stops else ["verify-record"])

@@ -31,7 +31,7 @@ from tests.servers import Reply, serve
 
 TOKEN = "token-for-one-base"
 REVIEW, VERIFY = ["recommend-review"], ["verify-record"]
-ASKED_FIRST = {"Patient/p1", "Condition", "MedicationRequest", "MedicationStatement"}
+ASKED_FIRST = {"Patient/p1", "Condition", "Observation", "MedicationRequest", "MedicationStatement"}
 EMPTY_TYPES = (
     *("Procedure", "MedicationRequest", "MedicationStatement", "Observation"),
     *("AllergyIntolerance", "FamilyMemberHistory"),
@@ -259,6 +259,8 @@ def test_nothing_more_is_fetched_for_a_patient_out_of_scope(ehr):
     ehr.routes["/fhir/Condition"] = Reply(bundle(condition(HYPERTENSION)))
     assert call(ehr.base) == []
     assert set(paths(ehr)) <= ASKED_FIRST
+    (results,) = (each for each in ehr.received if each.path.endswith("Observation"))
+    assert "11348-0" in results.target  # History of past illness
 
 
 @pytest.mark.parametrize(

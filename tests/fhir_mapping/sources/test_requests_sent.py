@@ -176,3 +176,48 @@ def test_af_that_is_coded_only_as_an_observation_is_found_in_the_uk(has_prefetch
     prefetch = hook_request(*chart)["prefetch"] if has_prefetch else None
     with serving([*chart, *notes, af], SMALL_PAGES) as server:
         assert outcomes(call(server.url, prefetch, guideline="nice-ng196")) == REVIEW
+
+
+def history_of(code):
+    return observation("11348-0", on=ago(400), valueCodeableConcept=concept(code))
+
+
+def test_af_that_is_only_an_answer_to_history_of_is_found_with_no_prefetch():
+    chart = [patient(80), condition(HYPERTENSION)]
+    with serving([*chart, history_of(AF)]) as server:
+        assert outcomes(call(server.url)) == REVIEW
+    with serving([*chart, history_of(HYPERTENSION)]) as server:
+        assert call(server.url) == []
+
+
+def test_an_order_is_checked_against_the_answers_to_history_of():
+    service, chart = "anticoagulant-order-check", [patient(), condition(AF), *ROUTINE]
+    drafts = bundle(medicine(APIXABAN_5, "draft", sig="1 tablet twice daily"))
+    request = hook_request(*chart, service=service, draftOrders=drafts)
+    valve = observation("11348-0", on=ago(400), valueString="Mechanical MVR")
+    with serving([*chart, valve]) as server:
+        (card,) = cards_for(request | {"fhirServer": server.url}, service, fetch_deadline=20)
+    assert "doac-with-mechanical-valve" in card.extension["org.riskcards.findings"]
+
+
+@pytest.mark.parametrize("status", ["active", "stopped"])
+def test_what_only_the_scores_read_is_not_fetched_for_a_treated_patient(status):
+    chart = [patient(), condition(AF), condition(HYPERTENSION), medicine(APIXABAN_5, status)]
+    request = hook_request(*chart)
+    lean = {key: request["prefetch"][key] for key in ("patient", "problems", "medicationRequests")}
+    with serving(chart) as server:
+        call(server.url, lean)
+    asked = " ".join(fetch.query for fetch in server.fetches)
+    assert "2160-0" in asked  # creatinine
+    for only_for_scores in ("FamilyMemberHistory", "2093-3", "8480-6", "72166-2"):
+        assert (only_for_scores in asked) is (status == "stopped")
+
+
+def test_the_scores_inputs_are_fetched_after_all_if_a_later_page_ends_the_treatment():
+    orders = [medicine(APIXABAN_5, on=ago(900)), medicine(APIXABAN_5, "stopped", ago(800))]
+    others = [medicine("314076", "completed", ago(day)) for day in range(25)]
+    chart = [patient(80), condition(AF), condition(HYPERTENSION), *orders, *others, *ROUTINE]
+    with serving(chart, SMALL_PAGES) as server:
+        (card,) = call(server.url)
+    assert card.detail == cards_for(hook_request(*chart))[0].detail
+    assert any("FamilyMemberHistory" in fetch.query for fetch in server.fetches)
