@@ -7,6 +7,7 @@ Each row meets a new FHIR base, so its first call shows the cost of learning a s
 """
 
 import argparse
+import gc
 import http.client
 import json
 import sys
@@ -198,6 +199,9 @@ def crowd(seed, servers):
         with service() as ours, FhirServer().running() as server, ExitStack() as stack:
             right = list(map(ours.right_answer, charts, stories))
             bodies = [stack.enter_context(ours.request(server, c, kind, False))[0] for c in charts]
+            # A collection of the charts would stall both the EHR and the stopwatch, for 0.3 s.
+            gc.freeze()
+            stack.callback(gc.unfreeze)
             ours_before, server_before = cpu_seconds(ours.pid), time.process_time()
             with ThreadPoolExecutor(CROWD) as pool:
                 calls = [pool.submit(ours.send, body) for body in bodies]

@@ -1,12 +1,14 @@
 """A FHIR REST client that works in bytes, stays on one base and keeps to one deadline."""
 
 import codecs
+import os
 import re
 import threading
 import time
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import suppress
 from dataclasses import dataclass, field
+from functools import cache
 from urllib.parse import urljoin
 
 import msgspec
@@ -26,6 +28,8 @@ from fhir_mapping.client.transport import (
 )
 
 _LONGEST_COMPLAINT = 8192
+_MOST_THREADS = 4096
+"""Our limit for a process, which is 64 calls with 64 requests each. They start only as needed."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -82,8 +86,8 @@ class FhirClient:
     `deadline` (seconds from now) and `max_bytes` (decompressed) are budgets for the client's whole
     life; `max_pages` is for each search. No method raises.
 
-    Requests run on the client's own threads, since a slow name lookup would hold the caller past
-    the deadline. `stop` lets them go.
+    Requests run on other threads, `max_threads` at a time, since a slow name lookup would hold the
+    caller past the deadline.
     """
 
     def __init__(
@@ -101,8 +105,8 @@ class FhirClient:
         self._expiry = time.monotonic() + deadline
         self._max_pages = max_pages
         self._max_bytes = max_bytes
-        self._max_threads = max_threads
-        self._pool: ThreadPoolExecutor | None = None
+        self._sending = threading.Semaphore(max_threads)
+        self._stops = 0
         self._bytes_held = 0
         self._lock = threading.Lock()
 
@@ -113,21 +117,19 @@ class FhirClient:
     def start(self, link: str, trail: list[str]) -> Future[Page]:
         """Begins to `read` a page. Wait for it no longer than `seconds_left`."""
         try:
-            return self._threads().submit(self.read, link, trail)
+            return _threads(os.getpid()).submit(self._read_when_free, link, trail, self._stops)
         except RuntimeError:
             failed: Future[Page] = Future()
             failed.set_result(Page(failure="no thread could be started"))
             return failed
 
     def stop(self) -> None:
-        """Drops the requests that have not been sent. Each thread ends with its own request."""
-        if self._pool:
-            self._pool.shutdown(wait=False, cancel_futures=True)
-            self._pool = None
+        """Drops the requests that have been started and not yet sent."""
+        self._stops += 1
 
-    def _threads(self) -> ThreadPoolExecutor:
-        self._pool = self._pool or ThreadPoolExecutor(self._max_threads, "fhir-client")
-        return self._pool
+    def _read_when_free(self, link: str, trail: list[str], stops: int) -> Page:
+        with self._sending:
+            return self.read(link, trail) if stops == self._stops else Page(failure=TIMED_OUT)
 
     def read(self, link: str, trail: list[str]) -> Page:
         """Reads one page, by a link that is absolute or relative to the base.
@@ -158,12 +160,10 @@ class FhirClient:
         if not self.seconds_left:
             return Created(failure=TIMED_OUT)
         try:
-            writing = self._threads().submit(self._create, resource_type, body)
+            writing = _threads(os.getpid()).submit(self._create, resource_type, body)
             return writing.result(self.seconds_left)
         except (TimeoutError, RuntimeError):
             return Created(failure=TIMED_OUT, uncertain=True)
-        finally:
-            self.stop()
 
     def _resolve(self, link: str, page: str) -> str:
         if link.startswith("?"):
@@ -187,7 +187,7 @@ class FhirClient:
 
     def _get_once(self, url: str) -> bytes:
         for _ in range(MAX_REDIRECTS + 1):
-            with exchange("GET", url, self._headers(), self._expiry) as response:
+            with exchange("GET", url, self._headers(), self._expiry, in_turn=True) as response:
                 if response.status_code == 200:
                     return self._read(response)
                 if not response.is_redirect:
@@ -236,6 +236,12 @@ class FhirClient:
             uncertain=not 400 <= status < 500,
             token_refused=status == 401,
         )
+
+
+@cache
+def _threads(process_id: int) -> ThreadPoolExecutor:
+    """Returns this process's threads. A forked child has none of its parent's."""
+    return ThreadPoolExecutor(_MOST_THREADS, "fhir-client")
 
 
 def _read_head(body: bytes, *, must_be_bundle: bool) -> _Head:

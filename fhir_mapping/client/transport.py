@@ -18,7 +18,7 @@ from contextlib import contextmanager
 from contextvars import ContextVar
 from functools import cache, lru_cache
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 from urllib.parse import urlsplit
 
 import requests
@@ -27,6 +27,7 @@ from requests.adapters import HTTPAdapter
 from requests.utils import DEFAULT_CA_BUNDLE_PATH, get_environ_proxies
 
 from fhir_mapping.client.bases import is_loopback
+from fhir_mapping.client.turns import Turn
 
 FHIR_JSON = "application/fhir+json"
 TIMED_OUT = "timed out"
@@ -38,8 +39,15 @@ _CONNECT_SECONDS = 20.0
 _POOLED_HOSTS = 32
 _POOLED_CONNECTIONS = 512  # to one host: dozens of calls at once, each with a dozen searches
 
-# Set, on the monotonic clock, for as long as this thread is inside an exchange.
-_expiry: ContextVar[float | None] = ContextVar("expiry", default=None)
+
+class _Terms(NamedTuple):
+    expiry: float
+    """On the monotonic clock."""
+    in_turn: bool
+
+
+# Set for as long as this thread is inside an exchange.
+_terms: ContextVar[_Terms | None] = ContextVar("terms", default=None)
 
 
 class TransportError(Exception):
@@ -62,14 +70,21 @@ class TooLarge(TransportError):
 
 @contextmanager
 def exchange(
-    method: str, url: str, headers: Mapping[str, str], expiry: float, body: bytes | None = None
+    method: str,
+    url: str,
+    headers: Mapping[str, str],
+    expiry: float,
+    body: bytes | None = None,
+    *,
+    in_turn: bool = False,
 ) -> Iterator[requests.Response]:
     """Send one request and yield its unread response, following no redirect.
 
     Sending or reading raises `TransportError`, at the latest when `time.monotonic()` passes
-    `expiry`. Only the system's name lookup cannot be cut short.
+    `expiry`. Only the system's name lookup cannot be cut short. With `in_turn`, the headers are
+    parsed in a `Turn`, so the caller must wait for nothing else while the response is open.
     """
-    entered = _expiry.set(expiry)
+    entered = _terms.set(_Terms(expiry, in_turn))
     try:
         request, proxies = _prepared(method, url, headers, body)
         left = _seconds_left(expiry)
@@ -81,7 +96,7 @@ def exchange(
         # The library's own messages quote the URL, and so a patient's id.
         raise _plain(error, expiry) from None
     finally:
-        _expiry.reset(entered)
+        _terms.reset(entered)
 
 
 def _prepared(
@@ -168,17 +183,24 @@ def _seconds_left(expiry: float) -> float:
 class _ExpiringReader(io.RawIOBase):
     """A socket's timeout is for each read, so a drip never trips it: shorten it before each."""
 
-    def __init__(self, raw: io.RawIOBase, sock: socket.socket, expiry: float) -> None:
-        self._raw, self._sock, self._expiry = raw, sock, expiry
+    def __init__(self, raw: io.RawIOBase, sock: socket.socket, terms: _Terms) -> None:
+        self._raw, self._sock, self._expiry = raw, sock, terms.expiry
+        self._turn, self._needs_a_turn = Turn(), terms.in_turn
 
     def readable(self) -> bool:
         return True
 
     def readinto(self, buffer: Any) -> int | None:
+        self._turn.give_up()
         self._sock.settimeout(_seconds_left(self._expiry))
-        return self._raw.readinto(buffer)
+        count = self._raw.readinto(buffer)
+        if self._needs_a_turn:
+            self._needs_a_turn = False
+            self._turn.take(self._expiry - time.monotonic())
+        return count
 
     def close(self) -> None:
+        self._turn.give_up()
         self._raw.close()
         super().close()
 
@@ -186,9 +208,9 @@ class _ExpiringReader(io.RawIOBase):
 class _ExpiringResponse(http.client.HTTPResponse):
     def __init__(self, sock: socket.socket, *args: Any, **kwargs: Any) -> None:
         super().__init__(sock, *args, **kwargs)
-        if (expiry := _expiry.get()) is not None:
+        if terms := _terms.get():
             raw: Any = self.fp.detach()
-            self.fp = io.BufferedReader(_ExpiringReader(raw, sock, expiry))
+            self.fp = io.BufferedReader(_ExpiringReader(raw, sock, terms))
 
 
 class _Connection(urllib3.connection.HTTPConnection):
@@ -248,7 +270,7 @@ def _adapter(process_id: int) -> _Adapter:
 
 
 def _outside_an_exchange(record: logging.LogRecord) -> bool:
-    return _expiry.get() is None
+    return _terms.get() is None
 
 
 # urllib3 logs whole URLs, which hold patients' ids and the signatures of signed links.

@@ -1,6 +1,5 @@
 """Sends requests side by side, and hands each reply to whoever asked, on the caller's thread."""
 
-import threading
 from collections import Counter
 from collections.abc import Callable
 from concurrent.futures import Future
@@ -10,13 +9,10 @@ from queue import Empty, SimpleQueue
 from fhir_mapping.client import limits
 from fhir_mapping.client.limits import Features
 from fhir_mapping.client.rest import FhirClient, Page
+from fhir_mapping.client.turns import Turn
 from fhir_mapping.sources.gather import RecordBuilder
 
 Receiver = Callable[[Page], None]
-
-# Python runs one thread at a time anyway. When many calls have replies to work through, they queue
-# here, not for the interpreter, so that a call with nothing to fetch is not held up behind them.
-_turn = threading.Lock()
 
 
 class Requester:
@@ -37,7 +33,7 @@ class Requester:
         self.looks_long = False
         """Whether any search has had more than one page."""
         self._never_use = never_use
-        self._has_turn = False
+        self._turn = Turn()
         self._arrivals: SimpleQueue[tuple[Receiver, Future[Page]]] = SimpleQueue()
 
     def lacking(self, resource_type: str) -> Features:
@@ -47,23 +43,22 @@ class Requester:
         limits.remember(self.client.base, resource_type, features)
 
     def ask(self, link: str, trail: list[str], receive: Receiver) -> None:
-        def note(done: Future[Page]) -> None:
-            if not done.cancelled():
-                self._arrivals.put((receive, done))
-
-        self.client.start(link, trail).add_done_callback(note)
+        """Sends a request. The caller then has the turn until it calls `deliver` or `stop`."""
+        self._turn.take(self.client.seconds_left)
+        reading = self.client.start(link, trail)
+        reading.add_done_callback(lambda done: self._arrivals.put((receive, done)))
 
     def deliver(self) -> bool:
         """Waits for a reply, then hands over all that have come. False at the deadline.
 
         The caller then has the turn until it calls this again, or `stop`.
         """
-        self._give_up_turn()
+        self._turn.give_up()
         try:
             receive, done = self._arrivals.get(timeout=self.client.seconds_left)
         except Empty:
             return False
-        self._has_turn = _turn.acquire(timeout=self.client.seconds_left)
+        self._turn.take(self.client.seconds_left)
         receive(done.result())
         while not self._arrivals.empty():
             receive, done = self._arrivals.get()
@@ -72,10 +67,5 @@ class Requester:
 
     def stop(self) -> None:
         """Drops the requests that have not been sent, and lets the next call have its turn."""
-        self._give_up_turn()
+        self._turn.give_up()
         self.client.stop()
-
-    def _give_up_turn(self) -> None:
-        if self._has_turn:
-            self._has_turn = False
-            _turn.release()
