@@ -257,3 +257,42 @@ def test_create_is_never_retried(server, reply, expected):
     server.routes["POST /fhir/RiskAssessment"] = reply
     assert client(server).create("RiskAssessment", b"{}") == expected
     assert len(server.received) == 1
+
+
+@pytest.mark.parametrize(
+    "start", [b"HTTP/1.1 200 OK\r\n", b"HTTP/1.1 200 OK\r\nContent-Length: 9999\r\n\r\n{"]
+)
+def test_a_reply_that_stalls_holds_up_no_other_call(server, start):
+    begun, released = threading.Event(), threading.Event()
+
+    def stall(_):
+        yield start
+        time.sleep(0.1)
+        begun.set()
+        released.wait(30)
+
+    server.routes |= {"/fhir/Condition": stall, "/fhir/Procedure": Reply(bundle())}
+    client(server, deadline=30).start("Condition", [])
+    try:
+        assert begun.wait(10)
+        assert client(server, deadline=30).start("Procedure", []).result(10).failure is None
+    finally:
+        released.set()
+
+
+def test_requests_that_are_still_queued_are_dropped_on_stopping(server):
+    begun, released = threading.Event(), threading.Event()
+
+    def held(_):
+        begun.set()
+        released.wait(10)
+        return Reply(bundle())
+
+    server.routes["/fhir/Condition"] = held
+    reader = client(server, max_threads=1)
+    readings = [reader.start("Condition", []) for _ in range(4)]
+    assert begun.wait(10)
+    reader.stop()
+    released.set()
+    assert sum(bool(reading.result(10).body) for reading in readings) == len(server.received) == 1
+    assert reader.start("Condition", []).result(10).body

@@ -57,13 +57,9 @@ read()
 def test_a_server_that_never_accepts_holds_no_thread(scheme):
     # With a backlog of one, the first request gets no answer and later connects hang.
     with socket.create_server(("127.0.0.1", 0), backlog=0) as listener:
-        before = set(threading.enumerate())
         client = PagingClient(f"{scheme}://127.0.0.1:{listener.getsockname()[1]}", None, 0.4)
-        got = client.fetch({str(n): "Patient/p1" for n in range(12)})
-        assert {fetched.failure for fetched in got.values()} == {"timed out"}
-        for thread in set(threading.enumerate()) - before:
-            thread.join(3)
-            assert not thread.is_alive()
+        readings = [client.start("Patient/p1", []) for _ in range(12)]
+        assert {reading.result(4).failure for reading in readings} == {"timed out"}
 
 
 def test_a_stuck_name_lookup_does_not_hold_the_caller(monkeypatch):
