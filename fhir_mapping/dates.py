@@ -44,6 +44,10 @@ def parse_when(text: str | None) -> When | None:
     """Parses a FHIR date. It returns None for a placeholder, and for text such as 03/02/2019."""
     if not text:
         return None
+    return _parsed_lately(text) if len(text) <= _LONGEST_WRITTEN_DATE else _parsed(text)
+
+
+def _parsed(text: str) -> When | None:
     text = text.strip()
     if text[4:11:3] not in ("--T", "-- "):
         return _span(text) if len(text) <= _LONGEST_DATE else None
@@ -56,6 +60,10 @@ def parse_when(text: str | None) -> When | None:
     instant = (moment if moment.tzinfo else moment.replace(tzinfo=UTC)).timestamp()
     day = moment.toordinal()
     return When(day, day, instant, instant, text[:10])
+
+
+# The entries of one visit, and the results of one sample, share their time.
+_parsed_lately = lru_cache(maxsize=512)(_parsed)
 
 
 def date_in_words(text: str | None) -> When | None:

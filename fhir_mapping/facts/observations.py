@@ -1,6 +1,5 @@
 """Observations: measurements, smoking statements, and the diagnoses that UK records code here."""
 
-from collections.abc import Callable
 from datetime import date
 from functools import lru_cache
 
@@ -14,8 +13,9 @@ from fhir_mapping.facts.model import IN_WORDS, Diagnosis, Measurement, RecordIte
 from fhir_mapping.facts.named_results import result_by_name, searches_with_unit_of
 from fhir_mapping.facts.notices import modified, unreadable_date
 from fhir_mapping.facts.observation_fields import Component, Observation
+from fhir_mapping.facts.result_codes import Meaning, meaning_of
 from fhir_mapping.facts.units import LOOK_BACK_MONTHS, MEASURES, measure_among
-from fhir_mapping.facts.unmatched import diagnosis_in_words, none_of_ours, readable_code, unread
+from fhir_mapping.facts.unmatched import diagnosis_in_words, unread
 from fhir_mapping.resources import NO_CODE, CodeableConcept
 from fhir_mapping.searches import OBSERVATIONS, ONLY
 from fhir_mapping.terminology import Terminology
@@ -40,7 +40,8 @@ _SPIROMETRY = frozenset({"spirometry"})
 
 def observation_reader(as_of: date | None) -> Read:
     """Returns a reader. Given a date, it leaves out numeric results too old to count by then."""
-    since = months_before(as_of, LOOK_BACK_MONTHS) if as_of else 0
+    since = months_before(as_of, LOOK_BACK_MONTHS) if as_of else 1
+    oldest = date.fromordinal(since).isoformat()
 
     @lru_cache(maxsize=16_384)
     def too_old(day: str) -> bool:
@@ -49,69 +50,68 @@ def observation_reader(as_of: date | None) -> Read:
     def read(found: Observation, terminology: Terminology, out: list[RecordItem]) -> None:
         if found.status != "final" and status_of(found.status) in _IGNORED:
             return
-        concepts = coded(found.code, terminology)
-        if concepts and concepts != _PANEL:
-            _read_result(found, found, concepts, too_old, terminology, out)
-        elif not concepts:
-            _read_unmatched(found, found, too_old, terminology, out)
-        for component in found.component:
-            if not (concepts := coded(component.code, terminology)):
-                _read_unmatched(found, component, too_old, terminology, out)
-            elif component.modifier_extension:
+        dated = found.effective_date_time or _otherwise_dated(found)
+        # The eleventh character tells a time of day from a slip such as 2019-03-021.
+        is_old = dated < oldest and too_old(dated[:11])
+        result: Observation | Component
+        for result in (found, *found.component) if found.component else (found,):
+            meaning = meaning_of(result.code, terminology)
+            if meaning.other_test and result.value_quantity:
+                if not is_old:
+                    out.append(meaning.other_test)
+            elif not meaning.concepts:
+                _read_unmatched(found, result, meaning, dated, is_old, terminology, out)
+            elif result.modifier_extension and result is not found:
                 out.append(modified(found))
-            else:
-                _read_result(found, component, concepts, too_old, terminology, out)
+            elif meaning.concepts != _PANEL and not (is_old and _expires(result, meaning)):
+                _read_result(found, result, meaning, dated, terminology, out)
 
     return read
+
+
+def _expires(result: Observation | Component, meaning: Meaning) -> bool:
+    """Whether it is a number that stops counting after `LOOK_BACK_MONTHS`."""
+    quantity, measure = result.value_quantity, meaning.measure
+    return bool(measure and not measure.lasting and quantity and quantity.value is not None)
+
+
+def _otherwise_dated(found: Observation) -> str:
+    period = found.effective_period
+    return found.effective_instant or period.start or period.end or found.issued or ""
 
 
 def _read_unmatched(
     found: Observation,
     result: Observation | Component,
-    too_old: Callable[[str], bool],
+    meaning: Meaning,
+    dated: str,
+    is_old: bool,
     terminology: Terminology,
     out: list[RecordItem],
 ) -> None:
     """Reads a result whose code is in no map, as its name or answer may still say something."""
-    readable = readable_code(result.code, terminology)
-    if not readable and (concepts := result_by_name(result, terminology)):
-        _read_result(found, result, concepts, too_old, terminology, out, named=True)
+    if not meaning.other_test and (concepts := result_by_name(result, terminology)):
+        named = Meaning(concepts, measure_among(concepts), by_name=True)
+        _read_result(found, result, named, dated, terminology, out)
     elif answer := result.value_codeable_concept:
         if result is found and coded(answer, terminology):
-            _read_result(found, result, NONE, too_old, terminology, out)
+            _read_result(found, result, meaning, dated, terminology, out)
         read_af_in_an_answer(found, label_of(answer, terminology), terminology, out)
     elif result.value_string:
         read_af_in_an_answer(found, result.value_string, terminology, out)
-    elif result.value_quantity and not too_old((found.effective_date_time or "")[:11]):
-        if readable:
-            out.append(none_of_ours("results", readable))
-        elif sources := searches_with_unit_of(result):
-            out.append(unread("results", result.code, sources))
+    elif not is_old and (sources := searches_with_unit_of(result)):
+        out.append(unread("results", result.code, sources))
 
 
 def _read_result(
     found: Observation,
     result: Observation | Component,
-    concepts: frozenset[str],
-    too_old: Callable[[str], bool],
+    meaning: Meaning,
+    dated: str,
     terminology: Terminology,
     out: list[RecordItem],
-    named: bool = False,
 ) -> None:
-    period = found.effective_period
-    dated = (
-        found.effective_date_time
-        or found.effective_instant
-        or period.start
-        or period.end
-        or found.issued
-    )
-    if measure := measure_among(concepts):
-        quantity = result.value_quantity
-        numeric = quantity is not None and quantity.value is not None
-        # The eleventh character tells a time of day from a slip such as 2019-03-021.
-        if numeric and dated and too_old(dated[:11]) and not measure.lasting:
-            return
+    concepts, measure, named = meaning.concepts, meaning.measure, meaning.by_name
     reading = read_value(measure, result, terminology) if measure else None
     if not reading and concepts and (reading := read_dipstick(_DIPSTICK, concepts)):
         measure, concepts = _DIPSTICK, _DIPSTICK_CONCEPTS
@@ -126,6 +126,7 @@ def _read_result(
         if not stated:
             return
         # Epic's smoking period starts when the patient began to smoke, and is issued later.
+        period = found.effective_period
         recorded = parse_when(found.issued or period.end) if period.start else None
         when, sources = parse_when(dated), OBSERVATIONS
         label = label_of(code, terminology)

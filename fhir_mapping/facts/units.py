@@ -132,7 +132,8 @@ def conversion(
     concept: str, code: str | tuple[str, ...] | None, text: str | None
 ) -> tuple[float | None, str]:
     """Returns the factor from a unit to the measure's, or None if unknown, and the unit's name."""
-    return _conversion(concept, "".join(code or "")[:_LONGEST_UNIT], (text or "")[:_LONGEST_UNIT])
+    code = code if isinstance(code, str) else "".join(code or ())
+    return _conversion(concept, code[:_LONGEST_UNIT], (text or "")[:_LONGEST_UNIT])
 
 
 @lru_cache(maxsize=512)

@@ -3,7 +3,6 @@
 import re
 from collections import Counter
 from collections.abc import Iterator, Sequence
-from functools import lru_cache
 from typing import TypeGuard
 
 from msgspec.structs import replace
@@ -49,15 +48,6 @@ def readable_code(code: CodeableConcept, terminology: Terminology) -> str | None
     return None
 
 
-@lru_cache(maxsize=4096)
-def none_of_ours(kind: UnmatchedKind, readable: str) -> Unmatched:
-    """Returns the item for a sound code of no interest.
-
-    These are many, so equal ones are shared.
-    """
-    return Unmatched(kind, readable)
-
-
 def diagnosis_in_words(code: CodeableConcept, terminology: Terminology) -> frozenset[str]:
     """Returns the diagnoses that a field's words mention, with `IN_WORDS` if there are any.
 
@@ -80,7 +70,7 @@ def unmatched_diagnosis(code: CodeableConcept, terminology: Terminology) -> Unma
     if no_information(code):
         return _NO_PROBLEM_LIST
     if readable := readable_code(code, terminology):
-        return none_of_ours("diagnoses", readable)
+        return Unmatched("diagnoses", readable)
     if any(coding.code == _NO_KNOWN_PROBLEMS for coding in code.coding):
         return Unmatched("diagnoses", _NO_KNOWN_PROBLEMS)
     codings = [coding for coding in code.coding if not says_nothing(coding)]

@@ -125,13 +125,17 @@ class RecordBuilder:
         """Reads what the reply holds. Returns why it is no answer to the search, if it is none."""
         if isinstance(reply, Bundle):
             self.reader.add_entries(reply.entry, _sources(search), patient=self.patient_id)
-            for found in (entry.resource for entry in reply.entry if search == "conditions"):
-                if type(found) is OperationOutcome:
-                    self._conditions_withheld |= says_withheld(found)
-                    self._conditions_seen |= says_no_results(found)
-                elif found is not None:
-                    self._conditions_seen = True
+            if search == "conditions":
+                self._note_if_withheld(reply)
         return fault_in(search, reply, self.patient_id, first)
+
+    def _note_if_withheld(self, conditions: Bundle) -> None:
+        for entry in conditions.entry:
+            if type(found := entry.resource) is OperationOutcome:
+                self._conditions_withheld |= says_withheld(found)
+                self._conditions_seen |= says_no_results(found)
+            elif found is not None:
+                self._conditions_seen = True
 
     def finish(self, search: str) -> None:
         """The search has been fetched as far as it will be, so its prefetch keys are not missed."""
