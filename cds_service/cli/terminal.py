@@ -1,6 +1,6 @@
 """An assessment as a person reads it in a terminal."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Collection, Iterable, Iterator, Sequence
 
 from rich.console import Console, Group, RenderableType
 from rich.padding import Padding
@@ -9,6 +9,7 @@ from rich.table import Table
 from rich.text import Text
 
 from cds_service.advice import TOPICS, Assessment
+from cds_service.advice.concerns import concerns_of
 from cds_service.advice.explanation import checklist, factor_text
 from cds_service.advice.model import Advice, Factor, Prescribing, Summary
 from cds_service.advice.services import SERVICES
@@ -110,19 +111,25 @@ def _topic(assessment: Assessment, topic: Topic) -> Iterator[Group]:
         yield _section(topic.title, "checks", None, [_bullets(map(str, lines))])
 
 
+def _most_pressing_first(assessment: Assessment, topics: Collection[Topic]) -> list[Topic]:
+    """Orders them as a card does, so that "treated" never stands above a hazard."""
+    pressing = (concern.topic for concern in concerns_of(assessment, topics))
+    return list(dict.fromkeys([*pressing, *topics]))
+
+
 def _show(assessment: Assessment, console: Console) -> None:
     title = f"{who(assessment.chart)}, as of {assessment.chart.as_of}"
     parts: list[RenderableType] = [Rule(_text(title, "bold"), align="left")]
-    for topic in TOPICS.values():
+    for topic in _most_pressing_first(assessment, TOPICS.values()):
         parts += _topic(assessment, topic)
     if gaps := assessment.gaps():
         parts.append(_section("Gaps in the record", str(len(gaps)), "info", [_bullets(gaps)]))
     console.print(Group(*parts, _scores(assessment), ""))
 
 
-def _overview_cell(assessment: Assessment, topics: Iterable[Topic]) -> Text:
+def _overview_cell(assessment: Assessment, topics: Collection[Topic]) -> Text:
     lines = []
-    for topic in topics:
+    for topic in _most_pressing_first(assessment, topics):
         advice = assessment.advice(topic.id)
         if topic.explain:
             style = _STYLES[advice.indicator] if advice.indicator else "dim"

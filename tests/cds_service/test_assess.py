@@ -196,3 +196,15 @@ def test_as_of_today_does_not_overlook_an_order_that_is_dated_ahead(tmp_path):
     (path := tmp_path / "p.json").write_text(json.dumps(bundle(patient(80), condition(AF), order)))
     [found] = lines(path, "--as-of", date.today())
     assert found["advice"]["anticoagulation"]["outcome"] == "verify-record"
+
+
+@pytest.mark.parametrize(
+    ("name", "first"),
+    [
+        ("af-mechanical-valve", "Anticoagulant safety: doac-with-mechanical-valve"),
+        ("copd-obstruction", "COPD: obstruction-undiagnosed"),
+        ("af-well-treated", "Stroke prevention: treated"),
+    ],
+)
+def test_the_terminal_opens_with_what_is_most_pressing(name, first):
+    assert run(DEMO_PATIENTS / f"{name}.json").stdout.splitlines()[1].strip() == first
