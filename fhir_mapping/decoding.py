@@ -1,6 +1,8 @@
 """Bytes become resources. One that is malformed becomes `Unreadable` and spoils no other."""
 
 import re
+from difflib import get_close_matches
+from functools import lru_cache
 from typing import Any
 
 import msgspec
@@ -15,7 +17,10 @@ MAX_BUNDLE_DEPTH = 4
 """Our limit. Each level of a damaged Bundle is scanned again, so it bounds the work."""
 
 _BY_LOWER_CASE = {name.lower(): name for name in DECODED}
-_TYPE_NAME = re.compile("[A-Za-z]{1,40}")
+_LONGEST_TYPE_NAME = 40
+_TYPE_NAME = re.compile(f"[A-Za-z]{{1,{_LONGEST_TYPE_NAME}}}")
+_LIKENESS_OF_A_SLIP = 0.85
+"""Our limit. No other FHIR type with the same initial is this like one that we read."""
 _UNUSED = Unused()
 NULL = Raw(b"null")
 
@@ -72,13 +77,13 @@ def _salvage(data: bytes | Raw, cause: str, depth: int) -> Resource:
     except NOT_JSON as error:
         return Unreadable(cause=why_not_json(error))
     name = _text(outline.resource_type)
-    kind = _BY_LOWER_CASE.get(name.strip().lower()) if name else None
+    kind = _type_meant_by(name.strip()[:_LONGEST_TYPE_NAME].lower()) if name else None
     if kind in DIRECTORY_TYPES:
         return _UNUSED  # no advice rests on these, so a malformed one is passed over
     if name == "MedicationOrder":
         kind, cause = "MedicationRequest", "it is a DSTU2 MedicationOrder"
-    elif name and not kind:
-        if _TYPE_NAME.fullmatch(name):
+    elif name and name != kind:
+        if not kind and _TYPE_NAME.fullmatch(name):
             return _UNUSED
         cause = "its resourceType is not the name of a type"
     subject = outline.subject or outline.patient
@@ -86,6 +91,14 @@ def _salvage(data: bytes | Raw, cause: str, depth: int) -> Resource:
     if isinstance(subject, str) and not subject.startswith(("Patient/", "urn:", "http")):
         reference = None  # a name, say: its gap must not be filed under an id that nobody has
     return Unreadable(_text(outline.id), Subject(reference), type=kind, cause=cause)
+
+
+@lru_cache(maxsize=256)
+def _type_meant_by(name: str) -> str | None:
+    """Returns the type that we read of which this is the name, in lower case or misspelt."""
+    candidates = [known for known in _BY_LOWER_CASE if known[:1] == name[:1]]
+    likeliest = get_close_matches(name, candidates, 1, _LIKENESS_OF_A_SLIP)
+    return _BY_LOWER_CASE[likeliest[0]] if likeliest else None
 
 
 def _entry_by_entry(bundle: _RawBundle, depth: int) -> Resource:

@@ -1,9 +1,12 @@
 """The shapes that real servers and exports send, each made small."""
 
 import json
+from pathlib import Path
 
+import fhir.resources
 import pytest
 
+from fhir_mapping.bundles import DECODED
 from fhir_mapping.decoding import decode
 from fhir_mapping.reader import Reader
 from fhir_mapping.record import Record
@@ -240,6 +243,15 @@ def test_an_entry_with_no_resource_and_a_type_that_is_not_used_are_passed_over(o
     assert record_from([{"resource": patient()}, *entries]).gaps == ()
 
 
+def test_no_type_of_any_fhir_version_is_taken_for_a_misspelling():
+    modules = Path(fhir.resources.__file__).parent.rglob("*.py")
+    names = {path.stem for path in modules if path.stem.isalpha()}
+    others = names - {name.lower() for name in DECODED}
+    assert {"devicerequest", "communicationrequest", "procedurerequest"} < others
+    entries = [{"resource": {"resourceType": name}} for name in sorted(others)]
+    assert record_from([{"resource": patient()}, *entries]).gaps == ()
+
+
 @pytest.mark.parametrize(
     ("broken", "unknown"),
     [
@@ -247,6 +259,9 @@ def test_an_entry_with_no_resource_and_a_type_that_is_not_used_are_passed_over(o
         (medicine(WARFARIN) | {"authoredOn": 2026}, {"anticoagulant"}),
         (medicine(WARFARIN) | {"resourceType": "MedicationOrder"}, {"anticoagulant"}),
         (medicine(WARFARIN) | {"resourceType": "medicationrequest"}, {"anticoagulant"}),
+        (medicine(WARFARIN) | {"resourceType": "MedicationRequests"}, {"anticoagulant"}),
+        (medicine(WARFARIN) | {"resourceType": "MedicationRequest."}, {"anticoagulant"}),
+        (condition(STROKE) | {"resourceType": "Conditon"}, {"stroke"}),
         (observation("2160-0") | {"valueQuantity": []}, {"creatinine"}),
         (NAMELESS | {"code": 5}, set()),
         (
@@ -254,7 +269,7 @@ def test_an_entry_with_no_resource_and_a_type_that_is_not_used_are_passed_over(o
             {"stroke", "anticoagulant", "creatinine"},
         ),
         (
-            medicine(WARFARIN) | {"resourceType": "MedicationRequest."},
+            medicine(WARFARIN) | {"resourceType": "Rx order"},
             {"stroke", "anticoagulant", "creatinine"},
         ),
         ("warfarin", {"stroke", "anticoagulant", "creatinine"}),

@@ -112,10 +112,8 @@ def _start(connection: Connection, request: Request) -> Reply:
     try:
         return connection.retrying(post)
     except ErrorReply as error:
-        takes_post = refusal.status in (405, 414, 431) or (refusal.status, error.status) == (
-            404,
-            400,
-        )
+        is_found_only_by_post = refusal.status == 404 and error.status == 400
+        takes_post = refusal.status in (405, 414, 431) or is_found_only_by_post
         raise (error if takes_post else refusal) from None
 
 
