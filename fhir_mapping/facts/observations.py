@@ -53,8 +53,8 @@ def observation_reader(as_of: date | None) -> Read:
         dated = found.effective_date_time or _otherwise_dated(found)
         # The eleventh character tells a time of day from a slip such as 2019-03-021.
         is_old = dated < oldest and too_old(dated[:11])
-        result: Observation | Component
-        for result in (found, *found.component) if found.component else (found,):
+        results: tuple[Observation | Component, ...] = (found,)
+        for result in results + found.component:
             meaning = meaning_of(result.code, terminology)
             if meaning.other_test and result.value_quantity:
                 if not is_old:
