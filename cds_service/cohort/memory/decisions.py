@@ -102,6 +102,12 @@ def judge(entry: Entry, now: Grounds, has_gaps: bool, run: ThisRun) -> None:
         return
     decision.grounds = decision.grounds or now
     if (fate := what_is_new(decision, now)) and not has_gaps and not run.is_backdated:
+        end(entry, fate, run)
+
+
+def end(entry: Entry, fate: str, run: ThisRun) -> None:
+    """End any decision for good, and with it the silence of the row's card."""
+    if (decision := entry.decision) and decision.status:
         replace_decision(entry, Decision("", run.as_of, decision.given), fate, run)
 
 

@@ -120,7 +120,10 @@ class Following:
         """Put a row on its list. If a rerun brings it back, it counts as never having left."""
         run = self.run
         if entry.left and not run.is_backdated:
-            entry.since = entry.since if run.is_this_round(entry.left) else run.as_of
+            if not run.is_this_round(entry.left):
+                entry.since = run.as_of
+                if entry.why != ABSENT:
+                    decisions.end(entry, "lapsed, since the row was resolved and is back", run)
             entry.left, entry.why = None, ""
         entry.rank, entry.lines, entry.assessed = listed.rank, listed.lines, run.as_of
         if not entry.grounds or entry.grounds[-1][1] != listed.grounds:

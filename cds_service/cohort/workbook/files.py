@@ -5,6 +5,7 @@ import re
 import shutil
 from collections import Counter
 from collections.abc import Collection, Iterator, Mapping
+from contextlib import suppress
 from dataclasses import dataclass, field
 from itertools import count
 from pathlib import Path
@@ -21,7 +22,7 @@ from fhir_mapping.sources.earlier_results import RUN
 
 WORKBOOK, PRACTICES, EARLIER = "worklists.xlsx", "practices", "earlier"
 _SUFFIXES = (".xlsx", ".xlsm", ".xlsb", ".xls", ".ods")
-_LOCKS = ("~$*lists*", ".~lock.worklists*#")
+_LOCKS = ("~$*lists*", ".~lock.*lists*#")
 """What Excel and LibreOffice put beside a file that is open."""
 _LONGEST_FOLDER_NAME = 50
 
@@ -49,12 +50,21 @@ def _matching(out: Path, pattern: str) -> list[Path]:
 
 
 def _saved(out: Path, programme: Programme) -> Iterator[tuple[Path, str]]:
-    """Yield each workbook that somebody has saved, also under a longer name, with its digest."""
-    for path in _matching(out, "[Ww]orklists*"):
-        if path.suffix.lower() in _SUFFIXES and path.is_file():
+    """Yield each workbook that somebody has saved, also under another name, with its digest."""
+    for path in _matching(out, "[!.~]*"):
+        if path.suffix.lower() in _SUFFIXES and path.is_file() and _is_a_worklist(path, programme):
             digest = digest_of(path)
             if digest != programme.digests.get(path.relative_to(out).as_posix()):
                 yield path, digest
+
+
+def _is_a_worklist(path: Path, programme: Programme) -> bool:
+    """Whether its name says so, or it is a copy of one that this programme wrote."""
+    if "worklists" in path.name.casefold():
+        return True
+    with suppress(CohortError), opened(path) as reader:
+        return reader.edition() in programme.editions
+    return False
 
 
 def check_readable(out: Path, programme: Programme) -> None:
@@ -89,8 +99,10 @@ class Harvest:
         saved, is_a_practices = int(path.stat().st_mtime), path.parent != self.out
         only_source = next(iter(sources)) if len(sources) == 1 else ""
         unplaced = own_words = undated = 0
+        # A copy that does not say which month's it is can add entries, but can clear none.
+        is_a_copy = path.relative_to(self.out).as_posix() not in self.programme.digests
         with opened(path) as reader:
-            edition = reader.edition() or self.programme.latest
+            edition = reader.edition() or (0 if is_a_copy else self.programme.latest)
             is_ours = edition in self.programme.editions
             for row in reader.rows(len(sources) > 1, self.programme.added_columns):
                 source = row.source or only_source

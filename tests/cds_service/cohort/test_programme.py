@@ -108,6 +108,15 @@ def test_a_resolved_row_keeps_a_decision_that_has_lapsed(month, book):
     assert row["History"].startswith("Review booked")
 
 
+@pytest.mark.parametrize(("in_july", "status"), [("treated", ""), ("absent", "Reviewed")])
+def test_a_decision_lapses_when_a_resolved_row_comes_back(month, book, in_july, status):
+    month(JUNE, *with_af("a"))
+    enter(book, "a", Status="Reviewed", Note="Started warfarin")
+    assert [*left(month(JULY, *with_af("a", WARFARIN) * (in_july == "treated")))] == ["a"]
+    row = row_of(month(AUGUST, *with_af("a")), "a")
+    assert (row["Change"], row["Status"], row["Note"]) == ("new", status, "Started warfarin")
+
+
 def test_looking_back_resolves_nobody_and_forgets_nothing(month, book):
     month(JULY, *with_af("a"))
     enter(book, "a", Status="Patient declines")

@@ -33,13 +33,31 @@ def test_last_months_workbook_saved_over_this_months_undoes_nothing(month, book,
     assert shown(month(AUGUST, *people), "Status") == [("Patient declines",), ("Contraindicated",)]
 
 
-def test_a_copy_beside_the_workbook_is_read_once_and_left_alone(month, book):
+@pytest.mark.parametrize("name", ["worklists (1).xlsx", "Copy of WORKLISTS.XLSX", "June.xlsx"])
+def test_a_copy_beside_the_workbook_is_read_once_and_left_alone(month, book, name):
     month(JUNE, *with_af("a"))
-    copy = shutil.copy(book, book.with_name("worklists (1).xlsx"))
+    book.with_name("rota.xlsx").write_text("Somebody else's, and unreadable")
+    copy = shutil.copy(book, book.with_name(name))
     enter(copy, "a", Note="First")
     assert row_of(month(JULY, *with_af("a")), "a")["Note"] == "First"
     enter(book, "a", Note="Second")
     assert (row_of(month(AUGUST, *with_af("a")), "a")["Note"], copy.exists()) == ("Second", True)
+
+
+def test_a_copy_of_one_sheet_adds_its_entries_and_never_clears_any(month, book):
+    people = with_af("a") + with_af("b")
+    month(JUNE, *people)
+    copy = book.with_name("worklists for printing.xlsx")
+    save(copy, {"anticoagulation": lines_of(book)["anticoagulation"]})
+    enter(copy, "b", Status="Reviewed", Note="From the copy")
+    enter(book, "a", Status="Contraindicated", Note="Varices")
+    assert row_of(month(JULY, *people), "b")["Status"] == "Reviewed"
+    enter(book, "b", Status="")
+    for as_of in (AUGUST, "2026-09-01"):
+        assert shown(month(as_of, *people), "Patient id", "Status", "Note") == [
+            ("b", "", "From the copy"),
+            ("a", "Contraindicated", "Varices"),
+        ]
 
 
 def rearranged(sheets):
