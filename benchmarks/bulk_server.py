@@ -22,6 +22,8 @@ class BulkServer:
         """The server's clock, as a FHIR instant. Changes and exports are stamped with it."""
         self.base = None
         self.members = set()
+        self.periods = {}
+        """By id, the period of any member whose membership has one."""
         self.lists_members = True
         self.refuses = lambda parameters: None
         """Given a kick-off's parameters by name, returns the words of a refusal or None."""
@@ -61,7 +63,10 @@ class BulkServer:
             thread.join()
 
     def _group(self, group):
-        members = [{"entity": {"reference": f"Patient/{key}"}} for key in self.members]
+        members = [
+            {"entity": {"reference": f"Patient/{key}"}, "period": self.periods.get(key, {})}
+            for key in self.members
+        ]
         return {"resourceType": "Group", "id": group, "member": members * self.lists_members}
 
     def _kick_off(self, group=None):

@@ -13,10 +13,11 @@ evidence or names, or is a MedicationStatement that the server does not support.
 exports everything if the server refuses _typeFilter. Use none for a download that evaluate or an
 earlier --as-of will read.
 
-A kept --download is updated with _since. It is made afresh after five months of updates, since a
-server need not report deletions, and always for a Group that does not list its members. An
-unfinished download stays in .riskcards-download under --out, and the same command resumes it within
-a week. --no-resume deletes it, here and on the server.
+A kept --download is updated with _since. It is made afresh after six months or when somebody
+rejoins a Group, since a server need not report deletions. So it is when the server's types change,
+and always for a Group that does not list its members. An unfinished download stays in
+.riskcards-download under --out, and the same command resumes it within a week. --no-resume deletes
+it, here and on the server.
 
 Facts are spilled to a private folder under --out, which is removed afterwards, or by the next run
 after a crash. Allow free space of a tenth of the uncompressed input, and 1.5 kB a patient. Files

@@ -12,17 +12,21 @@ from zlib import crc32
 import msgspec
 from msgspec import Raw
 
-from fhir_mapping.bundles import Bundle, Unused
+from fhir_mapping.bundles import DECODED, Bundle, Unused
 from fhir_mapping.client.manifest import Manifest, moment
 from fhir_mapping.decoding import MAX_BUNDLE_DEPTH, decode
 from fhir_mapping.facts.codes import id_in
+from fhir_mapping.facts.organisations import DIRECTORY_TYPES
 from fhir_mapping.facts.person import Patient
 from fhir_mapping.json_errors import NOT_JSON
 from fhir_mapping.resources import Base, Clinical, Element, OperationOutcome, Unreadable
 from fhir_mapping.sources.files import Batch
 from fhir_mapping.sources.fingerprints import fingerprint
 
-_DELETED = re.compile(r"(?:.*/)?([A-Z][A-Za-z]+)/(?!_history)([^/?]+)(?:/_history/[^/]+)?")
+_DELETED = re.compile(
+    r"(?:[^?]*/)?([A-Z][A-Za-z]+)(?:/(?!_history)|\?_id=)([^/?&,]+)(?:/_history/[^/?]+)?/?(?:\?.*)?"
+)
+_DELETED_BY_A_SEARCH = re.compile(r"(?:[^?]*/)?([A-Z][A-Za-z]+)\?.*")
 _REFERENCE_UP_TO_ITS_ID = re.compile(rb'"reference":"[^"]*[/:]')
 
 
@@ -66,6 +70,10 @@ class _Exchange(Element, frozen=True):
     method: Any = None
     url: Any = None
     last_modified: Any = None
+
+    @property
+    def deletes(self) -> bool:
+        return str(self.method).upper() == "DELETE"
 
 
 class _Entry(Element, frozen=True):
@@ -127,14 +135,29 @@ def deletions_in(bundle_json: bytes) -> list[int]:
     return [fingerprint(*copy.key.split("/", 1)) for copy in copies if copy.is_deletion]
 
 
+def unreadable_deletions(bundle_json: bytes) -> Iterator[Unreadable]:
+    """Yield a stand-in for each deletion that names no id, and may be of a type that is read."""
+    for entry in _outline_of(bundle_json).entry or ():
+        request = entry.request if entry else None
+        if request and request.deletes and not _DELETED.fullmatch(url := str(request.url)):
+            search = _DELETED_BY_A_SEARCH.fullmatch(url)
+            if not search or (search[1] in DECODED and search[1] not in DIRECTORY_TYPES):
+                kind = search[1] if search else None
+                yield Unreadable(type=kind, cause="it is a deletion that does not give one id")
+
+
+def _outline_of(data: bytes | Raw) -> _Outline:
+    try:
+        return _outline(data)
+    except NOT_JSON:
+        return _Outline()
+
+
 def _copies(data: bytes | Raw, place: Place, context: _Context) -> Iterator[Copy]:
     resource = decode(data)
     if isinstance(resource, Unused | Unreadable | OperationOutcome):
         return
-    try:
-        outline = _outline(data)
-    except NOT_JSON:
-        outline = _Outline()
+    outline = _outline_of(data)
     if type(resource) is Bundle:
         if len(place.entry) < MAX_BUNDLE_DEPTH:
             yield from _entries(resource, outline, place, context)
@@ -167,7 +190,7 @@ def _entries(bundle: Bundle, outline: _Outline, place: Place, outer: _Context) -
     context = outer._replace(exported=outer.exported or made, patients=patients)
     for index, entry in enumerate(outline.entry or ()):
         here = place._replace(entry=(*place.entry, index))
-        if entry and entry.request and str(entry.request.method).upper() == "DELETE":
+        if entry and entry.request and entry.request.deletes:
             if named := _DELETED.fullmatch(str(entry.request.url)):
                 key = "/".join(named.groups())
                 deletion = Copy(key, here, context.file, context.exported, context.server)

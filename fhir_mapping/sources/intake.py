@@ -22,7 +22,7 @@ from fhir_mapping.reader import UNOWNED, Reader, is_a_patient
 from fhir_mapping.resources import Clinical, OperationOutcome, Unreadable
 from fhir_mapping.searches import EVERYTHING, searches_for_type
 from fhir_mapping.sources.assembly import DELETED, SHARED_ID, WHOLE_RECORD, Filed
-from fhir_mapping.sources.copies import deletions_in
+from fhir_mapping.sources.copies import deletions_in, unreadable_deletions
 from fhir_mapping.sources.damage import remains_of
 from fhir_mapping.sources.directory import directory_entries, with_names
 from fhir_mapping.sources.files import Batch, Document, is_ndjson
@@ -215,9 +215,7 @@ class Intake:
         else:
             self._count_loose(resources)
         if any(entry.resource is None for entry in bundle.entry):
-            deleted = deletions_in(document.data)
-            self._fingerprints.fromlist(deleted)
-            self._tally.deletions += len(deleted)
+            self._note_deletions(document)
         if is_ndjson(document.path):
             self._tally.in_files[document.path]["Bundle"] += 1
         for entry in bundle.entry:
@@ -225,6 +223,14 @@ class Intake:
         if page := page_of(bundle):
             owner = patients[0].id if is_whole and len(patients) == 1 else None
             self._pages.append(SavedPage(page, str(document.path), document.line or 0, owner))
+
+    def _note_deletions(self, document: Document) -> None:
+        deleted = deletions_in(document.data)
+        self._fingerprints.fromlist(deleted)
+        self._tally.deletions += len(deleted)
+        for lost in unreadable_deletions(document.data):
+            self._note_problem(document, lost, is_owned=False)
+            self._add_loose([lost])
 
     def _note_whole_record(
         self, bundle: Bundle, resources: list[Resource], patients: list[Patient]

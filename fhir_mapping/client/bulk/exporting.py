@@ -108,11 +108,15 @@ def _sign_in(
 
 
 def _update(fetcher: Fetcher) -> Export | None:
-    """Return None if there is nothing to update, or if the server will not do it."""
+    """Return None if there is nothing that an update would make whole, or the server refuses."""
     with suppress(job.JobFailed):
         while kept := kept_in(fetcher.folder, fetcher.wanted):
+            if kept.has_lost_track_of(fetcher.members):
+                break
             request = kept.next_request(fetcher.wanted, fetcher.members)
             result = fetcher.fetch(request, kept)
+            if kept.is_too_old_by(result.transaction_time):
+                break
             if request.since or result.problems:
                 return result
     return None

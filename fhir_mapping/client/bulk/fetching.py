@@ -1,6 +1,5 @@
 """Carries out one request: starts or resumes its export, downloads it, and saves a manifest."""
 
-import re
 import secrets
 import time
 from collections.abc import Callable, Collection, Sequence
@@ -31,7 +30,6 @@ from fhir_mapping.client.manifest import FILE_PREFIX, Item, Manifest, Notes, Sho
 
 MOST_DAYS_TO_RESUME = 7
 """Our limit. An export shows the records as they were when it began, so an old one is stale."""
-_ABOUT_A_NARROWING = re.compile("typeFilter|_since", re.IGNORECASE)
 
 
 @dataclass(slots=True)
@@ -70,6 +68,8 @@ class Fetcher:
         state.nonce = secrets.token_hex(8)
         state.started, state.filter, state.members = time.time(), request.filter, self.members
         save_state(self.folder, state)
+        if kept and {*request.types} - {*left_out} != {*kept.notes.types}:
+            raise job.JobFailed("the server now exports other types than the download holds")
         return self._collect(request, state, kept)
 
     def finish(self) -> str | None:
@@ -187,7 +187,7 @@ class Fetcher:
 
 def _check_narrowing(request: Request, result: Export, downloads: Sequence[Download]) -> None:
     """Raise `JobFailed` if the server took a filter or `_since`, and then could not apply it."""
-    if request.is_narrowed and any(map(_ABOUT_A_NARROWING.search, result.messages)):
+    if request.is_narrowed and any(map(job.ABOUT_A_NARROWING.search, result.messages)):
         raise job.JobFailed("the server reported that it could not narrow the export")
     results = (each for each in downloads if each.resource_type == "Observation")
     if request.filter.queries and not request.is_partial and not any(map(_may_be_dated, results)):

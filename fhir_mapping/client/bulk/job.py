@@ -16,6 +16,7 @@ from fhir_mapping.facts.organisations import DIRECTORY_TYPES
 
 OFTEN_LACKING = ("FamilyMemberHistory", "MedicationStatement")
 """Types that some EHRs do not have, and may refuse without naming."""
+ABOUT_A_NARROWING = re.compile("typeFilter|_since", re.IGNORECASE)
 _LONGEST_URL = 2000  # IIS refuses a query over 2,048 bytes
 _MAX_MANIFEST_PAGES = 10_000
 _MAY_WANT_POST = {400, 404, 405, 414, 431, 501}
@@ -70,9 +71,7 @@ def _may_refuse_narrowing(
 ) -> bool:
     if not request.is_narrowed or error.status in _NOT_ABOUT_THE_REQUEST:
         return False
-    is_named = "Observation" in blamed or "typefilter" in error.said.lower()
-    # An update must have the same types as the export that it adds to.
-    return is_named or is_hopeless or request.is_partial
+    return is_hopeless or "Observation" in blamed or bool(ABOUT_A_NARROWING.search(error.said))
 
 
 def _blamed(

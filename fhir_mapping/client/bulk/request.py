@@ -52,5 +52,7 @@ class Request(msgspec.Struct, frozen=True):
         return msgspec.json.encode({"resourceType": "Parameters", "parameter": parameters})
 
     def _others(self) -> list[tuple[str, str]]:
-        since = [("_since", self.since)] if self.since else []
-        return [*since, *(("_typeFilter", query) for query in self.filter.queries)]
+        # A filter would hide the correction of a result to a date or code that it leaves out.
+        if self.since:
+            return [("_since", self.since)]
+        return [("_typeFilter", query) for query in self.filter.queries]

@@ -125,8 +125,49 @@ def test_a_groups_newcomers_bring_their_history_and_its_leavers_go(monthly, ehr)
     ehr.members = {"well", "treated", "joiner"}
     assert listed(monthly(JUNE, "--group", "g")) == ["joiner"]
     assert [each.get("patient") or each["_since"] for each in ehr.kick_offs] == [["joiner"], [MAY]]
-    ehr.members.add("untreated")
-    assert listed(monthly(JULY, "--group", "g")) == ["joiner", "untreated"]
+
+
+def test_somebody_who_rejoins_a_group_does_not_get_back_what_was_deleted_meanwhile(monthly, ehr):
+    monthly(MAY, "--group", "g")
+    ehr.members.remove("treated")
+    ehr.delete(ORDER)  # No update reports it, as none is of anything before May's export.
+    monthly(JUNE, "--group", "g")
+    ehr.members.add("treated")
+    assert listed(monthly(JULY, "--group", "g")) == ["treated", "untreated"]
+
+
+@pytest.mark.parametrize(
+    ("period", "belongs"),
+    [({"end": "2026-05-20"}, False), ({"start": "2999"}, False), ({"end": "2999"}, True)],
+)
+def test_a_member_belongs_only_within_their_period(monthly, ehr, period, belongs):
+    monthly(MAY, "--group", "g")
+    ehr.periods["untreated"] = period
+    assert listed(monthly(JUNE, "--group", "g")) == ["untreated"] * belongs
+
+
+def test_a_type_that_was_refused_is_asked_for_again_at_each_update(monthly, ehr):
+    kind = "MedicationStatement"
+    ehr.put(*with_af("stated", r.statement(r.WARFARIN)))
+    ehr.refuses = lambda given: kind in given["_type"] and f"{kind} is not supported"
+    monthly(MAY)
+    june = monthly(JUNE)
+    assert (f"does not export {kind}" in june.stderr, ehr.kick_offs[-1]["_since"]) == (True, [MAY])
+    ehr.refuses = lambda given: None
+    assert listed(monthly(JULY)) == ["untreated"]
+
+
+def test_a_result_that_is_corrected_to_a_date_outside_the_filter_is_updated(monthly, cohort, ehr):
+    *chart, result = with_af("p", r.medicine(r.APIXABAN_5), r.weight(70), r.creatinine(3.9) | LAB)
+    ehr.put(*chart, result)
+    may = monthly(MAY).rows("register")
+    ehr.now = JUNE
+    ehr.put(result | {"effectiveDateTime": LONG_AGO})
+    clearances = [
+        [row["Clearance (mL/min)"] for row in rows if row["Patient id"] == "p"]
+        for rows in (may, monthly(JUNE).rows("register"))
+    ]
+    assert (bool(clearances[0][0]), clearances[1]) == (True, [""])
 
 
 @pytest.mark.parametrize(
@@ -139,13 +180,12 @@ def test_a_download_that_cannot_be_updated_is_made_afresh(monthly, ehr, tmp_path
         ehr.refuses = lambda given: "_since" in given and "No"
     elif cause == "lost line":
         next((tmp_path / "kept").glob("*.MedicationRequest.*")).write_text("")
-    elif cause == "old":
-        monthly("2026-11-01T00:00:00Z")
     elif group:
         ehr.lists_members = False
     options = {"afresh": ("--afresh",), "filter": ("--filter", "none")}.get(cause, group)
     as_of = "2026-05-01" if cause == "earlier date" else "2026-06-01"
-    assert listed(monthly("2026-12-01T00:00:00Z", *options, as_of=as_of)) == ["untreated"]
+    now = "2026-12-01T00:00:00Z" if cause == "old" else "2026-11-01T00:00:00Z"
+    assert listed(monthly(now, *options, as_of=as_of)) == ["untreated"]
     assert "_since" not in ehr.kick_offs[-1]
     assert len(list((tmp_path / "kept").glob("*.manifest.json"))) == 1
 

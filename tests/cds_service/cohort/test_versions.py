@@ -123,6 +123,24 @@ def test_a_deletion_reaches_into_a_bundle(export, read):
     assert read() == (0, UNTREATED)
 
 
+@pytest.mark.parametrize(
+    ("url", "expected"),
+    [
+        ("MedicationRequest/{id}?_cascade=delete", (0, UNTREATED)),
+        ("https://ehr.example/R4/MedicationRequest?_id={id}", (0, UNTREATED)),
+        ("MedicationRequest?identifier=http://ehr.example/Order/{id}", (1, "treated")),
+        ("MedicationRequest?_id=other,{id}", (1, "treated")),
+        ("{id}", (1, "treated")),
+        ("Claim?identifier={id}", (0, "treated")),
+    ],
+)
+def test_a_deletion_is_obeyed_or_else_is_a_problem(export, read, url, expected):
+    deleting = deletion(ACTIVE)
+    deleting["entry"][0]["request"]["url"] = url.format(id=ACTIVE["id"])
+    export("a", *WELL, *CHART, ACTIVE, deleting)
+    assert read() == expected
+
+
 def test_a_deleted_patient_is_gone_and_is_no_problem(export, read):
     export("a", *WELL, *CHART, deletion(CHART[0]))
     assert read() == (0,)
