@@ -11,7 +11,7 @@ from cds_service.account.scores import ScoreGroup, score_groups
 from cds_service.account.verdicts import Verdict, findings, verdicts
 from cds_service.advice import Assessment, assess_live
 from cds_service.advice.anticoagulant_safety.trial import with_treatment
-from cds_service.advice.edits import EDITABLE, Edits, read_edits
+from cds_service.advice.edits import EDITABLE, Edits, label, read_edits
 from cds_service.advice.model import Finding
 from cds_service.advice.topic import Topic
 from cds_service.smart.addresses import runtime
@@ -65,6 +65,14 @@ class State:
     def refused(self) -> dict[str, str]:
         return self.edits.refused | self.entered.refused
 
+    @property
+    def refusals(self) -> list[str]:
+        """A sentence for each entry that could not be used, with the cause."""
+        return [
+            f"{LABELS.get(name) or label(name)} was not used. {why}"
+            for name, why in self.refused.items()
+        ]
+
     @cached_property
     def assessment(self) -> Assessment:
         edited = self.recorded.what_if(self.edits.values) if self.edits.used else self.recorded
@@ -111,6 +119,7 @@ class State:
         without = [f"Safety: {finding.headline}" for finding in self.hidden_findings]
         without += [f"{topics[name].title}: {title}" for name, title in self.overturned.items()]
         parts = {
+            "ENTERED BUT NOT USED, so nothing below allows for it:": self.refusals,
             "EDITED INPUTS, not from the record:": self.changes,
             "Without the edits, the record gives:": without,
         }

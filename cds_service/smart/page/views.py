@@ -8,7 +8,7 @@ from cds_service.account.checks import checks
 from cds_service.account.scores import score_groups
 from cds_service.account.treatment import timelines
 from cds_service.advice import RULES_VERSION
-from cds_service.advice.edits import label, shown
+from cds_service.advice.edits import shown
 from cds_service.advice.stroke_prevention.outlook import (
     TREATED_RELATIVE_RISK,
     TREATED_RELATIVE_RISK_RANGE,
@@ -23,7 +23,6 @@ from cds_service.smart.page.fields import groups
 from cds_service.smart.page.handout import handout, plain_cause, plain_date
 from cds_service.smart.page.note import note
 from cds_service.smart.page.options import options
-from cds_service.smart.page.regimen import LABELS
 from cds_service.smart.page.state import State, Typed, posted, state_of
 from cds_service.web.errors import json_response
 from fhir_mapping.text import printable
@@ -110,10 +109,7 @@ def _scores_without_edits(state: State) -> dict[str, str]:
 
 def _announcement(state: State) -> str:
     """What a screen reader says after an edit."""
-    lines = [
-        f"{LABELS.get(name) or label(name)} was not used. {why}"
-        for name, why in state.refused.items()
-    ]
+    lines = state.refusals
     count = len(state.changes)
     lines.append(f"Updated, with {count or 'no'} edited input{'s' * (count != 1)}.")
     lines += [f"{finding.headline}." for _, finding in state.findings]

@@ -279,3 +279,10 @@ def test_a_drug_or_dose_that_cannot_be_used_is_refused_and_blocks_a_save(name, t
     opened = visit(condition(AF), ON_APIXABAN)
     assert "Not used." in part(opened.edit(**{name: text})["html"], f'id="about-{name}"', "</div>")
     assert opened.post("review", json={"values": {name: text}}).json()["step"] == "invalid"
+
+
+@pytest.mark.parametrize(("creatinine", "is_refused"), [("450", True), ("4.5", False)])
+def test_the_note_and_the_handout_say_that_an_entry_was_not_used(creatinine, is_refused, visit):
+    html = visit(condition(AF)).edit(creatinine=creatinine)["html"]
+    assert ("Creatinine was not used" in part(html, 'id="note"', "</pre>")) is is_refused
+    assert ("could not be used" in part(html, 'class="handout"', "</article>")) is is_refused
