@@ -26,8 +26,8 @@ _COMPLETED = {
     "MedicationDispense": "dispensed",
     "MedicationAdministration": "given",
 }
-_SYSTOLIC, _DIASTOLIC = "8480-6", "8462-4"
-"""LOINC codes. A reading in other codes is shown with the name of each part."""
+_DIASTOLIC = ("8462-4", "271650006")
+"""In LOINC and SNOMED CT. A reading in other codes is shown with the name of each part."""
 
 
 @dataclass(frozen=True)
@@ -99,6 +99,7 @@ def _status(resource: Json) -> str:
 
 def _value(resource: Json) -> str:
     parts = [part for part in at(resource, "component") if _result(part)]
+    parts.sort(key=_is_systolic, reverse=True)
     return _first(
         _result(resource),
         _blood_pressure(parts),
@@ -126,11 +127,16 @@ def _number(quantity: object) -> str:
     return _first(at(quantity, "comparator")) + rounded(numbers[0]) if numbers else ""
 
 
+def _is_systolic(part: Json) -> bool:
+    return any(
+        "obs_systolic_bp"
+        in default_terminology().concepts(_first(at(each, "system")), _first(at(each, "code")))
+        for each in at(part, "code", "coding")
+    )
+
+
 def _blood_pressure(parts: list[Json]) -> str:
     """Systolic over diastolic, in whichever order the record has them."""
-
-    def coded(code: str) -> list[Json]:
-        return [p for p in parts if code in at(p, "code", "coding", "code")]
-
-    systolic, diastolic = _number(at(coded(_SYSTOLIC), "valueQuantity")), coded(_DIASTOLIC)
+    systolic = _number(at([part for part in parts if _is_systolic(part)], "valueQuantity"))
+    diastolic = [p for p in parts if any(c in _DIASTOLIC for c in at(p, "code", "coding", "code"))]
     return f"{systolic}/{_result(diastolic[0])}" if systolic and diastolic else ""

@@ -4,6 +4,7 @@ import json
 import re
 from datetime import date, timedelta
 
+import pytest
 from playwright.sync_api import expect
 
 from tests import records as r
@@ -61,10 +62,13 @@ def test_an_active_order_that_has_run_its_course_says_so(page, demo):
     expect(rows(page, "clarithromycin")).to_contain_text(f"ended on {ago(84)}")
 
 
-def test_blood_pressure_is_systolic_over_diastolic(page, demo):
+@pytest.mark.parametrize(
+    ("system", "codes"), [(LOINC, ("8462-4", "8480-6")), (r.SNOMED, ("271650006", "271649006"))]
+)
+def test_blood_pressure_is_systolic_over_diastolic(page, demo, system, codes):
     parts = [
-        {"code": r.concept(code, LOINC), "valueQuantity": {"value": value, "code": "mm[Hg]"}}
-        for code, value in (("8462-4", 86), ("8480-6", 148))
+        {"code": r.concept(code, system), "valueQuantity": {"value": value, "code": "mm[Hg]"}}
+        for code, value in zip(codes, (86, 148), strict=True)
     ]
     code = named("85354-9", LOINC, "Blood pressure")
     panel = r.resource("Observation", status="final", code=code, effectiveDateTime=ago(3))
