@@ -19,7 +19,7 @@ class Search:
 # UK records give the state itself as the Observation's code.
 _SMOKING_STATES = ("smoking_current", "smoking_ex", "smoking_non_smoker", "smoking_never")
 # These few are asked for on every site, and so even a prefetch finds them.
-_HEART_HISTORY = (
+_HISTORY = (
     "obs_history",
     "anticoagulation_declined",
     "anticoagulation_not_indicated",
@@ -41,8 +41,8 @@ SEARCHES = {
         Search("lipids", "Observation", "cholesterol results"),
         Search("kidney", "Observation", "kidney results"),
         Search("urine", "Observation", "urine results"),
-        # Answers to "history of" questions are few, so they share the shortest search.
-        Search("heart", "Observation", "ejection fractions", also=_HEART_HISTORY),
+        # The few "history" answers are found by the shortest search too, which saves a template.
+        Search("heart", "Observation", "ejection fractions", also=_HISTORY),
         Search("lungs", "Observation", "spirometry results", also=("spirometry",)),
         Search(
             "smoking",
@@ -57,6 +57,7 @@ SEARCHES = {
         Search("administrations", "MedicationAdministration", "doses given", optional=True),
         Search("devices", "Device", "implanted devices", optional=True),
         Search("serviceRequests", "ServiceRequest", "orders for care and tests", optional=True),
+        Search("history", "Observation", "answers on past illness", also=_HISTORY, optional=True),
         Search("codedObservations", "Observation", "coded findings", optional=True),
         Search("olderMedicines", "MedicationRequest", "older medicines", optional=True),
     )
@@ -72,11 +73,11 @@ MEDICINES_AND_SUPPLIES = MEDICINES | SUPPLIES
 OPTIONAL = frozenset(search.id for search in SEARCHES.values() if search.optional)
 CODED_OBSERVATIONS = ONLY["codedObservations"]
 """Diagnoses coded as Observations. They count as `CONDITIONS`, so no predictor names this."""
-HISTORY_ANSWERS = ONLY["heart"]
-"""It finds the answers to "history of" questions, which add to the diagnoses."""
+HISTORY_ANSWERS = ONLY["history"]
+"""Answers to "history of" questions. The diagnoses that most turn on them name this."""
 OLDER_MEDICINES = ONLY["olderMedicines"]
 """Orders that ended too long ago to bear on what is taken now. They are only cited."""
-_EXTENSIONS = CODED_OBSERVATIONS | OLDER_MEDICINES
+_EXTENSIONS = HISTORY_ANSWERS | CODED_OBSERVATIONS | OLDER_MEDICINES
 
 
 @lru_cache(maxsize=64)
@@ -88,6 +89,8 @@ def searches_for_type(resource_type: str) -> frozenset[str]:
 
 
 OBSERVATIONS = searches_for_type("Observation")
+BY_CODE = OBSERVATIONS | HISTORY_ANSWERS
+"""The searches that ask for Observations by their codes."""
 OPTIONAL_TYPES = frozenset(SEARCHES[name].resource_type for name in OPTIONAL - _EXTENSIONS)
 """A server, export or token that lacks one of these resource types leaves nothing incomplete."""
 

@@ -137,9 +137,9 @@ class _Call:
             searches = self.service.searches
             why = _UNLISTED if self.request.fhir_server else _NO_SERVER
         assessment = self._assess(self.builder.record(searches, why))
-        if not assessment.chart.is_complete(searches):
-            self.has_gaps = not assessment.chart.is_complete(self.service.still_needs(assessment))
-        return Cards(assessment, searches, self.base_url, self.has_app)
+        needed = searches & self.service.still_needs(assessment)
+        self.has_gaps = not assessment.chart.is_complete(needed)
+        return Cards(assessment, needed, self.base_url, self.has_app)
 
     def chart_cards(self) -> list[Alert]:
         cards = self._cards()

@@ -32,7 +32,7 @@ class Cards:
 
     assessment: Assessment
     searches: frozenset[str]
-    """The searches that the service reads, and whose gaps its cards mention."""
+    """The searches that the advice can turn on, and whose gaps its cards mention."""
     base_url: str | None
     has_app: bool
     """Whether the SMART app can be launched, and so is worth a link."""

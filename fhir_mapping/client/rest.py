@@ -29,7 +29,7 @@ from fhir_mapping.client.transport import (
 
 _LONGEST_COMPLAINT = 8192
 _MOST_THREADS = 4096
-"""Our limit for a process, which is 64 calls with 64 requests each. They start only as needed."""
+"""Our limit for a process, past which requests queue. Each starts when needed, and is then kept."""
 
 
 @dataclass(frozen=True, slots=True)

@@ -81,8 +81,8 @@ def exchange(
     """Send one request and yield its unread response, following no redirect.
 
     Sending or reading raises `TransportError`, at the latest when `time.monotonic()` passes
-    `expiry`. Only the system's name lookup cannot be cut short. With `in_turn`, the headers are
-    parsed in a `Turn`, so the caller must wait for nothing else while the response is open.
+    `expiry`. Only the system's name lookup cannot be cut short. With `in_turn`, what first
+    arrives is dealt with in a `Turn`, so the caller must wait for nothing else until it has left.
     """
     entered = _terms.set(_Terms(expiry, in_turn))
     try:

@@ -56,7 +56,8 @@ def observation_reader(as_of: date | None) -> Read:
         results: tuple[Observation | Component, ...] = (found,)
         for result in results + found.component:
             meaning = meaning_of(result.code, terminology)
-            if meaning.other_test and result.value_quantity:
+            is_in_words = result.value_codeable_concept or result.value_string
+            if meaning.other_test and result.value_quantity and not is_in_words:
                 if not is_old:
                     out.append(meaning.other_test)
             elif not meaning.concepts:
@@ -92,7 +93,8 @@ def _read_unmatched(
     """Reads a result whose code is in no map, as its name or answer may still say something."""
     if not meaning.other_test and (concepts := result_by_name(result, terminology)):
         named = Meaning(concepts, measure_among(concepts), by_name=True)
-        _read_result(found, result, named, dated, terminology, out)
+        if not (is_old and _expires(result, named)):
+            _read_result(found, result, named, dated, terminology, out)
     elif answer := result.value_codeable_concept:
         if result is found and coded(answer, terminology):
             _read_result(found, result, meaning, dated, terminology, out)

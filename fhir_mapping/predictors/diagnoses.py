@@ -2,13 +2,13 @@
 
 from fhir_mapping.facts.model import Diagnosis
 from fhir_mapping.predictors.model import Predictor, flag
-from fhir_mapping.searches import CONDITIONS, PROCEDURES
+from fhir_mapping.searches import CONDITIONS, HISTORY_ANSWERS, PROCEDURES
 from fhir_mapping.terminology.implications import with_narrower
 from fhir_mapping.timeline import Timeline, newest_first
 from fhir_mapping.values import Value
 
 EITHER_SOURCE = CONDITIONS | PROCEDURES
-_IMPLANTS = EITHER_SOURCE | {"devices"}
+_IMPLANTS = EITHER_SOURCE | HISTORY_ANSWERS | {"devices"}
 _FAMILY = CONDITIONS | {"familyHistory"}
 _ALLERGIES = CONDITIONS | {"allergies"}
 
@@ -86,7 +86,7 @@ PREDICTORS = (
     ever("intracranial_haemorrhage", "Intracranial haemorrhage"),
     ever("other_major_bleeding", "Gastrointestinal or other major bleeding", "major_bleeding"),
     ever("gastritis_or_reflux", "Gastritis, oesophagitis or reflux"),
-    ever("copd", "COPD"),
+    ever("copd", "COPD", sources=CONDITIONS | HISTORY_ANSWERS),
     ever("bronchiectasis", "Bronchiectasis"),
     ever("asthma", "Asthma"),
     ever(

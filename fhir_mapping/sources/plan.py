@@ -10,7 +10,7 @@ from fhir_mapping.client.limits import Feature, Features
 from fhir_mapping.dates import months_before
 from fhir_mapping.predictors import PREDICTORS
 from fhir_mapping.predictors.model import Need
-from fhir_mapping.searches import CODED_OBSERVATIONS, OBSERVATIONS, OLDER_MEDICINES, SEARCHES
+from fhir_mapping.searches import BY_CODE, CODED_OBSERVATIONS, OLDER_MEDICINES, SEARCHES
 from fhir_mapping.sources.search_codes import PANELS, concepts_in, packed, tokens_for
 from fhir_mapping.sources.templates import CONDITION_CATEGORIES, EVERY_INTENT, LONGEST_TEMPLATE
 from fhir_mapping.terminology import Terminology
@@ -186,7 +186,7 @@ def first_queries(searches: Iterable[str], as_of: date) -> list[Query]:
     """
     queries = []
     for search in sorted(set(searches) - OLDER_MEDICINES):
-        if search in OBSERVATIONS:
+        if search in BY_CODE:
             concepts = concepts_in(search)
             queries.append(Query(search, concepts=concepts, newest_first=True, count=FIRST_PAGE))
         elif search == "medicationRequests":

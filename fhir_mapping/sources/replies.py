@@ -63,11 +63,12 @@ def counts_as_left_out(search: str, reply: Resource | None) -> bool:
     """Whether a poor reply to an optional prefetch query is no worse than leaving its key out.
 
     That is so if the EHR would not make the query, as against trying it and failing. It is always
-    so for ServiceRequests, which can only soften a card.
+    so for ServiceRequests, which can only soften a card, and for the answers on past illness,
+    which may have shared a query with results that matter less.
     """
     if reply is None or not SEARCHES[search].optional:
         return False
-    if search == "serviceRequests":
+    if search in ("serviceRequests", "history"):
         if not isinstance(reply, Bundle) or reply.next_url is not None:
             return True
         return len(matches_in(search, reply)) < (reply.total or 0)

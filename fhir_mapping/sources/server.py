@@ -18,11 +18,11 @@ from fhir_mapping.needs import searches_for
 from fhir_mapping.predictors import PREDICTORS
 from fhir_mapping.record import Record
 from fhir_mapping.searches import (
+    BY_CODE,
     CODED_OBSERVATIONS,
     CONDITIONS,
     HISTORY_ANSWERS,
     MEDICINES,
-    OBSERVATIONS,
     OLDER_MEDICINES,
     ONLY,
     PATIENT,
@@ -94,8 +94,8 @@ class Fetcher:
         """The searches that are wanted, lacking, and worth making now."""
 
     def fetch_medications(self, links: list[str]) -> None:
-        self._medications.ask_for(links)
         try:
+            self._medications.ask_for(links)
             while self._medications.awaited and self._requester.deliver():
                 pass
         finally:
@@ -135,16 +135,19 @@ class Fetcher:
         """Works out what is needed now, and begins whatever has not begun."""
         record = self._builder.record()
         needed = self._wanted = wanted(record)
+        if needed >= CONDITIONS and ("conditions" in self._begun or self._is_lacking("conditions")):
+            # They seldom put a patient in scope, so are not worth a round of their own for that.
+            needed |= HISTORY_ANSWERS
+        if self._source.coded_observations and needed >= CONDITIONS:
+            needed |= CODED_OBSERVATIONS
         if record.person and record.person.replaces:
             self._merged.ask_for(record.person.replaces, needed)
-        self._checks_doses = in_scope or _may_be_anticoagulated(record)
-        if needed >= CONDITIONS:
-            needed |= self._other_diagnoses()
         needed = frozenset(filter(self._is_lacking, needed))
         first = self._first_among(needed)
         self._begin(first)
         if self._reads_medicines:
             self._medications.ask_for(unresolved(record.items), bool(first & MEDICINES))
+        self._checks_doses = in_scope or _may_be_anticoagulated(record)
         concerned = self._checks_doses or (
             _has_a_reason_to_anticoagulate(record) and not self._may_prove_treated(first)
         )
@@ -155,15 +158,6 @@ class Fetcher:
                 self._ask_for_encounters(record)
         else:
             self._needed = first
-
-    def _other_diagnoses(self) -> frozenset[str]:
-        """Returns the searches for diagnoses among the Observations.
-
-        "History of" answers are rare, so are worth a round of their own only to check a drug.
-        """
-        is_fetching = "conditions" in self._begun or self._is_lacking("conditions")
-        answers = HISTORY_ANSWERS if is_fetching or self._checks_doses else frozenset()
-        return answers | CODED_OBSERVATIONS if self._source.coded_observations else answers
 
     def _first_among(self, needed: frozenset[str]) -> frozenset[str]:
         """Returns the searches that do not wait to learn whether the patient is in scope."""
@@ -218,7 +212,7 @@ class Fetcher:
 
     def _begin(self, searches: frozenset[str]) -> None:
         for search in sorted(searches.difference(self._begun)):
-            if search in OBSERVATIONS:
+            if search in BY_CODE:
                 self._begun[search] = ResultSearch(self._requester, search)
             elif search not in OLDER_MEDICINES:
                 self._begun[search] = begin(self._requester, search)

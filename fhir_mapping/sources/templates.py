@@ -30,10 +30,11 @@ EVERY_INTENT = "proposal,plan,order,original-order,reflex-order,filler-order,ins
 EARLIER_KEYS = ("kidney2", "smoking2", "smoking3")
 """The first release wrote codes at greater length, and sites have typed in these further keys."""
 
-_IF_THERE_IS_ROOM = ("devices", "dispenses", "serviceRequests")
+_IF_THERE_IS_ROOM = ("devices", "dispenses", "serviceRequests", "history")
 """The optional searches that are prefetched. The others need dates or ids."""
 SHARED_KEY, SHARING = "heartAndUrine", ("heart", "urine")
 """Two small searches make do with one template, if it is short enough, to leave room for those."""
+_ANSWER_SEVERAL = {SHARED_KEY: (*SHARING, "history"), "heart": ("heart", "history")}
 _OWN_KEYS = (EVERYTHING - OPTIONAL - CONDITIONS).union(_IF_THERE_IS_ROOM)
 """The searches whose prefetch key is their id."""
 _FOR_DOSES, _MOST_KEYS_KEPT = ("body", "kidney", "blood"), 4
@@ -52,8 +53,6 @@ def templates(
     """
     search = SEARCHES[search_id]
     query = f"{search.resource_type}?patient={PATIENT_TOKEN}"
-    if search.optional:
-        return {}
     if search.resource_type == "Patient":
         return {search.id: f"Patient/{PATIENT_TOKEN}"}
     if search.resource_type == "Condition":
@@ -85,7 +84,7 @@ def prefetch_for(
     asked = {
         search.id: templates(search.id, terminology, lacking)
         for search in SEARCHES.values()
-        if search.id in searches and search.resource_type not in unsupported
+        if search.id in searches and search.resource_type not in unsupported and not search.optional
     }
     if lean:
         asked = {name: asked[name] for name in _LEAN if name in asked}
@@ -101,10 +100,13 @@ def prefetch_for(
         asked = {name: each for name, each in asked.items() if name not in SHARING}
         asked[SHARED_KEY] = {SHARED_KEY: shared}
     prefetch = {key: template for each in asked.values() for key, template in each.items()}
+    answered = {search_of(each) for key in prefetch for each in keys_answered_by(key)}
     for search in map(SEARCHES.__getitem__, () if lean else _IF_THERE_IS_ROOM):
         is_read = search.id in searches and search.resource_type not in unsupported
-        if is_read and len(prefetch) < MOST_TEMPLATES:
-            prefetch[search.id] = f"{search.resource_type}?patient={PATIENT_TOKEN}"
+        own = templates(search.id, terminology, lacking)
+        has_room = len(own) == 1 and len(prefetch) < MOST_TEMPLATES
+        if is_read and has_room and search.id not in answered:
+            prefetch |= own
     return prefetch
 
 
@@ -120,13 +122,14 @@ def _shared_template(asked: Mapping[str, Mapping[str, str]]) -> str | None:
 @lru_cache(maxsize=64)
 def expected_keys(terminology: Terminology, lacking: Features) -> dict[str, str]:
     """Returns the keys without which a search is not whole, each with its search."""
-    keys = {key: search for search in SEARCHES for key in templates(search, terminology, lacking)}
+    required = (search for search in SEARCHES if search not in OPTIONAL)
+    keys = {key: search for search in required for key in templates(search, terminology, lacking)}
     keys.pop(ANY_CATEGORY, None)
     return keys
 
 
 def keys_answered_by(key: str) -> tuple[str, ...]:
-    return SHARING if key == SHARED_KEY else (key,)
+    return _ANSWER_SEVERAL.get(key) or (key,)
 
 
 def search_of(key: str) -> str | None:

@@ -59,8 +59,9 @@ def searches_holding(concept):
         return {"serviceRequests"}
     if concept.startswith("ethnicity_"):
         return {"patient"}
-    # The history in the heart search only adds to the Conditions, so nothing need declare it.
-    found = {"conditions"} | ({s.id for s in SEARCHES.values() if concept in s.also} - {"heart"})
+    # Answers on past illness only add to the Conditions, so nothing need declare their searches.
+    also = {s.id for s in SEARCHES.values() if concept in s.also} - {"heart", "history"}
+    found = {"conditions"} | also
     systems = {entry.system for entry in TERMINOLOGY.codes(concept)}
     return found | {"procedures"} if "icd10pcs" in systems else found
 

@@ -4,14 +4,16 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 from fhir_mapping.client.transport import TIMED_OUT
-from fhir_mapping.searches import CONDITIONS, EVERYTHING, MEDICINES, OPTIONAL, PATIENT, SEARCHES
+from fhir_mapping.searches import CONDITIONS, EVERYTHING, MEDICINES, ONLY, PATIENT, SEARCHES
 from fhir_mapping.sources.live.lists import WholeList
 from fhir_mapping.sources.live.requester import Requester
 from fhir_mapping.sources.live.searches import NOT_OFFERED
 from fhir_mapping.sources.plan import first_queries
+from fhir_mapping.sources.replies import may_not_be_kept
 
 MOST_MERGED = 3
 """Our limit on the old ids that are searched."""
+_NOT_BY_PATIENT = PATIENT | ONLY["encounters"]
 _NOT_READ = "A record that was merged into this one could not all be read."
 
 
@@ -27,7 +29,7 @@ class MergedRecords:
         builder = self._requester.builder
         if old_ids[MOST_MERGED:]:
             builder.add_caveat(EVERYTHING, _NOT_READ)
-        for search in sorted((wanted | CONDITIONS | MEDICINES) - PATIENT - OPTIONAL):
+        for search in sorted((wanted | CONDITIONS | MEDICINES) - _NOT_BY_PATIENT):
             is_kept = SEARCHES[search].resource_type not in builder.unsupported
             for old in old_ids[:MOST_MERGED]:
                 if is_kept and (search, old) not in self._lists:
@@ -47,5 +49,5 @@ class MergedRecords:
             for first in (each.ends[0] for each in lists if not each.is_whole):
                 if first.has_begun or first.status not in NOT_OFFERED:
                     builder.fail(search, first.failure or TIMED_OUT)
-                elif search != "medicationStatements":
+                elif not may_not_be_kept(search):
                     builder.add_caveat(EVERYTHING, _NOT_READ)

@@ -18,8 +18,11 @@ from tests.medicine_entries import dispense
 from tests.records import (
     AF,
     APIXABAN_5,
+    COPD,
+    DYSPNOEA,
     HYPERTENSION,
     RXNORM,
+    SMOKER,
     TODAY,
     ago,
     bundle,
@@ -35,6 +38,7 @@ from tests.records import (
     patient,
     referring,
     resource,
+    smoking,
     weight,
 )
 from tests.servers import Reply
@@ -195,14 +199,51 @@ def test_af_that_is_only_an_answer_to_history_of_is_found_with_no_prefetch():
         assert call(server.url) == []
 
 
+PAST_VALVE = observation("11348-0", on=ago(400), valueString="Mechanical MVR")
+APIXABAN = medicine(APIXABAN_5, sig="1 tablet twice daily")
+
+
+def with_templates_from_before_history(server, service, chart, **context):
+    request = hook_request(*chart, service=service, **context) | {"fhirServer": server.url}
+    del request["prefetch"]["history"]
+    return cards_for(request, service, fetch_deadline=20)
+
+
 def test_an_order_is_checked_against_the_answers_to_history_of():
-    service, chart = "anticoagulant-order-check", [patient(), condition(AF), *ROUTINE]
-    drafts = bundle(medicine(APIXABAN_5, "draft", sig="1 tablet twice daily"))
-    request = hook_request(*chart, service=service, draftOrders=drafts)
-    valve = observation("11348-0", on=ago(400), valueString="Mechanical MVR")
-    with serving([*chart, valve]) as server:
-        (card,) = cards_for(request | {"fhirServer": server.url}, service, fetch_deadline=20)
+    chart, drafts = [patient(), condition(AF), *ROUTINE], bundle(APIXABAN | {"status": "draft"})
+    with serving([*chart, PAST_VALVE]) as server:
+        (card,) = with_templates_from_before_history(
+            server, "anticoagulant-order-check", chart, draftOrders=drafts
+        )
     assert "doac-with-mechanical-valve" in card.extension["org.riskcards.findings"]
+
+
+@pytest.mark.parametrize(("past", "cards"), [(COPD, 0), (HYPERTENSION, 1)])
+def test_copd_that_is_only_an_answer_to_history_of_is_not_looked_for_again(past, cards):
+    chart = [patient(66), smoking(SMOKER), condition(DYSPNOEA, ago(100)), history_of(past)]
+    with serving(chart) as server:
+        fetching = with_templates_from_before_history(server, "copd-case-finding", chart[:-1])
+    with Harness(app_with(TODAY)) as harness:
+        assert len(harness.fire("copd-case-finding", chart).cards) == len(fetching) == cards
+
+
+@pytest.mark.parametrize(
+    "valve", [PAST_VALVE, resource("Device", status="active", type={"text": "Mechanical MVR"})]
+)
+def test_a_valve_under_a_merged_record_s_id_is_found_for_a_treated_patient(valve):
+    survivor = patient(link=[{"type": "replaces", "other": {"reference": "Patient/p2"}}])
+    old = {field: {"reference": "Patient/p2"} for field in {"subject", "patient"} & valve.keys()}
+    with serving([survivor, condition(AF), APIXABAN, *ROUTINE, valve | old]) as server:
+        (card,) = call(server.url)
+    assert "doac-with-mechanical-valve" in card.extension["org.riskcards.findings"]
+
+
+@pytest.mark.parametrize(("status", "found"), [(500, ["checks-incomplete"]), (200, [])])
+def test_a_treated_patient_s_card_says_when_those_answers_cannot_be_read(ehr, status, found):
+    ehr.routes["/fhir/Observation"] = Reply(bundle(), status)
+    prefetch = hook_request(condition(AF), APIXABAN, creatinine(0.9), *ROUTINE)["prefetch"]
+    del prefetch["heartAndUrine"]
+    assert [card.extension["org.riskcards.findings"] for card in call(ehr.base, prefetch)] == found
 
 
 @pytest.mark.parametrize("status", ["active", "stopped"])
