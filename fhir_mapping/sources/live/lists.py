@@ -51,6 +51,8 @@ class WholeList:
         for pages in (*self.ends, *self._slices_since(back_to)):
             if can_slice and pages.has_more and pages not in self._sliced:
                 self._slice(pages)
+        if not self._slices and self._ends_are_about_to_meet():
+            return True
         first = self.ends[0]
         alone = len(self.ends) == 1 and not self._slices
         if alone and first.has_more and not first.ends_with_next_page:
@@ -61,6 +63,13 @@ class WholeList:
         for pages in reading:
             pages.ask_for_more()
         return any(pages.is_waiting for pages in reading)
+
+    def _ends_are_about_to_meet(self) -> bool:
+        """Whether the pages that are on their way should make up the total."""
+        first = self.ends[0]
+        coming = first.page_size * sum(end.is_waiting for end in self.ends)
+        read = sum(len(end.matches) for end in self.ends)
+        return bool(coming and first.total and read + coming >= first.total)
 
     def _slices_since(self, moment: float) -> list[Pages]:
         return [p for p in self._slices if not p.query.before or moment_of(p.query.before) > moment]
