@@ -66,9 +66,9 @@ class WholeList:
 
     def _ends_are_about_to_meet(self) -> bool:
         """Whether the pages that are on their way should make up the total."""
-        first = self.ends[0]
-        coming = first.page_size * sum(end.is_waiting for end in self.ends)
-        read = sum(len(end.matches) for end in self.ends)
+        first, ends = self.ends[0], self._distinct_ends()
+        coming = first.page_size * sum(end.is_waiting for end in ends)
+        read = sum(len(end.matches) for end in ends)
         return bool(coming and first.total and read + coming >= first.total)
 
     def _slices_since(self, moment: float) -> list[Pages]:
