@@ -5,6 +5,7 @@ looked at again for their versions. The verdicts go into a table that reading ta
 """
 
 import sqlite3
+from collections import Counter
 from collections.abc import Iterator, Sequence
 from contextlib import closing
 from functools import partial
@@ -13,9 +14,7 @@ from math import ceil
 from pathlib import Path
 from typing import NamedTuple
 
-import numpy as np
 from msgspec import msgpack
-from numpy.typing import NDArray
 
 from cds_service.cohort import spill
 from cds_service.cohort.sending import receive, send
@@ -30,6 +29,7 @@ _BUCKET_BYTES = 8 * 2**20
 _MOST_REPEATS_LISTED = 250_000
 _COPIES_A_SPILL = 20_000
 
+_decode_fingerprints = msgpack.Decoder(list[int]).decode
 _decode_copies = msgpack.Decoder(list[Copy]).decode
 _decode_verdict = msgpack.Decoder(Verdict).decode
 
@@ -42,14 +42,12 @@ class Repeats(NamedTuple):
 
 
 def save_fingerprints(folder: Path, fingerprints: Sequence[int]) -> Path:
-    """Save them in order, so that a bucket's can be read without the rest."""
-    return spill.save(folder, [np.sort(np.array(fingerprints, np.int64)).tobytes()])
+    return spill.by_hash(folder, fingerprints, fingerprints)
 
 
 def repeated_in(files: Sequence[Path], workers: Workers) -> set[int] | None:
     """Return the fingerprints that occur twice in these files, or None if there are too many."""
     repeated: set[int] = set()
-    files = [file for file in files if size_of(file)]
     for found in workers.map(partial(_repeated_in_bucket, files), _buckets(files), workers.count):
         if len(repeated) <= _MOST_REPEATS_LISTED:
             repeated.update(found)
@@ -57,17 +55,13 @@ def repeated_in(files: Sequence[Path], workers: Workers) -> set[int] | None:
 
 
 def _repeated_in_bucket(files: Sequence[Path], bucket: range) -> list[int]:
-    numbers = np.concatenate([_in_bucket(file, bucket) for file in files])
-    numbers.sort()
-    repeated: list[int] = numbers[1:][numbers[1:] == numbers[:-1]].tolist()
-    return repeated
-
-
-def _in_bucket(file: Path, bucket: range) -> NDArray[np.int64]:
-    """Return the fingerprints in this bucket's share of all the 64-bit numbers."""
-    numbers, width = np.memmap(file, np.int64, "r"), 2**64 // spill.SLOTS
-    lowest, highest = bucket.start * width - 2**63, bucket.stop * width - 2**63 - 1
-    return np.array(numbers[numbers.searchsorted(lowest) : numbers.searchsorted(highest, "right")])
+    return [
+        number
+        for slot in spill.slots_in(files, bucket, _decode_fingerprints)
+        if len(set(slot)) < len(slot)
+        for number, count in Counter(slot).items()
+        if count > 1
+    ]
 
 
 def _buckets(files: Sequence[Path]) -> list[range]:

@@ -75,9 +75,14 @@ def slot_of(key: str) -> int:
 
 def by_key(folder: Path, keys: Iterable[str], values: Iterable[object]) -> Path:
     """Write a spill file, with each value in the slot of the key that is given beside it."""
+    return by_hash(folder, map(slot_of, keys), values)
+
+
+def by_hash(folder: Path, hashes: Iterable[int], values: Iterable[object]) -> Path:
+    """Write a spill file, with each value in the slot that its hash picks."""
     slots: list[list[object]] = [[] for _ in range(SLOTS)]
-    for key, value in zip(keys, values, strict=True):
-        slots[slot_of(key)].append(value)
+    for hashed, value in zip(hashes, values, strict=True):
+        slots[hashed % SLOTS].append(value)
     return save(folder, _parts(slots))
 
 
