@@ -107,6 +107,7 @@ class FhirClient:
         self._max_bytes = max_bytes
         self._sending = threading.Semaphore(max_threads)
         self._stops = 0
+        """How often `stop` was called. A request is dropped if this changes while it waits."""
         self._bytes_held = 0
         self._lock = threading.Lock()
 

@@ -26,7 +26,9 @@ from fhir_mapping.sources.fingerprints import fingerprint
 _DELETED = re.compile(
     r"(?:[^?]*/)?([A-Z][A-Za-z]+)(?:/(?!_history)|\?_id=)([^/?&,]+)(?:/_history/[^/?]+)?/?(?:\?.*)?"
 )
+"""The type and id in a deletion's URL, such as `Condition/1` or `Condition?_id=1`."""
 _DELETED_BY_A_SEARCH = re.compile(r"(?:[^?]*/)?([A-Z][A-Za-z]+)\?.*")
+"""The type in a deletion's URL that is a search, such as `Condition?patient=1`."""
 _REFERENCE_UP_TO_ITS_ID = re.compile(rb'"reference":"[^"]*[/:]')
 
 

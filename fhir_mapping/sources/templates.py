@@ -35,6 +35,7 @@ _IF_THERE_IS_ROOM = ("devices", "dispenses", "serviceRequests", "history")
 SHARED_KEY, SHARING = "heartAndUrine", ("heart", "urine")
 """Two small searches make do with one template, if it is short enough, to leave room for those."""
 _ANSWER_SEVERAL = {SHARED_KEY: (*SHARING, "history"), "heart": ("heart", "history")}
+"""The prefetch keys whose reply answers more than one search, each with those searches."""
 _OWN_KEYS = (EVERYTHING - OPTIONAL - CONDITIONS).union(_IF_THERE_IS_ROOM)
 """The searches whose prefetch key is their id."""
 _FOR_DOSES, _MOST_KEYS_KEPT = ("body", "kidney", "blood"), 4
